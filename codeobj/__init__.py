@@ -1,0 +1,1 @@
+"""Where metadata is stored: ELF, notes, kernel descriptors and containers."""

@@ -1,0 +1,50 @@
+"""The errors that hsamd raises, and the remarks that it makes when it carries on."""
+
+import warnings
+from typing import Self
+
+
+class Error(Exception):
+    """The base of every error that bad input can cause."""
+
+    def within(self, place: str) -> Self:
+        """Put `place` before the message, so that it reads from the file inwards."""
+        self.args = (f"{place}: {self}",)
+        return self
+
+
+class InputError(Error):
+    """A file is missing, damaged, or not what was asked for."""
+
+
+class OutputError(Error):
+    """A result could not be written."""
+
+
+class MetadataError(Error):
+    """Metadata is malformed, or does not fit the code that it is meant for."""
+
+
+class TargetError(Error):
+    """A target ID is malformed or names an unknown GPU."""
+
+
+class NotSupportedError(Error):
+    """The input is valid, but hsamd or the target cannot express it."""
+
+
+class Remark(UserWarning):
+    """Something to know about a result. The command line prints remarks to standard error."""
+
+
+def remark(message: str) -> None:
+    warnings.warn(message, Remark, stacklevel=3)
+
+
+def did_you_mean(word: str, known: "list[str]") -> str:
+    """A hint to append to a message, or nothing when no known word is close."""
+    from difflib import get_close_matches
+
+    by_folded = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), by_folded, n=1, cutoff=0.8)
+    return f" (did you mean '{by_folded[close[0]]}'?)" if close else ""

@@ -1,0 +1,66 @@
+"""Finding the YAML in a text: a block of an assembly file, `llvm-readelf` output, or a document under a title."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hsamd.schemas.errors import MetadataError
+
+_BLOCK_START = re.compile(r"^[ \t]*\.(amdgpu_metadata|amd_amdgpu_hsa_metadata)\b.*\n", re.MULTILINE)
+_MARKER = r"(?:---|\.\.\.|```\w*)[ \t]*(?:#.*)?\r?$"
+_QUOTED = r""""(?:[^"\\\n]|\\.)*"|(?<![^\s\[{,])'(?:[^'\n]|'')*'"""
+_ASSEMBLER_COMMENT = re.compile(rf"({_QUOTED}|(?<!\S)#.*)|;[^\r\n]*|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_PROSE = re.compile(r"(?:(?![ \t]*[{\[?&!]|.*:(?:\s|$)).*\n)*")
+
+
+class Excerpt(NamedTuple):
+    text: str
+    """As long as its part of the file, with the assembler's comments blanked out."""
+    start: int
+    first_line: int
+    in_assembly: bool
+
+
+def find_documents(text: str, root_keys: str) -> list[Excerpt]:
+    """Each stretch of YAML that has a key matching the pattern `root_keys`."""
+    # Comments go first, so that a block that is commented out does not count.
+    blanked = _ASSEMBLER_COMMENT.sub(_blank, text) if _BLOCK_START.search(text) else ""
+    blocks = list(_assembly_blocks(blanked))
+    source = blanked if blocks else text
+    excerpts = []
+    line, counted = 1, 0
+    for block_start, block_end in blocks or [(0, len(text))]:
+        for start, end in _document_spans(source, block_start, block_end, root_keys):
+            line, counted = line + text.count("\n", counted, start), start
+            excerpts.append(Excerpt(source[start:end], start, line, bool(blocks)))
+    return excerpts
+
+
+def _blank(match: re.Match[str]) -> str:
+    return match[1] or re.sub(r"[^\r\n]", " ", match[0])
+
+
+def _assembly_blocks(text: str) -> Iterator[tuple[int, int]]:
+    position = 0
+    while opening := _BLOCK_START.search(text, position):
+        closing = re.compile(rf"^[ \t]*\.end_{opening[1]}\b", re.MULTILINE).search(text, opening.end())
+        if closing is None:
+            line = text.count("\n", 0, opening.start()) + 1
+            raise MetadataError(f"line {line}: .{opening[1]} has no .end_{opening[1]}")
+        yield opening.end(), closing.start()
+        position = closing.end()
+
+
+def _document_spans(text: str, position: int, limit: int, root_keys: str) -> Iterator[tuple[int, int]]:
+    root_key = re.compile(rf"""^([ \t]*)(?:(?:--- +)?\{{.*?)?["']?(?:{root_keys})["']?[ \t]*:""", re.MULTILINE)
+    any_marker = re.compile(rf"^[ \t]*{_MARKER}\n?", re.MULTILINE)
+    while key := root_key.search(text, position, limit):
+        markers = list(any_marker.finditer(text, position, key.start()))
+        if markers:
+            start = markers[-1].end()
+        else:
+            prose = _PROSE.match(text, position, key.start())
+            start = prose.end() if prose else position
+        closing = re.compile(rf"^[ \t]{{0,{len(key[1])}}}{_MARKER}", re.MULTILINE).search(text, key.end(), limit)
+        position = closing.start() if closing else limit
+        yield start, position

@@ -1,0 +1,176 @@
+"""The msgpack encoding of a V3 and later note, byte for byte as LLVM writes it."""
+
+import struct
+from io import BytesIO
+from itertools import islice
+from typing import Any
+
+import msgpack
+
+from hsamd.schemas.document import (
+    MAX_NESTING,
+    TOO_DEEP,
+    Document,
+    SharedDict,
+    SharedList,
+    key_order,
+    once,
+)
+from hsamd.schemas.errors import MetadataError
+
+_OPTIONS = {"strict_map_key": False, "unicode_errors": "surrogateescape"}
+_MAP_TAGS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+_ARRAY_TAGS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
+_DECODING_ERRORS = (msgpack.UnpackException, ValueError, TypeError, IndexError)
+_FLOAT32_RANGE = (1.1754943508222875e-38, 3.4028234663852886e38)
+
+
+class _ArgumentLists(dict[bytes, Any]):
+    """Decoded `.args` values by their bytes. Libraries repeat a few hundred lists over many thousand kernels."""
+
+    CAPACITY = 2 << 20
+    size = 0
+
+    def __missing__(self, packed: bytes) -> Any:
+        if self.size > self.CAPACITY:
+            self.clear()
+            self.size = 0
+        self.size += len(packed)
+        value = self[packed] = msgpack.unpackb(packed, object_hook=SharedDict, list_hook=SharedList, **_OPTIONS)
+        return value
+
+
+_argument_lists = _ArgumentLists()
+
+
+def starts_like_map(data: bytes | memoryview) -> bool:
+    return len(data) > 0 and data[0] in _MAP_TAGS
+
+
+def decode(data: bytes | memoryview) -> Document:
+    """The document in a note. Equal argument lists are one shared, immutable value."""
+    packed = bytes(data)
+    unpacker = _unpacker(packed)
+    document: Document = {}
+    try:
+        for _ in range(unpacker.read_map_header()):
+            key = unpacker.unpack()
+            if key == "amdhsa.kernels" and packed[unpacker.tell()] in _ARRAY_TAGS:
+                document.setdefault(key, []).extend(_decode_kernels(unpacker, packed))
+            else:
+                document[key] = unpacker.unpack()
+    except (*_DECODING_ERRORS, AttributeError) as error:
+        raise _undecodable(error, unpacker) from error
+    if packed[unpacker.tell() :].strip(b"\0"):
+        raise MetadataError(f"unexpected data after the msgpack document, at its byte {unpacker.tell()}")
+    return document
+
+
+def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
+    unpack, tell = unpacker.unpack, unpacker.tell
+    kernels = []
+    previous, arguments = b"\xc1", None  # no value starts with 0xc1
+    for _ in range(unpacker.read_array_header()):
+        if packed[tell()] not in _MAP_TAGS:
+            kernels.append(unpack())
+            continue
+        kernel = {}
+        remaining = unpacker.read_map_header()
+        while remaining:
+            remaining -= 1
+            key = unpack()
+            if key == ".args":
+                start = tell()
+                # No value is a prefix of another, so this spots a repeat without parsing or hashing it.
+                if packed.startswith(previous, start):
+                    unpacker.read_bytes(len(previous))
+                else:
+                    unpacker.skip()
+                    previous = packed[start : tell()]
+                    arguments = _argument_lists[previous]
+                kernel[key] = arguments
+                break
+            kernel[key] = unpack()
+        rest = list(islice(unpacker, 2 * remaining))
+        if len(rest) < 2 * remaining:
+            raise msgpack.OutOfData
+        pairs = iter(rest)
+        kernel.update(zip(pairs, pairs))  # noqa: B905 (a keyword argument would slow the hottest line)
+        kernels.append(kernel)
+    return kernels
+
+
+def count_kernels(data: bytes | memoryview) -> int:
+    """The length of `amdhsa.kernels`, from its header alone."""
+    unpacker = msgpack.Unpacker(BytesIO(data), read_size=256, **_OPTIONS)
+    try:
+        for _ in range(unpacker.read_map_header()):
+            if unpacker.unpack() == "amdhsa.kernels" and data[unpacker.tell()] in _ARRAY_TAGS:
+                count: int = unpacker.read_array_header()
+                if count > len(data):
+                    raise msgpack.OutOfData
+                return count
+            unpacker.skip()
+    except _DECODING_ERRORS as error:
+        raise _undecodable(error, unpacker) from error
+    return 0
+
+
+def _unpacker(packed: bytes) -> Any:
+    # The buffer size also bounds the lengths that the data may claim.
+    unpacker = msgpack.Unpacker(max_buffer_size=2 * len(packed) + 2, **_OPTIONS)
+    unpacker.feed(packed)
+    return unpacker
+
+
+def _undecodable(error: Exception, unpacker: Any) -> MetadataError:
+    if isinstance(error, msgpack.OutOfData | IndexError):
+        return MetadataError("the msgpack document is cut short")
+    cause = TOO_DEEP if isinstance(error, msgpack.StackError) else str(error) or "not msgpack"
+    return MetadataError(f"cannot decode the msgpack document near its byte {unpacker.tell()}: {cause}")
+
+
+def encode(document: Document) -> bytes:
+    """Sorted keys and the shortest form of every value."""
+    try:
+        return _encode(document, msgpack.Packer(unicode_errors="surrogateescape"), 0)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise MetadataError(f"cannot encode as msgpack: {error}") from error
+
+
+def _encode(node: Any, packer: Any, depth: int) -> bytes:
+    if depth > MAX_NESTING:
+        raise MetadataError(TOO_DEEP)
+    if isinstance(node, dict):
+        if set(map(type, node)) <= _TEXT and all(map(str.isascii, node)):
+            keys = sorted(node)
+            if set(map(type, node.values())) <= _PLAIN:
+                return packer.pack({key: node[key] for key in keys})  # type: ignore[no-any-return]
+        else:
+            keys = sorted(node, key=key_order)
+        parts = [packer.pack_map_header(len(node))]
+        for key in keys:
+            value = node[key]
+            parts += (
+                packer.pack(key),
+                packer.pack(value) if type(value) in _PLAIN else _encode(value, packer, depth + 1),
+            )
+        return b"".join(parts)
+    if type(node) is SharedList:
+        return once(_encode_shared, node)
+    if isinstance(node, list):
+        return b"".join([packer.pack_array_header(len(node)), *[_encode(item, packer, depth + 1) for item in node]])
+    # LLVM writes every float in range as float32. We do so unless that would change the value.
+    if isinstance(node, float) and _FLOAT32_RANGE[0] <= abs(node) <= _FLOAT32_RANGE[1]:
+        single = struct.pack(">f", node)
+        if struct.unpack(">f", single)[0] == node:
+            return b"\xca" + single
+    return packer.pack(node)  # type: ignore[no-any-return]
+
+
+def _encode_shared(items: SharedList) -> bytes:
+    return _encode(list(items), msgpack.Packer(unicode_errors="surrogateescape"), 0)
+
+
+_TEXT = frozenset([str])
+_PLAIN = frozenset([str, int, bool])
