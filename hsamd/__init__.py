@@ -1,1 +1,37 @@
+"""Read, check, generate and write AMD GPU code objects and their HSA metadata.
+
+Each name is imported when it is first used, so that `import hsamd` costs nothing. Type checkers read `__init__.pyi`.
+"""
+
+from importlib import import_module
+
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "api.converting": "convert schema",
+    "api.dumping": "dump iter_dump",
+    "api.editing": "embed set_fields",
+    "api.entries": "CodeObject Entry",
+    "api.generating": "generate",
+    "api.metadata_input": "read_metadata",
+    "api.packaging": "EntryRow bundle extract list_entries",
+    "api.scanning": "Scan load scan",
+    "lowering.signature": "KernelSignature Parameter",
+    "schemas.enums": "Access AddressSpace KernelKind Language ValueKind ValueType",
+    "schemas.errors": "Error InputError MetadataError NotSupportedError OutputError Remark TargetError",
+    "schemas.models": "Argument Kernel Metadata",
+    "schemas.target": "Target",
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hsamd' has no attribute '{name}'")
+    value = globals()[name] = getattr(import_module(f"hsamd.{_MODULES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -24,6 +24,11 @@ class OutputError(Error):
 class MetadataError(Error):
     """Metadata is malformed, or does not fit the code that it is meant for."""
 
+    def __init__(self, message: str, path: tuple[object, ...] | None = None) -> None:
+        super().__init__(message)
+        self.path = path
+        """The keys and indexes that lead to the value at fault, where there is one."""
+
 
 class TargetError(Error):
     """A target ID is malformed or names an unknown GPU."""

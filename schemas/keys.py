@@ -1,7 +1,7 @@
 """The keys that the models declare, as tables for the encodings to follow."""
 
 from enum import Enum
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Any, NamedTuple, get_args, get_origin
 
 from hsamd.schemas.models import V2_ONLY, Argument, Kernel, Metadata, Model
 
@@ -16,6 +16,7 @@ class Key(NamedTuple):
     """The map inside a V2 kernel that holds the key: Attrs, CodeProps or DebugProps."""
     holds: Any
     """The type of the value, or of its items if it is a list."""
+    is_list: bool
     required: bool
     meaning: str
 
@@ -27,12 +28,18 @@ class Key(NamedTuple):
     def holds_models(self) -> bool:
         return issubclass(self.holds, Model)
 
+    @property
+    def shape(self) -> Any:
+        return shape_of(self.holds) if self.holds_models else str if issubclass(self.holds, Enum) else self.holds
 
-def _innermost(annotation: Any) -> Any:
-    """The first concrete type inside optionals, unions, lists and `Annotated`."""
-    while get_origin(annotation) is Annotated or get_args(annotation):
+
+def _innermost(annotation: Any) -> tuple[Any, bool]:
+    """The first concrete type inside optionals, unions, lists and `Annotated`, and whether a list was on the way."""
+    is_list = False
+    while get_args(annotation):
+        is_list |= get_origin(annotation) is list
         annotation = get_args(annotation)[0]
-    return annotation
+    return annotation, is_list
 
 
 def _keys_of(model: type[Model]) -> list[Key]:
@@ -40,9 +47,9 @@ def _keys_of(model: type[Model]) -> list[Key]:
     for name, field in model.model_fields.items():
         declared: Any = field.json_schema_extra
         section, _, v2 = (declared["x-v2-key"] or "").rpartition("/")
-        alias, holds = str(field.validation_alias), _innermost(field.annotation)
+        alias, (holds, is_list) = str(field.validation_alias), _innermost(field.annotation)
         required = declared["x-required-in-note"]
-        keys.append(Key(name, alias, v2 or None, section or None, holds, required, field.description or ""))
+        keys.append(Key(name, alias, v2 or None, section or None, holds, is_list, required, field.description or ""))
     return keys
 
 
@@ -57,8 +64,7 @@ def shape_of(model: type[Model]) -> dict[str, Any]:
     """For each V3 and V2 key, the type of its scalars or the shape of its maps. Text readers type values by it."""
     shape: dict[str, Any] = {}
     for key in KEYS[model]:
-        inner = shape_of(key.holds) if key.holds_models else str if issubclass(key.holds, Enum) else key.holds
-        shape[key.alias] = inner
+        inner = shape[key.alias] = key.shape
         if key.v2:
             (shape.setdefault(key.v2_section, {}) if key.v2_section else shape)[key.v2] = inner
     return shape

@@ -44,11 +44,14 @@ class Problem(NamedTuple):
     def describe(self, document: Document) -> str:
         return f"{describe_path(document, self.path)}: {self.message}".removeprefix(": ")
 
+    def error(self, document: Document) -> MetadataError:
+        return MetadataError(self.describe(document), self.path)
+
 
 def to_model(model: type[_M], document: Document) -> _M:
     built, problems = validate(model, document)
     if built is None:
-        raise MetadataError(problems[0].describe(document))
+        raise problems[0].error(document)
     return built
 
 

@@ -1,22 +1,21 @@
 """Documents as YAML, laid out as LLVM lays it out."""
 
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from hsamd.schemas.document import MAX_NESTING, TOO_DEEP, Document, SharedList, is_v2, key_order, once
 from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.yaml_scalars import OLD_FALSE_WORDS, OLD_TRUE_WORDS, format_bytes, format_float, format_string
 
-_VALUE_COLUMN = 17
-_Layout = list[tuple[Any, str, str]]
-"""For each key of a map, in order: the key, the text before a scalar value, and the line before a nested one."""
+_KEY_WIDTH = 16
+_MAX_LAYOUTS = 1024
+_INTEGER = frozenset([int])
 
 
-def to_yaml(document: Document, *, for_assembler: bool = False) -> str:
+def to_yaml(document: Document, *, for_assembler: bool = False, comment: str | None = None) -> str:
     """One YAML document, from `---` to `...`, in the dialect that its keys belong to."""
-    parts = ["---\n"]
-    _WRITERS[is_v2(document), for_assembler].write_item(parts, document, "", "")
-    parts.append("...\n")
-    return "".join(parts)
+    heading = f"# {comment}\n" if comment else ""
+    return f"{heading}---\n{_WRITERS[is_v2(document), for_assembler].lines(document, '', '')}...\n"
 
 
 def to_assembly(document: Document) -> str:
@@ -33,6 +32,17 @@ def to_flow(value: Any, *, v2: bool) -> str:
     return f"'{text}'" if "," in text and text == value else text
 
 
+class _Layout(NamedTuple):
+    """How to print any map with certain keys and types of value. A library's kernels have only a few of these."""
+
+    template: str
+    order: list[int] | None
+    """The values' positions in sorted order, unless they are stored that way."""
+    strings: list[int]
+    others: list[tuple[int, str]]
+    """Values that are neither integers nor strings, each with the padding after its key."""
+
+
 class _Writer:
     """V3 sorts keys and tags look-alike strings. V2 keeps the order, quotes them, and puts numbers on one line."""
 
@@ -41,48 +51,48 @@ class _Writer:
         self.for_assembler = for_assembler
         self.layouts: dict[tuple[Any, ...], _Layout] = {}
 
-    def write_item(self, parts: list[str], node: Any, lead: str, indent: str) -> None:
-        """Write a node whose first line starts with `lead`, and whose other lines start with `indent`."""
+    def lines(self, node: Any, lead: str, indent: str) -> str:
+        """A node whose first line starts with `lead`, and whose other lines start with `indent`."""
         if len(indent) > 2 * MAX_NESTING:
             raise MetadataError(TOO_DEEP)
         if isinstance(node, dict) and node:
-            self._write_map(parts, node, lead, indent)
-        elif isinstance(node, list) and node:
-            inner = indent + "  "
-            for item in node:
-                self.write_item(parts, item, lead + "- ", inner)
-                lead = indent
-        else:
-            parts.append(f"{lead}{self.scalar(node)}\n")
+            values = list(node.values())
+            signature = (lead, *node, *map(type, values))
+            template, order, strings, others = self.layouts.get(signature) or self._lay_out(node, signature, indent)
+            for index in strings:
+                values[index] = format_string(values[index], not self.v2, self.for_assembler)
+            for index, padding in others:
+                value = values[index]
+                is_shared = type(value) is SharedList
+                values[index] = (
+                    once(_after_key, value, self, padding, indent)
+                    if is_shared
+                    else _after_key(value, self, padding, indent)
+                )
+            return template % tuple([values[index] for index in order] if order else values)
+        if isinstance(node, list) and node:
+            first, later, inner = lead + "- ", indent + "- ", indent + "  "
+            return "".join([self.lines(item, later if index else first, inner) for index, item in enumerate(node)])
+        return f"{lead}{self.scalar(node)}\n"
 
-    def _write_map(self, parts: list[str], node: Document, lead: str, indent: str) -> None:
-        append, tagged, for_assembler = parts.append, not self.v2, self.for_assembler
-        layout = self.layouts.get((lead, *node)) or self._lay_out(node, lead, indent)
-        for key, before_scalar, before_block in layout:
-            value = node[key]
-            kind = type(value)
-            if kind is int:
-                append(f"{before_scalar}{value}\n")
-            elif kind is str:
-                append(f"{before_scalar}{format_string(value, tagged, for_assembler)}\n")
-            elif not (isinstance(value, (list, dict)) and value):
-                append(f"{before_scalar}{self.scalar(value)}\n")
-            elif self.v2 and kind is list and all(type(item) is int for item in value):
-                append(f"{before_scalar}[ {', '.join(map(str, value))} ]\n")
-            elif kind is SharedList:
-                parts += before_block, once(_render_block, value, self, indent)
-            else:
-                append(before_block)
-                self.write_item(parts, value, indent + "  ", indent + "  ")
-
-    def _lay_out(self, node: Document, lead: str, indent: str) -> _Layout:
-        layout: _Layout = []
-        for key in node if self.v2 else sorted(node, key=key_order):
-            start = indent if layout else lead
+    def _lay_out(self, node: Document, signature: tuple[Any, ...], indent: str) -> _Layout:
+        keys, stored = list(node), list(range(len(node)))
+        order = stored if self.v2 else sorted(stored, key=lambda index: key_order(keys[index]))
+        lines: list[str] = []
+        strings, others = [], []
+        for index in order:
+            key, kind = keys[index], type(node[keys[index]])
             label = (key if key in OLD_TRUE_WORDS or key in OLD_FALSE_WORDS else self.scalar(key)) + ":"
-            layout.append((key, f"{start}{label:{_VALUE_COLUMN - 1}} ", f"{start}{label}\n"))
-        if len(self.layouts) < 1024 and all(type(key) is str for key in node):
-            self.layouts[lead, *node] = layout
+            start = ((indent if lines else signature[0]) + label).replace("%", "%%")
+            padding = " " * max(_KEY_WIDTH - len(str(key).encode(errors="replace")), 1)
+            lines.append(f"{start}{padding}%s\n" if kind in (int, str) else f"{start}%s")
+            if kind is str:
+                strings.append(index)
+            elif kind is not int:
+                others.append((index, padding))
+        layout = _Layout("".join(lines), None if order == stored else order, strings, others)
+        if len(self.layouts) < _MAX_LAYOUTS and all(type(key) is str for key in keys):  # 1 and True hash alike.
+            self.layouts[signature] = layout
         return layout
 
     def scalar(self, value: Any) -> str:
@@ -101,10 +111,19 @@ class _Writer:
         raise MetadataError(f"YAML cannot hold a value of type {type(value).__name__}")
 
 
-def _render_block(items: SharedList, writer: _Writer, indent: str) -> str:
-    parts: list[str] = []
-    writer.write_item(parts, items, indent + "  ", indent + "  ")
-    return "".join(parts)
+def _after_key(value: Any, writer: _Writer, padding: str, indent: str) -> str:
+    if not (isinstance(value, (list, dict)) and value):
+        return f"{padding}{writer.scalar(value)}\n"
+    if isinstance(value, list) and _INTEGER.issuperset(map(type, value)):
+        return _integers(tuple(value), writer.v2, padding, indent)
+    return "\n" + writer.lines(value, indent + "  ", indent + "  ")
+
+
+@lru_cache(maxsize=256)
+def _integers(values: tuple[int, ...], v2: bool, padding: str, indent: str) -> str:
+    if v2:
+        return f"{padding}[ {', '.join(map(str, values))} ]\n"
+    return "".join([f"\n{indent}  - {value}" for value in values]) + "\n"
 
 
 _WRITERS = {(v2, safe): _Writer(v2, safe) for v2 in (False, True) for safe in (False, True)}

@@ -14,6 +14,7 @@ from hsamd.schemas.enums import ValueKind
 from hsamd.schemas.errors import Error
 from hsamd.schemas.target import Target
 from tests.support import judges
+from tests.support.fixtures import ROOT
 
 GFX942 = Target("gfx942")
 PARAMETERS = [
@@ -82,7 +83,7 @@ def test_hip_does_not_pad_vectors_of_three():
 
 
 def test_the_example_equals_its_python_form():
-    saxpy = read_signatures((judges.ROOT / "examples/kernels.signature.yaml").read_text(), GFX942).kernels[0]
+    saxpy = read_signatures((ROOT / "examples/kernels.signature.yaml").read_text(), GFX942).kernels[0]
     declarations = ["global const float* restrict x", "global float* restrict y", "uint n"]
     first = Parameter(4, 4, ValueKind.BY_VALUE, name="a", type_name="float")
     assert saxpy == KernelSignature("saxpy", [first, *declarations], reqd_workgroup_size=(256, 1, 1))

@@ -1,0 +1,84 @@
+"""The command line. It parses arguments, calls the library and prints."""
+
+import argparse
+import gc
+import sys
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+
+from hsamd import __version__
+from hsamd.cli.console import FAILED, Console
+from hsamd.schemas.errors import Error, Remark
+
+COMMANDS = {
+    "dump": "show the metadata of every code object",
+    "list": "list the GPU code in files, libraries and wheels",
+    "convert": "convert metadata between YAML, JSON, msgpack, assembly and V2",
+    "generate": "derive metadata from LLVM IR or kernel signatures",
+    "embed": "write metadata into a code object",
+    "set": "change metadata fields in a code object or a YAML file",
+    "extract": "take code objects out of their containers",
+    "bundle": "put code objects into an offload bundle",
+    "schema": "print the JSON Schema of metadata",
+}
+"""Each is the module of that name in `commands`, with `configure(parser)` and `run(options, console)`."""
+
+_INTERRUPTED = 130
+# With a fixed width, argparse need not import shutil, which takes longer than dumping a small file.
+_Formatter = partial(argparse.RawDescriptionHelpFormatter, width=100)
+
+
+def command_module(name: str) -> ModuleType:
+    return import_module(f"hsamd.cli.commands.{name.replace('-', '_')}")
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    module = command_module(name)
+    description, _, examples = (module.__doc__ or "").partition("\nexample")
+    parser = argparse.ArgumentParser(
+        f"hsamd {name}", description=description, epilog="example" + examples, formatter_class=_Formatter
+    )
+    module.configure(parser)
+    return parser
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "hsamd",
+        description="Read, check, generate and write AMD GPU code objects and their HSA metadata.\n\ncommands:\n"
+        + "\n".join(f"  {name:<15}{summary}" for name, summary in COMMANDS.items()),
+        epilog="example:\n  hsamd dump saxpy.co\n\n'hsamd COMMAND --help' explains a command.\n"
+        "Exit status: 0 fine, 1 the answer is no, 2 could not do it.",
+        formatter_class=_Formatter,
+    )
+    parser.add_argument("--version", action="version", version=f"hsamd {__version__}")
+    parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help=argparse.SUPPRESS)
+    parser.usage = "hsamd [-h] [--version] COMMAND ..."
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name not in COMMANDS:
+        _top_parser().parse_args([name])
+    # Documents have no cycles, and looking for them among millions of objects would be a third of the work.
+    gc.set_threshold(200_000)
+    console = Console()
+    try:
+        options = command_parser(name).parse_intermixed_args(rest)
+        with console, warnings.catch_warnings():
+            warnings.simplefilter("default", Remark)
+            warnings.showwarning = lambda message, *_: console.say(f"note: {message}")
+            status = command_module(name).run(options, console) or 0
+    except Error as error:
+        console.report(error)
+    except MemoryError:
+        console.report(Error("out of memory"))
+    except BrokenPipeError:
+        return FAILED if console.has_failed else 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return FAILED if console.has_failed else status

@@ -13,8 +13,7 @@ import msgpack
 import pytest
 from elftools.elf.elffile import ELFFile
 
-ROOT = Path(__file__).parents[2]
-CACHE = Path(os.environ.get("HSAMD_TEST_CACHE", ROOT / ".cache"))
+from tests.support.real_files import CACHE
 
 
 def missing(what):

@@ -1,0 +1,20 @@
+"""Prints our time, the peer's and the ratio for each job whose name contains the argument. See `benchmarks/run`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import reading
+from benchmarks.timing import HEADING, measure, peak_memory
+from tests.support import real_files
+
+wanted = " ".join(sys.argv[1:])
+print(HEADING)
+with tempfile.TemporaryDirectory() as scratch:
+    for group in (reading,):
+        for job in group.jobs(Path(scratch)):
+            if wanted in job.name:
+                print(measure(job), flush=True)
+if wanted in "memory":
+    held = peak_memory("hsamd", "dump", real_files.path("rocsparse"))
+    print(f"\nMemory for `dump` of librocsparse, mapped files aside: {held / 1e6:.0f} MB (goal: 150).")

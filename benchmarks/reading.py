@@ -1,0 +1,39 @@
+"""Reading, against `llvm-readelf-22 --notes` on code objects that were extracted for it beforehand."""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.timing import Job, command
+from tests.support import real_files
+
+READELF = ("llvm-readelf-22", "--notes")
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def readelf_of(library: Path, folder: Path, *options: str):
+    if not folder.exists():
+        subprocess.run(["hsamd", "extract", library, *options, "-o", folder], check=True, stdout=subprocess.DEVNULL)
+    return command(*READELF, *sorted(folder.iterdir()))
+
+
+def jobs(scratch: Path) -> Iterator[Job]:
+    sparse = real_files.path("rocsparse")
+    peer = readelf_of(sparse, scratch / "sparse")
+    yield Job("`dump` of librocsparse", command("hsamd", "dump", sparse), peer, 3)
+    yield Job("`dump --format json` of librocsparse", command("hsamd", "dump", "--format", "json", sparse), peer)
+    yield Job("`list` of librocsparse", command("hsamd", "list", sparse), peer, 8)
+
+    aiter = real_files.unzipped("aiter")
+    objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))
+    ours, peer = command("hsamd", "dump", *objects, cwd=aiter), command(*READELF, *objects, cwd=aiter)
+    yield Job(f"`dump` of aiter's {len(objects):,} `.co` files", ours, peer, 2, rounds=9)
+
+    small = EXAMPLES / "saxpy.co"
+    yield Job("`dump` of one small code object", command("hsamd", "dump", small), command(*READELF, small), 1 / 3, 50)
+
+    packed = real_files.unzipped("bitsandbytes") / "bitsandbytes" / "libbitsandbytes_rocm72.so"
+    peer = readelf_of(packed, scratch / "packed")
+    yield Job("`dump` of bitsandbytes (compressed)", command("hsamd", "dump", packed), peer, rounds=9)
+    only = ("--target", "gfx1100")
+    yield Job("the same with `--target gfx1100`", command("hsamd", "dump", packed, *only), peer, rounds=9)

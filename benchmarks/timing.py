@@ -1,0 +1,67 @@
+"""Timing our way and the peer's side by side."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Job(NamedTuple):
+    name: str
+    ours: Callable[[], object]
+    peer: Callable[[], object]
+    goal: float | None = None
+    """The ratio to reach: the peer's time over ours."""
+    rounds: int = 5
+    calls: int = 1
+    """How often a round calls our side, so that a short call is timed warm."""
+
+
+def command(*words: object, cwd: object = None, status: int = 0) -> Callable[[], None]:
+    def run() -> None:
+        result = subprocess.run(
+            [str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=cwd
+        )
+        if result.returncode != status:
+            raise SystemExit(f"{words[0]} gave status {result.returncode}:\n{result.stderr.decode()}")
+
+    return run
+
+
+def in_turn(*steps: Callable[[], object]) -> Callable[[], object]:
+    return lambda: [step() for step in steps]
+
+
+def _seconds(function: Callable[[], object], calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        function()
+    return (time.perf_counter() - start) / calls
+
+
+def measure(job: Job) -> str:
+    """A table row with the medians of alternating rounds, after one round that warms the file cache."""
+    rounds = [(_seconds(job.ours, job.calls), _seconds(job.peer, 1)) for _ in range(job.rounds + 1)][1:]
+    ours, peer = (statistics.median(side) for side in zip(*rounds, strict=True))
+    goal = "" if job.goal is None else f"{job.goal:.2g}" + ("" if peer / ours >= job.goal else " (missed)")
+    return f"| {job.name} | {_duration(ours)} | {_duration(peer)} | {peer / ours:.3g} | {goal} |"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def peak_memory(*words: object) -> int:
+    """The most bytes that a command holds apart from mapped files, sampled from Linux's /proc."""
+    process = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        with open(f"/proc/{process.pid}/status") as status:
+            peak = max([peak, *(int(line.split()[1]) << 10 for line in status if line.startswith("RssAnon"))])
+        time.sleep(0.005)
+    return peak
+
+
+HEADING = f"On {os.cpu_count()} cores:\n\n| Job | hsamd | Peer | Times as fast | Goal |\n|---|--:|--:|--:|--:|"

@@ -1,0 +1,103 @@
+"""Bytes as the readers hold them: views of a file, checked whenever a header claims a place in them."""
+
+import mmap
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from struct import Struct
+from typing import Any
+
+from hsamd.schemas.errors import InputError
+
+CHUNK = 1 << 20
+MAX_UNPACKED = 8 << 30
+"""The largest size that one compressed file or bundle may unpack to."""
+_MAX_IN_MEMORY = 64 << 20
+
+
+def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
+    if offset + size > len(data):
+        raise InputError(f"cut short or damaged: {what} ends at byte {offset + size}, but there are only {len(data)}")
+    return data[offset : offset + size]
+
+
+def unpack(layout: Struct, data: memoryview, offset: int, what: str) -> tuple[Any, ...]:
+    return layout.unpack(take(data, offset, layout.size, what))
+
+
+def find_all(data: memoryview, needles: list[bytes]) -> Iterator[int]:
+    """Every offset at which one of the needles starts, in order. A view has no `find`, so this copies by the chunk."""
+    overlap = max(map(len, needles)) - 1
+    for base in range(0, len(data), CHUNK):
+        chunk = bytes(data[base : base + CHUNK + overlap])
+        found = []
+        for needle in needles:
+            position = chunk.find(needle)
+            while 0 <= position < CHUNK:
+                found.append(base + position)
+                position = chunk.find(needle, position + 1)
+        yield from sorted(found)
+
+
+def skip_zeros(data: memoryview, offset: int) -> int:
+    """The offset of the next byte that is not zero, or the length if there is none."""
+    step = 64
+    while offset < len(data):
+        chunk = bytes(data[offset : offset + step])
+        if chunk != bytes(len(chunk)):
+            return offset + len(chunk) - len(chunk.lstrip(b"\0"))
+        offset, step = offset + step, min(step * 8, CHUNK)
+    return len(data)
+
+
+def read_file(path: str, *, may_map: bool = True) -> memoryview:
+    """A file's bytes; `-` is standard input. Large files are mapped. Small ones are not: a map holds a descriptor."""
+    try:
+        if path == "-":
+            return gather(iter(lambda: sys.stdin.buffer.read(CHUNK), b""))
+        with open(path, "rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            if stat.S_ISCHR(status.st_mode) and not file.isatty():
+                raise InputError("is a device, not a file")
+            if may_map and status.st_size > CHUNK:
+                return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            return memoryview(file.readall())
+    except (OSError, ValueError) as error:
+        raise InputError(reason(error)) from error
+
+
+def gather(chunks: Iterable[bytes]) -> memoryview:
+    """The chunks as one buffer. A large one lives in an unnamed temporary file, which keeps memory flat."""
+    remaining = iter(chunks)
+    held: list[bytes] = []
+    size = 0
+    for chunk in remaining:
+        held.append(chunk)
+        size += len(chunk)
+        if size > _MAX_IN_MEMORY:
+            break
+    else:
+        return memoryview(b"".join(held))
+    from tempfile import TemporaryFile
+
+    try:
+        with TemporaryFile() as file:
+            file.writelines(held)
+            held.clear()
+            file.writelines(remaining)
+            file.flush()
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except OSError as error:
+        raise InputError(f"cannot unpack it into a temporary file: {reason(error)}") from error
+
+
+def require_within_limit(unpacked_size: int) -> None:
+    if unpacked_size > MAX_UNPACKED:
+        raise InputError(f"claims to unpack to {unpacked_size} bytes; the limit is {MAX_UNPACKED >> 30} GiB")
+
+
+def reason(error: Exception) -> str:
+    """What went wrong, without the file name that an OSError repeats."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return text[0].lower() + text[1:]

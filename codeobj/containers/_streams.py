@@ -1,0 +1,118 @@
+"""Files and decompression over a view, for the libraries that want a file."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from hsamd.codeobj.buffers import CHUNK, reason
+from hsamd.schemas.errors import InputError
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_MAX_ZSTD_WINDOW = 1 << 31
+
+
+class ViewFile(io.RawIOBase):
+    """Like `BytesIO`, which would copy the whole view."""
+
+    def __init__(self, data: memoryview) -> None:
+        self.data = data
+        self.position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        position = offset + (0, self.position, len(self.data))[whence]
+        if position < 0:
+            raise OSError("an offset lies before the start of the file")
+        self.position = position
+        return position
+
+    def read(self, size: int = -1) -> bytes:
+        chunk = bytes(self.data[self.position : None if size < 0 else self.position + size])
+        self.position += len(chunk)
+        return chunk
+
+
+class Inflater:
+    """One zlib or zstd stream, unpacked as far as it is read. Sizes that a header claims are never allocated."""
+
+    def __init__(self, packed: memoryview) -> None:
+        self.position = 0
+        self.reader: Any
+        if packed[:4] == ZSTD_MAGIC:
+            import zstandard
+
+            self.reader = zstandard.ZstdDecompressor(max_window_size=_MAX_ZSTD_WINDOW).stream_reader(packed)
+            self.failure: type[Exception] = zstandard.ZstdError
+        else:
+            self.reader = _ZlibReader(packed)
+            self.failure = self.reader.failure
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """The next `size` bytes."""
+        end = self.position + size
+        while self.position < end:
+            try:
+                chunk = self.reader.read(min(end - self.position, 8 * CHUNK))
+            except self.failure as error:
+                raise InputError(f"damaged: cannot decompress it: {reason(error)}") from error
+            if not chunk:
+                raise InputError(f"cut short or damaged: it decompresses to {self.position} bytes, not {end}")
+            self.position += len(chunk)
+            yield chunk
+
+
+class _ZlibReader:
+    def __init__(self, packed: memoryview) -> None:
+        import zlib
+
+        self.source = ViewFile(packed)
+        self.state = zlib.decompressobj()
+        self.failure = zlib.error
+
+    def read(self, size: int) -> bytes:
+        while not self.state.eof:
+            packed = self.state.unconsumed_tail or self.source.read(CHUNK)
+            chunk = self.state.decompress(packed, size)
+            if chunk or not packed:
+                return chunk
+        return b""
+
+
+def stream_length(packed: memoryview, unpacked_size: int) -> int:
+    """Where a stream ends, for the one format that does not say."""
+    if packed[:4] == ZSTD_MAGIC:
+        return _zstd_frame_length(packed)
+    inflater = Inflater(packed)
+    for _ in inflater.chunks(unpacked_size):
+        pass
+    reader = inflater.reader
+    try:
+        if reader.read(1) or not reader.state.eof:
+            raise InputError(f"cut short or damaged: its stream does not end after {unpacked_size} bytes")
+    except reader.failure as error:
+        raise InputError(f"damaged: cannot decompress it: {reason(error)}") from error
+    return int(reader.source.position) - len(reader.state.unused_data)
+
+
+def _zstd_frame_length(packed: memoryview) -> int:
+    """Steps over the blocks (RFC 8878, section 3.1.1), each of which states its size."""
+    import zstandard
+
+    try:
+        offset = zstandard.frame_header_size(bytes(packed[:18]))
+    except zstandard.ZstdError as error:
+        raise InputError(f"damaged: {reason(error)}") from error
+    while offset + 3 <= len(packed):
+        block = int.from_bytes(packed[offset : offset + 3], "little")
+        is_last, is_run, size = block & 1, block & 6 == 2, block >> 3
+        offset += 3 + (1 if is_run else size)
+        if is_last:
+            return offset + (4 if packed[4] & 4 else 0)
+        if not block:
+            break
+    raise InputError("cut short or damaged: its zstd stream has no last block")

@@ -1,0 +1,49 @@
+"""A zip archive, such as a wheel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from hsamd.codeobj.buffers import CHUNK, gather, reason, require_within_limit
+from hsamd.codeobj.containers import HEAD_SIZE, Member
+from hsamd.codeobj.containers._streams import ViewFile
+from hsamd.schemas.errors import Error, InputError
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
+
+
+def recognises(head: bytes) -> bool:
+    return head.startswith(b"PK\x03\x04")
+
+
+def members(data: memoryview) -> Iterator[Member]:
+    from zipfile import ZipFile
+
+    with _reporting("cut short or damaged: cannot read the zip archive's index"):
+        archive = ZipFile(ViewFile(data))
+    for info in archive.infolist():
+        if info.file_size:
+            yield Member(info.filename, "file", partial(_read, archive, info), peek=partial(_peek, archive, info))
+
+
+def _peek(archive: "ZipFile", info: "ZipInfo") -> bytes:
+    with _reporting("cannot unzip it"), archive.open(info) as file:
+        return file.read(HEAD_SIZE)
+
+
+def _read(archive: "ZipFile", info: "ZipInfo") -> memoryview:
+    require_within_limit(info.file_size)
+    with _reporting("cannot unzip it"), archive.open(info) as file:
+        return gather(iter(partial(file.read, 8 * CHUNK), b""))
+
+
+@contextmanager
+def _reporting(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:  # zipfile lets through whatever each of its four codecs raises.
+        raise InputError(f"{failure}: {reason(error)}") from error

@@ -1,0 +1,121 @@
+"""Kernel descriptors: V3's 64 bytes, and the same facts in V2's `amd_kernel_code_t` (AMDHSAKernelDescriptor.h)."""
+
+from struct import Struct
+from typing import NamedTuple
+
+from hsamd.codeobj.amdgpu_elf import AmdgpuElf
+from hsamd.schemas.document import Document
+from hsamd.schemas.gpus import Gpu
+
+DESCRIPTOR = Struct("<III4xq20xIIIHH4x")
+ALIGNMENT = 64
+ENTRY_ALIGNMENT = 256
+_V2 = Struct("<16xq24xIIIII4xQ4xHH12xB2xB152x")
+
+_WAVE32, _DYNAMIC_STACK, _V2_DYNAMIC_STACK, _WGP_MODE = 1 << 10, 1 << 11, 1 << 20, 1 << 29
+_ADDRESSABLE_SGPRS = 106
+_SIZE_OFFSETS = {
+    ".group_segment_fixed_size": (0, 64),
+    ".private_segment_fixed_size": (4, 60),
+    ".kernarg_segment_size": (8, 72),
+}
+"""The sizes that a descriptor repeats, each with its offset in V3 and in V2."""
+MIRRORED_KEYS = (*_SIZE_OFFSETS, ".uses_dynamic_stack")
+
+
+class Descriptor(NamedTuple):
+    group_segment_fixed_size: int
+    private_segment_fixed_size: int
+    kernarg_size: int
+    """0 if the assembly did not state it."""
+    entry_offset: int
+    rsrc3: int
+    rsrc1: int
+    rsrc2: int
+    properties: int
+    kernarg_preload: int
+
+    @property
+    def wavefront_size(self) -> int:
+        return 32 if self.properties & _WAVE32 else 64
+
+    @property
+    def uses_dynamic_stack(self) -> bool:
+        return bool(self.properties & _DYNAMIC_STACK)
+
+    @property
+    def workgroup_processor_mode(self) -> int:
+        return int(bool(self.rsrc1 & _WGP_MODE))
+
+    def allocated_vgprs(self, gpu: Gpu) -> int:
+        return ((self.rsrc1 & 0x3F) + 1) * vgpr_encoding_granule(gpu, self.wavefront_size)
+
+    def allocated_sgprs(self, gpu: Gpu) -> int:
+        """From gfx10 on, every wave has them all."""
+        return _ADDRESSABLE_SGPRS if gpu.major >= 10 else ((self.rsrc1 >> 6 & 0xF) + 1) * 8
+
+    @property
+    def accum_offset(self) -> int:
+        """The first AGPR, on GPUs where they share a file with the VGPRs."""
+        return ((self.rsrc3 & 0x3F) + 1) * 4
+
+
+def vgpr_encoding_granule(gpu: Gpu, wavefront_size: int) -> int:
+    """The unit in which rsrc1 counts VGPRs, which is not the one in which hardware allocates them."""
+    return 16 if gpu.is_gfx125 else 8 if gpu.has_unified_agprs or wavefront_size == 32 else 4
+
+
+class StoredDescriptor(NamedTuple):
+    descriptor: Descriptor
+    file_offset: int
+    v2_figures: Document | None = None
+    """What `amd_kernel_code_t` states beyond a V3 descriptor, under the metadata's keys."""
+
+    def figures(self, gpu: Gpu, version: int) -> Document:
+        """What the descriptor allocates, under the metadata's keys."""
+        descriptor = self.descriptor
+        figures: Document = {
+            ".group_segment_fixed_size": descriptor.group_segment_fixed_size,
+            ".private_segment_fixed_size": descriptor.private_segment_fixed_size,
+            ".wavefront_size": descriptor.wavefront_size,
+            ".sgpr_count": descriptor.allocated_sgprs(gpu),
+            ".vgpr_count": descriptor.allocated_vgprs(gpu),
+        }
+        if descriptor.kernarg_size:
+            figures[".kernarg_segment_size"] = descriptor.kernarg_size
+        if version >= 5 or descriptor.uses_dynamic_stack:
+            figures[".uses_dynamic_stack"] = descriptor.uses_dynamic_stack
+        if version >= 5 and gpu.has_wgp_mode:
+            figures[".workgroup_processor_mode"] = descriptor.workgroup_processor_mode
+        if gpu.has_unified_agprs:
+            figures[".agpr_count"] = max(figures[".vgpr_count"] - descriptor.accum_offset, 0)
+        return figures | (self.v2_figures or {})
+
+    def store(self, image: bytearray, key: str, value: int) -> None:
+        """Write one of the `MIRRORED_KEYS` into the file's bytes."""
+        is_v2 = self.v2_figures is not None
+        place = self.file_offset + (_SIZE_OFFSETS[key][is_v2] if key in _SIZE_OFFSETS else 56)
+        if key not in _SIZE_OFFSETS:
+            bit = _V2_DYNAMIC_STACK if is_v2 else _DYNAMIC_STACK
+            value = int.from_bytes(image[place : place + 4], "little") & ~bit | bit * value
+        image[place : place + 4] = value.to_bytes(4, "little")
+
+
+def symbol_name(elf: AmdgpuElf, kernel: Document) -> object:
+    """The descriptor's symbol for a kernel with V3 keys. V2's `SymbolName` names nothing; the runtime uses `Name`."""
+    return kernel.get(".name") if elf.header.abi_version == 0 else kernel.get(".symbol")
+
+
+def find_descriptor(elf: AmdgpuElf, name: object) -> StoredDescriptor | None:
+    symbol = elf.kernel_symbols.get(name) if isinstance(name, str) else None
+    layout = DESCRIPTOR if elf.header.abi_version else _V2
+    offset = None if symbol is None else elf.file_offset(symbol, layout.size)
+    if offset is None:
+        return None
+    fields = layout.unpack_from(elf.data, offset)
+    if layout is DESCRIPTOR:
+        return StoredDescriptor(Descriptor._make(fields), offset)
+    entry, rsrc1, rsrc2, bits, scratch, lds, kernarg, sgprs, vgprs, log2_align, log2_wave = fields
+    properties = bits & 0x7F | _WAVE32 * (log2_wave == 5) | _DYNAMIC_STACK * bool(bits & _V2_DYNAMIC_STACK)
+    extra = {".sgpr_count": sgprs, ".vgpr_count": vgprs, ".kernarg_segment_align": 1 << log2_align}
+    return StoredDescriptor(Descriptor(lds, scratch, kernarg, entry, 0, rsrc1, rsrc2, properties, 0), offset, extra)

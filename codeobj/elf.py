@@ -1,0 +1,114 @@
+"""Reading little-endian ELF64: code objects, and the host files that carry them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import repeat
+from struct import Struct
+from typing import Any, TypeVar
+
+from hsamd.codeobj import records as r
+from hsamd.codeobj.buffers import take, unpack
+from hsamd.codeobj.records import Header, Section, Segment, Symbol
+from hsamd.schemas.errors import InputError
+
+_R = TypeVar("_R", bound=tuple[Any, ...])
+
+
+def _records(record: type[_R], layout: Struct, table: memoryview) -> list[_R]:
+    # A named tuple's own constructor is Python code, and three times as slow.
+    return list(map(tuple.__new__, repeat(record), layout.iter_unpack(table)))
+
+
+class Strings:
+    """A string table. Names that are not UTF-8 survive as surrogates."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    def raw(self, offset: int) -> bytes:
+        end = self.data.find(b"\0", offset)
+        if end < 0 and offset:
+            raise InputError(f"the name at offset {offset} runs past its string table of {len(self.data)} bytes")
+        return self.data[offset:end]
+
+    def __getitem__(self, offset: int) -> str:
+        return self.raw(offset).decode(errors="surrogateescape")
+
+
+class Elf:
+    """A view of the bytes, which are not copied. Opening checks that all sections and segments lie within them."""
+
+    def __init__(self, data: memoryview) -> None:
+        self.data = data
+        self.header = header = Header._make(unpack(r.HEADER, data, 0, "the ELF header"))
+        self.segments = self._table(Segment, r.SEGMENT, header.phoff, header.phnum, header.phentsize, "program")
+        count = header.shnum
+        if header.shoff and not count:  # Too many for the header: the first section holds the number.
+            count = Section._make(unpack(r.SECTION, data, header.shoff, "the section header table")).size
+        self.sections = self._table(Section, r.SECTION, header.shoff, count, header.shentsize, "section")
+        self.size = max(
+            r.HEADER.size,
+            header.phoff + len(self.segments) * r.SEGMENT.size,
+            header.shoff + len(self.sections) * r.SECTION.size,
+            *[
+                offset + size
+                for _, kind, _, _, offset, size, _, _, _, _ in self.sections
+                if kind and kind != r.SHT_NOBITS
+            ],
+            *[segment.offset + segment.filesz for segment in self.segments if segment.filesz],
+        )
+        """The length of the file as its headers give it."""
+        if self.size > len(data):
+            raise InputError(
+                f"cut short or damaged: its ELF headers describe {self.size} bytes, but it has {len(data)}"
+            )
+
+    def _table(self, record: type[_R], layout: Struct, offset: int, count: int, stride: int, kind: str) -> list[_R]:
+        if not (offset and count):
+            return []
+        if stride != layout.size:
+            raise InputError(f"damaged: its {kind} headers are {stride} bytes each, expected {layout.size}")
+        return _records(record, layout, take(self.data, offset, count * stride, f"the {kind} header table"))
+
+    def section(self, index: int) -> Section:
+        if index >= len(self.sections):
+            raise InputError(f"damaged: it refers to section {index}, but has {len(self.sections)}")
+        return self.sections[index]
+
+    def contents(self, section: Section) -> memoryview:
+        return self.data[section.offset : section.file_end]
+
+    @property
+    def section_names_index(self) -> int:
+        return self.section(0).link if self.header.shstrndx == r.SHN_XINDEX else self.header.shstrndx
+
+    @cached_property
+    def section_names(self) -> Strings:
+        return self.strings(self.section_names_index)
+
+    def strings(self, index: int) -> Strings:
+        return Strings(bytes(self.contents(self.section(index))))
+
+    def sections_of_type(self, kind: int) -> Iterator[Section]:
+        return (section for section in self.sections if section.type == kind)
+
+    def table(self, section: Section, layout: Struct) -> memoryview:
+        """The contents of a section of fixed-size records."""
+        contents = self.contents(section)
+        if len(contents) % layout.size:
+            name = self.section_names[section.name]
+            raise InputError(
+                f"damaged: {name} has {len(contents)} bytes, no multiple of its {layout.size}-byte records"
+            )
+        return contents
+
+    def symbols(self, table: Section) -> list[Symbol]:
+        return _records(Symbol, r.SYMBOL, self.table(table, r.SYMBOL))
+
+    def file_offset(self, symbol: Symbol, size: int) -> int | None:
+        """Where the symbol's first `size` bytes are stored, or None if no section holds them all."""
+        if not 0 < symbol.shndx < min(len(self.sections), r.SHN_LORESERVE):
+            return None
+        section = self.sections[symbol.shndx]
+        offset = section.offset + symbol.value - (0 if self.header.type == r.ET_REL else section.addr)
+        return offset if section.offset <= offset <= section.file_end - size else None

@@ -1,0 +1,5 @@
+"""`python -m hsamd`."""
+
+from hsamd.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,64 @@
+"""`dump`: the metadata of every code object, as stored."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Literal
+
+from hsamd.api.entries import CodeObject
+from hsamd.api.files import located
+from hsamd.api.scanning import Sources, as_scan
+from hsamd.api.text import printable
+from hsamd.schemas.document import kernels_key, kernels_of, name_of
+from hsamd.schemas.errors import InputError
+from hsamd.schemas.yaml_writer import to_yaml
+
+
+def iter_dump(
+    sources: Sources, *, format: Literal["yaml", "json"] = "yaml", target: str | None = None, kernel: str | None = None
+) -> Iterator[str]:
+    """`dump`, one code object at a time."""
+    scan = as_scan(sources, target)
+    if format not in ("yaml", "json"):
+        raise InputError(f"unknown format '{format}'; expected yaml or json")
+    if kernel is not None:
+        from hsamd.api.names import name_filter
+
+        matches = name_filter(kernel)
+    code_objects = scan.with_metadata()
+    first_two: list[CodeObject] = []
+    failure = None
+    try:
+        first_two.extend(islice(code_objects, 2))
+    except InputError as error:  # What was sound still comes out first.
+        failure = error
+    several = len(first_two) > 1
+
+    def render(code_object: CodeObject) -> str:
+        document = code_object.document
+        if kernel is not None:
+            document[kernels_key(document)] = kept = [k for k in kernels_of(document) if matches(name_of(k))]
+            if not kept:
+                return ""
+        with located(code_object.source):
+            if format == "yaml":
+                return to_yaml(document, comment=printable(code_object.source) if several else None)
+            from hsamd.schemas.json_writer import to_json
+
+            return to_json(document, one_line=several)
+
+    is_empty = True
+    for text in filter(None, scan.each(render, chain(first_two, code_objects))):
+        is_empty = False
+        yield text
+    if failure:
+        raise failure
+    scan.raise_unreported()
+    if is_empty and first_two and not scan.errors:
+        raise InputError(f"no kernel matches '{kernel}'")
+
+
+def dump(
+    sources: Sources, *, format: Literal["yaml", "json"] = "yaml", target: str | None = None, kernel: str | None = None
+) -> str:
+    """One document for each code object. With several, YAML has a `# source` line before each; JSON is one a line."""
+    return "".join(iter_dump(sources, format=format, target=target, kernel=kernel))

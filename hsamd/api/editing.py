@@ -1,0 +1,104 @@
+"""`embed` and `set_fields`: changing the metadata of a code object or a text."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from hsamd.api import files
+from hsamd.api.assignments import changes_for
+from hsamd.api.entries import CodeObject, Entry
+from hsamd.api.metadata_input import MetadataInput, MetadataSource, is_msgpack, read_input
+from hsamd.api.scanning import Openable, load, scan
+from hsamd.codeobj import embedding
+from hsamd.codeobj.amdgpu_elf import is_amdgpu_elf
+from hsamd.codeobj.identify import describe, is_text
+from hsamd.schemas import packing, yaml_edit
+from hsamd.schemas.document import Document, KeyPath
+from hsamd.schemas.errors import Error, InputError
+from hsamd.schemas.models import Metadata
+from hsamd.schemas.validation import validate
+from hsamd.schemas.yaml_writer import to_yaml
+
+_BOM = b"\xef\xbb\xbf"
+
+
+def embed(code_object: Openable, metadata: MetadataSource) -> CodeObject:
+    """The code object with this metadata.
+
+    Figures left out are taken from its old note, else from its descriptors. Descriptors follow a change of LDS,
+    scratch or kernarg size. A change that would need other machine code raises `MetadataError`.
+    """
+    original = _load_bare(code_object)
+    return _embed(original, read_input(metadata, prefer_v2=original.version == 2))
+
+
+def _embed(original: CodeObject, given: MetadataInput) -> CodeObject:
+    if given.text and _is_dump_of(original, given.text.text):
+        return original
+    try:
+        with given.located():
+            return original._with_bytes(embedding.embed(original.elf, given.document))
+    except InputError as error:
+        raise error.within(original.source) from None
+
+
+def _is_dump_of(code_object: CodeObject, text: str) -> bool:
+    """YAML cannot tell a name that is stored as a number from a string, so such a note is known by its text."""
+    try:
+        return to_yaml(code_object.document) == text
+    except Error:
+        return False
+
+
+def _load_bare(source: Openable) -> CodeObject:
+    if isinstance(source, Entry):
+        return load(source)
+    given = files.read(source)
+    if not is_amdgpu_elf(given.data) and next(scan(given), None):
+        raise InputError(
+            f"{given.name}: is {describe(given.data)}, and code objects cannot be changed inside a container;"
+            " take them out first with 'hsamd extract'"
+        )
+    return load(given)
+
+
+def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | None = None) -> bytes:
+    """A code object or a metadata file with some fields changed. Text keeps its comments and layout.
+
+    A key is the root's (`amdhsa.target`), a kernel's (`.vgpr_count`) or an argument's (`.args[0].name`), spelt as in
+    V3, V2 or Python. A string is read as the key's type. Without `kernel`, a glob, every kernel changes.
+    """
+    raw = None if isinstance(source, Entry) else files.read(source)
+    if raw is None or not (is_text(raw.data) or is_msgpack(raw.data)):
+        code_object = _load_bare(raw or source)
+        given = read_input(code_object)
+        changed, _ = _apply(given, fields, kernel)
+        return _embed(code_object, given._replace(document=changed)).to_bytes()
+    given = read_input(raw)
+    changed, changes = _apply(given, fields, kernel)
+    with files.located(given.name):
+        if given.text is None:
+            return packing.encode(changed)
+        text = yaml_edit.edit(given.text, changes, changed)
+        return (_BOM if raw.data[:3] == _BOM else b"") + text.encode(errors="surrogateescape")
+
+
+def _apply(given: MetadataInput, fields: Mapping[str, Any], kernel: str | None) -> tuple[Document, dict[KeyPath, Any]]:
+    with files.located(given.name):
+        changes = changes_for(given.document, fields, kernel)
+        changed = copy.copy(given.document)
+        for path, value in changes.items():
+            _assign(changed, path, value)
+        known = validate(Metadata, given.document)[1]
+        for problem in validate(Metadata, changed)[1]:
+            if problem not in known:
+                raise problem.error(changed)
+    return changed, changes
+
+
+def _assign(node: Any, path: KeyPath, value: Any) -> None:
+    """Copies each container on the way, since kernels may share it."""
+    for step in path[:-1]:
+        node[step] = copy.copy(node[step] if isinstance(node, list) else node.get(step, {}))
+        node = node[step]
+    node[path[-1]] = value

@@ -1,0 +1,117 @@
+"""The things that a scan finds: code objects, and other GPU code."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hsamd.api import files
+from hsamd.codeobj.amdgpu_elf import AmdgpuElf
+from hsamd.codeobj.walk import Found
+from hsamd.schemas.document import Document
+from hsamd.schemas.errors import Error, MetadataError
+from hsamd.schemas.target import Target
+
+if TYPE_CHECKING:
+    from hsamd.schemas.models import Metadata
+
+
+class Entry:
+    """One piece of GPU code."""
+
+    def __init__(self, found: Found) -> None:
+        self._found = found
+        self.source = found.place.source
+        """Where it lies: the path, then the member of each container after a `!`."""
+        self.kind = found.kind
+        """`elf`, `bitcode` or `spirv`."""
+        self.size = len(found.data)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.source!r} {self.kind} {self.target}>"
+
+    @property
+    def target_id(self) -> Target | None:
+        return self._found.place.target
+
+    @property
+    def target(self) -> str | None:
+        """The short target ID, such as `gfx90a:xnack-`. None for bitcode or SPIR-V that no container labels."""
+        return str(self.target_id) if self.target_id else None
+
+    @property
+    def version(self) -> int | None:
+        """The code object version. None for what is not an HSA code object."""
+        return None
+
+    @property
+    def kernel_count(self) -> int:
+        """The number of kernels in the metadata; 0 without metadata."""
+        return 0
+
+    def to_bytes(self) -> bytes:
+        return bytes(self._found.data)
+
+    def save(self, path: files.Path) -> None:
+        """Write it to a file, whole or not at all."""
+        files.write(path, self._found.data)
+
+
+class CodeObject(Entry):
+    """An AMDGPU ELF file, linked or relocatable. It never changes: `with_metadata` gives a new one."""
+
+    def __init__(self, found: Found) -> None:
+        super().__init__(found)
+        self.elf = AmdgpuElf(found.data)
+
+    @property
+    def target_id(self) -> Target:
+        with files.located(self.source):
+            return self.elf.target
+
+    @property
+    def version(self) -> int | None:
+        with files.located(self.source):
+            return self.elf.version
+
+    @property
+    def kernel_count(self) -> int:
+        with files.located(self.source):
+            return self.elf.count_kernels()
+
+    @property
+    def has_metadata(self) -> bool:
+        try:
+            return bool(self.elf.metadata_notes)
+        except Error as error:
+            raise error.within(self.source) from None
+
+    @property
+    def document(self) -> Document:
+        """The metadata as stored, valid or not, its notes merged. Argument lists are shared, and so immutable."""
+        try:
+            document = self.elf.read_document()
+        except Error as error:
+            raise error.within(self.source) from None
+        if document is None:
+            raise MetadataError(self.why_no_metadata())
+        return document
+
+    def why_no_metadata(self) -> str:
+        return f"{self.source}: has no metadata" + (": code object V1 predates it" if self.version == 1 else " note")
+
+    @cached_property
+    def metadata(self) -> "Metadata":
+        """The typed view of `document`. Raises `MetadataError` if there is none, or a value does not fit its key."""
+        from hsamd.schemas.models import Metadata
+
+        document = self.document
+        with files.located(self.source):
+            return Metadata.from_document(document)
+
+    def with_metadata(self, metadata: "Metadata | Document") -> "CodeObject":
+        """This code with other metadata: see `hsamd.embed`."""
+        from hsamd.api.editing import embed
+
+        return embed(self, metadata)
+
+    def _with_bytes(self, data: bytes) -> "CodeObject":
+        return CodeObject(self._found._replace(data=memoryview(data)))

@@ -1,0 +1,102 @@
+"""How the public functions take input and write output."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from hsamd.codeobj.buffers import read_file, reason, take
+from hsamd.codeobj.identify import describe, is_text
+from hsamd.schemas.errors import Error, InputError, OutputError
+
+Path = str | os.PathLike[str]
+
+
+class Input(NamedTuple):
+    name: str
+    data: memoryview
+
+    def text(self, expected: str) -> str:
+        if not (self.data and is_text(self.data)):
+            raise InputError(f"is {describe(self.data)}, not {expected}")
+        return str(self.data, "utf-8-sig", "surrogateescape")
+
+
+Source = Path | bytes | bytearray | memoryview | Input
+"""A path, `-` for standard input, a `file://` URI, or the contents themselves: bytes, or a string with a line break."""
+SOURCE_TYPES = (str, os.PathLike, bytes, bytearray, memoryview, Input)
+
+
+def read(source: Source, *, may_map: bool = False) -> Input:
+    """A mapped file must not be replaced while in use, so only commands that write nothing ask for that."""
+    if isinstance(source, Input):
+        return source
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Input("<bytes>", memoryview(bytes(source)))
+    if isinstance(source, str) and "\n" in source and not os.path.exists(source):
+        return Input("<text>", memoryview(source.encode(errors="surrogatepass")))
+    path = os.fspath(source)
+    try:
+        if path.startswith(("file://", "memory://")):
+            return Input(path, _read_uri(path))
+        return Input("<stdin>" if path == "-" else path, read_file(path, may_map=may_map))
+    except Error as error:
+        raise error.within(path) from None
+
+
+def _read_uri(uri: str) -> memoryview:
+    """A code object as ROCm's debugger and profiler name it (AMDGPUUsage, "Loaded Code Object Path URI")."""
+    from urllib.parse import parse_qsl, urlsplit
+    from urllib.request import url2pathname
+
+    if uri.startswith("memory://"):
+        raise InputError("names the memory of a running process; save the code object to a file first")
+    try:
+        parts = urlsplit(uri)
+        fields = {key: int(value, 0) for key, value in parse_qsl(parts.fragment or parts.query, strict_parsing=True)}
+        if not fields.keys() <= {"offset", "size"} or min(fields.values(), default=0) < 0:
+            raise ValueError
+    except ValueError:
+        raise InputError("expected a URI such as file:///path#offset=0x1000&size=4096") from None
+    data = read_file(url2pathname(parts.netloc.removeprefix("localhost") + parts.path))
+    offset = fields.get("offset", 0)
+    return take(data, offset, fields.get("size") or max(len(data) - offset, 0), "the URI's range")
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Errors from inside start with `place`."""
+    try:
+        yield
+    except Error as error:
+        error.within(place)
+        raise
+
+
+def write(path: Path, data: bytes | memoryview) -> None:
+    """Write a file whole or not at all. One that exists keeps its permissions, and a link to it stays a link."""
+    try:
+        mode = os.stat(path).st_mode if os.path.exists(path) else None
+        if mode is None or stat.S_ISREG(mode):
+            _replace(os.path.realpath(path), data, mode)
+        else:  # A device or a pipe cannot be replaced.
+            with open(path, "wb") as file:
+                file.write(data)
+    except BrokenPipeError:
+        raise
+    except (OSError, ValueError) as error:
+        raise OutputError(f"{os.fspath(path)}: cannot write it: {reason(error)}") from error
+
+
+def _replace(path: str, data: bytes | memoryview, mode: int | None) -> None:
+    draft = os.path.join(os.path.dirname(path), f".hsamd-{os.urandom(6).hex()}")
+    try:
+        with open(draft, "xb") as file:
+            if mode is not None:
+                os.chmod(draft, stat.S_IMODE(mode))
+            file.write(data)
+        os.replace(draft, path)
+    finally:
+        with suppress(OSError):
+            os.remove(draft)

@@ -1,0 +1,71 @@
+"""Metadata from wherever a caller has it: a model, a document, any encoding, an assembly file or a code object."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from hsamd.api import files
+from hsamd.api.entries import CodeObject
+from hsamd.api.scanning import load
+from hsamd.codeobj.identify import describe, is_text
+from hsamd.schemas import packing, v2
+from hsamd.schemas.document import Document, KeyPath, is_v2
+from hsamd.schemas.errors import Error, InputError, MetadataError
+from hsamd.schemas.models import Metadata
+from hsamd.schemas.text import MetadataText
+
+MetadataSource = files.Source | Metadata | Document | CodeObject
+
+
+class MetadataInput(NamedTuple):
+    name: str
+    document: Document
+    text: MetadataText | None = None
+
+    def place(self, path: KeyPath | None) -> str:
+        """The file, and the line if it is text. The path may have V3 keys even where the document has V2's."""
+        if self.text is None or path is None:
+            return self.name
+        return f"{self.name}: line {self.text.line_of(v2.v2_path(path) if is_v2(self.document) else path)}"
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        try:
+            yield
+        except MetadataError as error:
+            error.within(self.place(error.path))
+            raise
+
+
+def is_msgpack(data: memoryview) -> bool:
+    return packing.starts_like_map(data) and b"amd" in bytes(data[: 1 << 16])
+
+
+def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataInput:
+    """`prefer_v2` keeps what only V2 can say, if the source is a model."""
+    if isinstance(source, Metadata):
+        return MetadataInput("<metadata>", source.to_document(v2=prefer_v2))
+    if isinstance(source, dict):
+        return MetadataInput("<metadata>", source)
+    if isinstance(source, CodeObject):
+        return MetadataInput(source.source, source.document)
+    given = files.read(source)
+    if not (is_msgpack(given.data) or is_text(given.data)):
+        return read_input(load(given))
+    try:
+        if is_msgpack(given.data):
+            return MetadataInput(given.name, packing.decode(given.data))
+        kind = describe(given.data)
+        if kind.startswith(("a Git LFS", "LLVM IR")) and b"amdhsa.kernels" not in bytes(given.data):
+            raise InputError(f"is {kind}, not metadata")
+        text = MetadataText(given.text("metadata"))
+        return MetadataInput(given.name, text.document, text)
+    except Error as error:
+        raise error.within(given.name) from None
+
+
+def read_metadata(source: MetadataSource) -> Metadata:
+    """The typed metadata in YAML, JSON, msgpack, an assembly file or a code object."""
+    given = read_input(source)
+    with given.located():
+        return Metadata.from_document(given.document)

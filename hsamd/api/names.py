@@ -1,0 +1,46 @@
+"""Kernel names: demangling them, and picking kernels by them."""
+
+import re
+from collections.abc import Callable
+from fnmatch import translate
+from functools import lru_cache
+
+import pycxxfilt
+
+
+@lru_cache(maxsize=1 << 14)
+def demangle(name: str) -> str:
+    """A C++ name as its source spells it; any other name as it is."""
+    if not name.startswith("_Z"):
+        return name
+    try:
+        return pycxxfilt.demangle(name) or name
+    except ValueError:
+        return name
+
+
+def without_signature(demangled: str) -> str:
+    """`ns::scale<float>` for `void ns::scale<float>(float*, int)`."""
+    depth = 0
+    if demangled.endswith(")"):
+        for bracket in reversed(list(re.finditer(r"[()]", demangled))):
+            depth += 1 if bracket[0] == ")" else -1
+            if depth == 0:
+                return demangled[: bracket.start()].removeprefix("void ")
+    return demangled
+
+
+def name_filter(glob: str | None) -> Callable[[str], bool]:
+    """Matches a mangled name, or the demangled one with or without its signature, template arguments or namespace."""
+    if glob is None:
+        return lambda name: True
+    pattern = re.compile(translate(glob))
+
+    @lru_cache(maxsize=1 << 14)
+    def matches(name: str) -> bool:
+        full = demangle(name)
+        short = without_signature(full)
+        base = short.partition("<")[0]
+        return any(form == glob or pattern.match(form) for form in (name, full, short, base, base.rpartition("::")[2]))
+
+    return matches

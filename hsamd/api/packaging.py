@@ -1,0 +1,85 @@
+"""`list_entries`, `extract` and `bundle`: what containers hold, taking it out, and putting it in."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from hsamd.api import files
+from hsamd.api.entries import CodeObject, Entry
+from hsamd.api.scanning import Openable, Sources, as_scan
+from hsamd.codeobj.buffers import reason
+from hsamd.schemas.errors import InputError, OutputError
+
+_SUFFIXES = {"bitcode": ".bc", "spirv": ".spv"}
+_MAX_STEM = 160
+
+
+class EntryRow(NamedTuple):
+    source: str
+    kind: str
+    target: str | None
+    version: int | None
+    size: int
+    kernels: int
+
+
+def list_entries(sources: Sources, *, target: str | None = None) -> Iterator[EntryRow]:
+    """A row for each piece of GPU code."""
+    scan = as_scan(sources, target)
+    return scan.each(lambda e: EntryRow(e.source, e.kind, e.target, e.version, e.size, e.kernel_count), scan.entries())
+
+
+def extract(sources: Sources, directory: files.Path, *, target: str | None = None) -> list[str]:
+    """Write each piece of GPU code to a file of its own in `directory`, and return the paths.
+
+    No file is overwritten: one that is there with other contents makes the new name take a number.
+    """
+    scan = as_scan(sources, target)
+    folder = os.fspath(directory)
+    taken: set[str] = set()
+    written = []
+    for entry, stem in scan.each(lambda entry: (entry, _stem(entry)), scan.entries()):
+        is_linked = isinstance(entry, CodeObject) and entry.elf.is_linked
+        suffix = _SUFFIXES.get(entry.kind, ".co" if is_linked else ".o")
+        path, number = os.path.join(folder, stem + suffix), 1
+        # Case is folded because some file systems do.
+        while path.lower() in taken or (os.path.lexists(path) and not _holds(path, entry)):
+            taken.add(path.lower())
+            number += 1
+            path = os.path.join(folder, f"{stem}-{number}{suffix}")
+        taken.add(path.lower())
+        try:
+            os.makedirs(folder, exist_ok=True)
+        except (OSError, ValueError) as error:
+            raise OutputError(f"{folder}: cannot make this directory: {reason(error)}") from error
+        entry.save(path)
+        written.append(path)
+    return written
+
+
+def _holds(path: str, entry: Entry) -> bool:
+    is_alike = os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) == entry.size
+    return is_alike and bytes(files.read(path).data) == entry.to_bytes()
+
+
+def _stem(entry: Entry) -> str:
+    """`libfoo.so.3.gfx90a_xnack-` for the fourth bundle of libfoo.so. Nothing of a path survives in it."""
+    library = entry._found.place.library
+    name = re.sub(r"\.(co|hsaco|o|bc|spv)$", "", re.split(r"[/\\!]", library.partition("#offset=")[0])[-1])
+    inside = re.findall(r"\[(\d+)\]|\+(0x[0-9a-f]+)|([^/!]+#\d+)!", entry.source[len(library) :])
+    stem = ".".join([name.strip("<>"), *map("".join, inside)])[:_MAX_STEM]
+    label = (entry.target or "")[:60]
+    safe = re.sub(r"[^\w.+-]+", "_", stem if stem.endswith(label) else f"{stem}.{label}", flags=re.ASCII)
+    # A leading dot hides a file, a dash reads as an option, and Windows takes some names for devices.
+    return re.sub(r"(?i)^(?=[.-]|$|(con|prn|aux|nul|com\d|lpt\d)(\.|$))", "_", safe)
+
+
+def bundle(code_objects: Iterable[Openable], *, compress: bool = False) -> bytes:
+    """An offload bundle with one code object for each target. The IDs come from the objects' headers."""
+    from hsamd.codeobj.bundling import write_bundle
+
+    objects = [(code_object.source, code_object.elf) for code_object in as_scan(code_objects)]
+    if not objects:
+        raise InputError("a bundle needs at least one code object")
+    return write_bundle(objects, compress=compress)

@@ -1,0 +1,8 @@
+"""Text from a user's file, made safe to show."""
+
+
+def printable(text: str) -> str:
+    """Control characters as escapes, so that a name cannot move the cursor or start a new line."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

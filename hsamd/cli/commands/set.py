@@ -1,0 +1,36 @@
+"""Change metadata fields in a code object, or in a text file, which keeps its comments and layout.
+
+A KEY is the root's (amdhsa.target), a kernel's (.vgpr_count) or an argument's (.args[0].name).
+
+examples:
+  hsamd set examples/saxpy.co .max_flat_workgroup_size=128 -o new.co
+  hsamd set examples/saxpy.co --kernel saxpy '.args[0].name=alpha' .reqd_workgroup_size=64,1,1 -o new.co
+"""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+import hsamd
+from hsamd.cli import options as shared
+from hsamd.cli.console import Console
+from hsamd.codeobj.identify import is_text
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise ArgumentTypeError(f"expected KEY=VALUE, found '{text}'")
+    return key.strip(), value
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a code object, or metadata as YAML, JSON or assembly")
+    parser.add_argument("fields", nargs="+", metavar="KEY=VALUE", type=_assignment, help="a field and its new value")
+    shared.add_kernel_filter(parser)
+    shared.add_output(parser, required=True)
+
+
+def run(options: Namespace, console: Console) -> None:
+    changed = hsamd.set_fields(options.file, dict(options.fields), kernel=options.kernel)
+    console.deliver(
+        changed.decode(errors="surrogateescape") if is_text(memoryview(changed)) else changed, options.output
+    )

@@ -1,0 +1,46 @@
+"""The arguments that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+import hsamd
+from hsamd.cli.console import Console
+
+if TYPE_CHECKING:
+    from hsamd.api.scanning import Scan
+
+
+def add_paths(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="any file or directory with GPU code; - for stdin")
+    add_target_filter(parser)
+
+
+def add_target_filter(parser: ArgumentParser) -> None:
+    parser.add_argument("--target", metavar="ID", help="only code built for this GPU, such as gfx90a or gfx90a:xnack-")
+
+
+def add_kernel_filter(parser: ArgumentParser) -> None:
+    parser.add_argument("--kernel", metavar="GLOB", help="only kernels whose mangled or demangled name matches")
+
+
+def add_format(parser: ArgumentParser, *formats: str) -> None:
+    parser.add_argument("--format", choices=formats, type=str.lower, default=formats[0], help=f"default: {formats[0]}")
+
+
+def add_output(parser: ArgumentParser, *, required: bool) -> None:
+    explanation = "the file to write; - for stdout" if required else "the file to write; default: stdout"
+    parser.add_argument("-o", "--output", metavar="OUT", required=required, help=explanation)
+
+
+def add_version(parser: ArgumentParser) -> None:
+    explanation = "default: what the input states, else 5, or 6 for a generic target"
+    parser.add_argument("--code-object-version", type=int, metavar="N", help=explanation)
+
+
+def scan_paths(options: Namespace, console: Console, paths: list[str] | None = None) -> "Scan":
+    return hsamd.scan(
+        *(paths or options.paths),
+        target=options.target,
+        on_error=console.report,
+        on_progress=lambda entry: console.show_progress(entry.source),
+    )

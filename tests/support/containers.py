@@ -1,0 +1,77 @@
+"""Containers that clang makes from a HIP source of ours, and the few that only other tools or old LLVMs make."""
+
+import hashlib
+import io
+import struct
+import tempfile
+import zipfile
+import zlib
+from functools import cache
+from pathlib import Path
+
+import msgpack
+import zstandard
+
+from tests.support import judges
+
+HIP = """
+struct dim3 { unsigned x, y, z; };
+extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, __SIZE_TYPE__, void*);
+extern "C" __attribute__((global)) void NAME(float* x) { x[0] = 1; }
+"""
+TARGETS = ["gfx1030", "gfx906:xnack-"]
+
+
+@cache
+def hip(*options, llvm=22, name="fill", targets=tuple(TARGETS)):
+    """A host object, or with `--cuda-device-only` a bundle."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, f"{name}.hip").write_text(HIP.replace("NAME", name))
+        architectures = [f"--offload-arch={target}" for target in targets]
+        common = ["-nogpuinc", "-nogpulib", "-O2", "-c", f"-B/usr/lib/llvm-{llvm}/bin"]
+        common += [] if "windows" in str(options) else ["-fPIC"]
+        judges.run(f"clang-{llvm}", *common, *architectures, *options, f"{name}.hip", "-o", "k.o", cwd=folder)
+        return Path(folder, "k.o").read_bytes()
+
+
+def compressed(plain, version, method):
+    stream = zlib.compress(plain) if method == "zlib" else zstandard.compress(plain)
+    layout = {1: "<I", 2: "<II", 3: "<QQ"}[version]
+    total = 16 + struct.calcsize(layout) + len(stream)
+    sizes = struct.pack(layout, *([len(plain)] if version == 1 else [total, len(plain)]))
+    return b"CCOB" + struct.pack("<HH", version, method == "zstd") + sizes + hashlib.md5(plain).digest()[:8] + stream
+
+
+def with_section(name, contents):
+    """An x86-64 object that has these bytes in a section."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "contents").write_bytes(contents)
+        source = f'.section {name},"a",@progbits\n.incbin "contents"\n'
+        return judges.run("llvm-mc-22", "-triple=x86_64-linux-gnu", "-filetype=obj", input=source, cwd=folder)
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return buffer.getvalue()
+
+
+def kpack(units, scheme="zstd-per-kernel"):
+    """`units` maps a name such as `lib/x.so#0` to code objects by GPU."""
+    body = bytearray(struct.pack("<I", sum(map(len, units.values()))) if scheme != "none" else b"")
+    toc, blobs = {}, []
+    for unit, by_gpu in units.items():
+        for gpu, data in by_gpu.items():
+            toc.setdefault(unit, {})[gpu] = {"type": "hsaco", "ordinal": len(blobs), "original_size": len(data)}
+            blobs.append({"offset": 64 + len(body), "size": len(data)})
+            frame = zstandard.compress(data)
+            body += data if scheme == "none" else struct.pack("<I", len(frame)) + frame
+    index = {"format_version": 1, "compression_scheme": scheme, "toc": toc}
+    index |= {"blobs": blobs} if scheme == "none" else {"zstd_offset": 64}
+    return struct.pack("<4sIQ48x", b"KPAK", 1, 64 + len(body)) + body + msgpack.packb(index)
+
+
+def split_library(name, search_paths):
+    return with_section(".rocm_kpack_ref", msgpack.packb({"kernel_name": name, "kpack_search_paths": search_paths}))

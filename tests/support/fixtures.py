@@ -1,0 +1,69 @@
+"""Kernels of our own, built by the judges, and a way to run the command line."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from tests.support import judges, real_files
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+
+OPENCL = r"""
+typedef struct { int count; double scale; } Options;
+__attribute__((reqd_work_group_size(64, 1, 1), vec_type_hint(uint4)))
+kernel void first(global const float* restrict x, local int* tile, Options n, read_only image2d_t inf, char y) {
+  tile[0] = x[0] * n.scale + y;
+}
+kernel void second(global int* out) {
+  local int shared[64];
+  shared[__builtin_amdgcn_workitem_id_x()] = out[1];
+  __builtin_amdgcn_s_barrier();
+  out[0] = shared[out[2]];
+}
+kernel void empty(void) {}
+"""
+COMPILERS = [(14, 2), (16, 2), (14, 3), (16, 3), (14, 4), (19, 4), (16, 5), (19, 5), (22, 5), (22, 6)]
+"""Pairs of clang version and code object version."""
+
+
+@cache
+def compiled(llvm=22, version=5, gpu="gfx906", source=OPENCL, linked=True):
+    built = judges.opencl(source, gpu, f"-mcode-object-version={version}", "-cl-kernel-arg-info", llvm=llvm)
+    return judges.lld(built) if linked else built
+
+
+def assembly():
+    """A hand-written kernel for gfx1100, with its descriptor and metadata."""
+    return (EXAMPLES / "clear.s").read_text()
+
+
+def without_metadata(source):
+    return source.partition(".amdgpu_metadata")[0]
+
+
+def built_from(source, gpu="gfx1100"):
+    return judges.lld(judges.assemble(source, gpu))
+
+
+def real_file(name):
+    return real_files.path(name) or judges.missing(f"the download '{name}'")
+
+
+def saved(name, contents):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return str(path)
+
+
+def cli(*arguments, status=0, input=None, **options):
+    """Runs hsamd and expects `status`. The result has `out` and `err` as text."""
+    words = [sys.executable, "-m", "hsamd", *map(str, arguments)]
+    data = input.encode() if isinstance(input, str) else input
+    result = subprocess.run(words, input=data, capture_output=True, **options)
+    result.out, result.err = result.stdout.decode(errors="replace"), result.stderr.decode()
+    assert "Traceback" not in result.err
+    assert result.returncode == status, result.err
+    return result

@@ -1,0 +1,55 @@
+"""Shipped libraries and wheels, at pinned versions. Running this module downloads them into the ignored cache."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+CACHE = Path(os.environ.get("HSAMD_TEST_CACHE", Path(__file__).parents[2] / ".cache"))
+_DEBIAN = {
+    "rocsparse": ("librocsparse0=5.3.0+dfsg-2", "librocsparse.so.0.1"),
+    "rocrand": ("librocrand1=5.3.3-4", "librocrand.so.1.1"),
+    "hsa-runtime": ("libhsa-runtime64-1=5.2.3-3", "libhsa-runtime64.so.1.5.0"),
+}
+_WHEELS = {
+    "aiter": ("amd-aiter==0.1.7.post2.dev18", "any"),
+    "bitsandbytes": ("bitsandbytes==0.51.0", "manylinux_2_24_x86_64"),
+    "bitsandbytes-windows": ("bitsandbytes==0.51.0", "win_amd64"),
+}
+
+
+def path(name):
+    """The library or wheel, or None if it has not been downloaded."""
+    return next((CACHE / "real" / name).rglob(_DEBIAN[name][1] if name in _DEBIAN else "*.whl"), None)
+
+
+def unzipped(name):
+    folder = CACHE / "real" / f"{name}-unzipped"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch, zipfile.ZipFile(path(name)) as wheel:
+            wheel.extractall(Path(scratch, "files"))
+            Path(scratch, "files").rename(folder)
+    return folder
+
+
+def _download(name):
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        if name in _DEBIAN:
+            subprocess.run(["apt-get", "download", "-qq", _DEBIAN[name][0]], cwd=scratch, check=True)
+            subprocess.run(["dpkg", "-x", *Path(scratch).glob("*.deb"), "files"], cwd=scratch, check=True)
+        else:
+            requirement, platform = _WHEELS[name]
+            options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--platform={platform}", "--dest=files"]
+            subprocess.run([sys.executable, "-m", "pip", "download", *options, requirement], cwd=scratch, check=True)
+        Path(scratch, "files").rename(CACHE / "real" / name)
+
+
+if __name__ == "__main__":
+    (CACHE / "real").mkdir(parents=True, exist_ok=True)
+    for absent in [name for name in (*_DEBIAN, *_WHEELS) if path(name) is None]:
+        try:
+            _download(absent)
+        except (OSError, subprocess.CalledProcessError) as error:
+            print(f"Could not download {absent}: {error}", file=sys.stderr)

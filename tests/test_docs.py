@@ -1,0 +1,75 @@
+"""Runs every command and snippet that the README, the docs and `--help` show."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hsamd
+from hsamd.cli import COMMANDS, command_module
+from tests.support.fixtures import EXAMPLES, ROOT, cli
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_BLOCK = re.compile(r"^```(\w+)(?: title=\"(.+?)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_examples(_in_an_empty_folder):
+    shutil.copytree(EXAMPLES, "examples")
+
+
+def shell(line):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": os.environ | {"PATH": path}}
+    return subprocess.run(["bash", "-o", "pipefail", "-c", line], **options)
+
+
+def assert_shows(expected, actual):
+    """A line of `...` stands for any lines, and `...` within a line for any text."""
+    lines = (
+        "(?:.*\n)*?" if line.strip() == "..." else re.escape(line).replace(r"\.\.\.", ".*") + "\n"
+        for line in expected.splitlines()
+    )
+    assert re.fullmatch("".join(lines), actual), actual
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page(page):
+    program = ""
+    for language, title, body in _BLOCK.findall(page.read_text()):
+        if title:
+            Path(title).write_text(body)
+        elif language == "python":
+            program += body
+        elif language == "console":
+            for line, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body, re.MULTILINE):
+                result = shell(line)
+                assert_shows(expected, result.stdout)
+                assert result.returncode == 0 or re.search("error|hsamd: ", expected), line
+    subprocess.run([sys.executable, "-c", program], check=True)
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_examples_in_help(name):
+    examples = re.findall(r"^  (hsamd .*)", cli(name, "--help").out.rpartition("\nexample")[2], re.MULTILINE)
+    assert examples and command_module(name).__doc__
+    for line in examples:
+        result = shell(line)
+        assert result.returncode == 0, result.stdout
+
+
+def test_version():
+    assert cli("--version").out == f"hsamd {hsamd.__version__}\n"
+
+
+def test_every_public_name_exists_is_typed_and_is_documented():
+    stub, reference = (ROOT / "hsamd" / "__init__.pyi").read_text(), (ROOT / "docs" / "python.md").read_text()
+    assert sorted(re.findall(r'"(\w+)"', stub.partition("__all__")[2])) == hsamd.__all__
+    assert all(getattr(hsamd, name) for name in hsamd.__all__)
+    assert [name for name in hsamd.__all__ if not re.search(rf"`{name}\b", reference)] == []
