@@ -79,7 +79,7 @@ class AmdgpuElf(Elf):
     @cached_property
     def kernel_symbols(self) -> dict[str, r.Symbol]:
         """The symbols of kernel descriptors, from `.symtab` or, if that was stripped, `.dynsym`."""
-        table = next(self.sections_of_type(r.SHT_SYMTAB), None) or next(self.sections_of_type(r.SHT_DYNSYM), None)
+        table = next(iter(self.sections_of_type(r.SHT_SYMTAB) or self.sections_of_type(r.SHT_DYNSYM)), None)
         if table is None:
             return {}
         names = self.strings(table.link)

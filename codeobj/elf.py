@@ -1,6 +1,5 @@
 """Reading little-endian ELF64: code objects, and the host files that carry them."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import repeat
 from struct import Struct
@@ -11,6 +10,7 @@ from hsamd.codeobj.buffers import take, unpack
 from hsamd.codeobj.records import Header, Section, Segment, Symbol
 from hsamd.schemas.errors import InputError
 
+_WITHOUT_CONTENTS = (r.SHT_NULL, r.SHT_NOBITS)
 _R = TypeVar("_R", bound=tuple[Any, ...])
 
 
@@ -36,32 +36,32 @@ class Strings:
 
 
 class Elf:
-    """A view of the bytes, which are not copied. Opening checks that all sections and segments lie within them."""
+    """A view of the bytes, which are not copied. Opening checks that all sections lie within them."""
 
     def __init__(self, data: memoryview) -> None:
         self.data = data
         self.header = header = Header._make(unpack(r.HEADER, data, 0, "the ELF header"))
-        self.segments = self._table(Segment, r.SEGMENT, header.phoff, header.phnum, header.phentsize, "program")
         count = header.shnum
         if header.shoff and not count:  # Too many for the header: the first section holds the number.
             count = Section._make(unpack(r.SECTION, data, header.shoff, "the section header table")).size
         self.sections = self._table(Section, r.SECTION, header.shoff, count, header.shentsize, "section")
-        self.size = max(
+        ends = [section.offset + section.size for section in self.sections if section.type not in _WITHOUT_CONTENTS]
+        self.size: int = max(
             r.HEADER.size,
-            header.phoff + len(self.segments) * r.SEGMENT.size,
+            header.phoff + header.phnum * r.SEGMENT.size,
             header.shoff + len(self.sections) * r.SECTION.size,
-            *[
-                offset + size
-                for _, kind, _, _, offset, size, _, _, _, _ in self.sections
-                if kind and kind != r.SHT_NOBITS
-            ],
-            *[segment.offset + segment.filesz for segment in self.segments if segment.filesz],
+            *ends or [segment.offset + segment.filesz for segment in self.segments if segment.filesz],
         )
         """The length of the file as its headers give it."""
         if self.size > len(data):
             raise InputError(
                 f"cut short or damaged: its ELF headers describe {self.size} bytes, but it has {len(data)}"
             )
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        header = self.header
+        return self._table(Segment, r.SEGMENT, header.phoff, header.phnum, header.phentsize, "program")
 
     def _table(self, record: type[_R], layout: Struct, offset: int, count: int, stride: int, kind: str) -> list[_R]:
         if not (offset and count):
@@ -89,8 +89,8 @@ class Elf:
     def strings(self, index: int) -> Strings:
         return Strings(bytes(self.contents(self.section(index))))
 
-    def sections_of_type(self, kind: int) -> Iterator[Section]:
-        return (section for section in self.sections if section.type == kind)
+    def sections_of_type(self, kind: int) -> list[Section]:
+        return [section for section in self.sections if section.type == kind]
 
     def table(self, section: Section, layout: Struct) -> memoryview:
         """The contents of a section of fixed-size records."""

@@ -34,6 +34,14 @@ class TargetError(Error):
     """A target ID is malformed or names an unknown GPU."""
 
 
+class LinkError(Error):
+    """Objects cannot be linked into one code object."""
+
+
+class CompileError(Error):
+    """LLVM refused the IR, or is not installed."""
+
+
 class NotSupportedError(Error):
     """The input is valid, but hsamd or the target cannot express it."""
 

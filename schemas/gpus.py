@@ -45,6 +45,17 @@ class Gpu:
             else (64 * KIB, 512)
         )
 
+    def vgpr_file(self, wavefront_size: int) -> tuple[int, int]:
+        """The VGPRs that the waves on one SIMD share, and the unit in which a wave is given them."""
+        if self.major < 10:
+            return (512, 8) if self.has_unified_agprs else (256, 4)
+        size, granule = (1536, 24) if self.has_large_vgpr_file else (1024, 16 if self.isa >= (10, 3, 0) else 8)
+        return (size, granule) if wavefront_size == 32 else (size // 2, granule // 2)
+
+    def total_vgprs(self, vgprs: int, agprs: int) -> int:
+        """`.vgpr_count`, which includes the AGPRs."""
+        return -(-vgprs // 4) * 4 + agprs if self.has_unified_agprs and agprs else max(vgprs, agprs)
+
     def __repr__(self) -> str:
         return f"<Gpu {self.name}>"
 

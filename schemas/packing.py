@@ -69,13 +69,14 @@ def decode(data: bytes | memoryview) -> Document:
 def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
     unpack, tell = unpacker.unpack, unpacker.tell
     kernels = []
+    is_whole = False
     previous, arguments = b"\xc1", None  # no value starts with 0xc1
     for _ in range(unpacker.read_array_header()):
         if packed[tell()] not in _MAP_TAGS:
             kernels.append(unpack())
             continue
         kernel = {}
-        remaining = unpacker.read_map_header()
+        count = remaining = unpacker.read_map_header()
         while remaining:
             remaining -= 1
             key = unpack()
@@ -91,11 +92,10 @@ def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
                 kernel[key] = arguments
                 break
             kernel[key] = unpack()
-        rest = list(islice(unpacker, 2 * remaining))
-        if len(rest) < 2 * remaining:
-            raise msgpack.OutOfData
-        pairs = iter(rest)
-        kernel.update(zip(pairs, pairs))  # noqa: B905 (a keyword argument would slow the hottest line)
+        kernel.update(zip(islice(unpacker, remaining), unpacker))  # noqa: B905 (a keyword would slow the hottest line)
+        if len(kernel) < count and not is_whole:  # A key is repeated, or the data ran out, which `zip` hides.
+            _unpacker(packed).skip()
+            is_whole = True
         kernels.append(kernel)
     return kernels
 

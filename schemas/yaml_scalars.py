@@ -1,7 +1,6 @@
 """How LLVM's YAML dialect types and quotes a scalar (YAMLTraits.h, MsgPackDocumentYAML.cpp)."""
 
 import re
-from functools import lru_cache
 
 from hsamd.schemas.errors import MetadataError
 
@@ -57,7 +56,6 @@ def _reads_as_number(text: str) -> bool:
     return not text or bool(re.fullmatch(_INTEGER, text) or re.fullmatch(_C_FLOAT, text))
 
 
-@lru_cache(maxsize=4096)
 def format_string(text: str, tagged: bool, for_assembler: bool) -> str:
     """A string as LLVM prints it.
 

@@ -1,6 +1,6 @@
 """Documents as YAML, laid out as LLVM lays it out."""
 
-from functools import lru_cache
+from operator import getitem
 from typing import Any, NamedTuple
 
 from hsamd.schemas.document import MAX_NESTING, TOO_DEEP, Document, SharedList, is_v2, key_order, once
@@ -8,7 +8,8 @@ from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.yaml_scalars import OLD_FALSE_WORDS, OLD_TRUE_WORDS, format_bytes, format_float, format_string
 
 _KEY_WIDTH = 16
-_MAX_LAYOUTS = 1024
+_MAX_REMEMBERED, _OVERHEAD = 16 << 20, 200
+"""In bytes: for all layouts and lines, and what Python adds to each."""
 _INTEGER = frozenset([int])
 
 
@@ -32,17 +33,6 @@ def to_flow(value: Any, *, v2: bool) -> str:
     return f"'{text}'" if "," in text and text == value else text
 
 
-class _Layout(NamedTuple):
-    """How to print any map with certain keys and types of value. A library's kernels have only a few of these."""
-
-    template: str
-    order: list[int] | None
-    """The values' positions in sorted order, unless they are stored that way."""
-    strings: list[int]
-    others: list[tuple[int, str]]
-    """Values that are neither integers nor strings, each with the padding after its key."""
-
-
 class _Writer:
     """V3 sorts keys and tags look-alike strings. V2 keeps the order, quotes them, and puts numbers on one line."""
 
@@ -50,50 +40,43 @@ class _Writer:
         self.v2 = v2
         self.for_assembler = for_assembler
         self.layouts: dict[tuple[Any, ...], _Layout] = {}
+        self.latest = _Layout([], [], None)
+        self.remembered = 0
 
     def lines(self, node: Any, lead: str, indent: str) -> str:
         """A node whose first line starts with `lead`, and whose other lines start with `indent`."""
         if len(indent) > 2 * MAX_NESTING:
             raise MetadataError(TOO_DEEP)
         if isinstance(node, dict) and node:
-            values = list(node.values())
-            signature = (lead, *node, *map(type, values))
-            template, order, strings, others = self.layouts.get(signature) or self._lay_out(node, signature, indent)
-            for index in strings:
-                values[index] = format_string(values[index], not self.v2, self.for_assembler)
-            for index, padding in others:
-                value = values[index]
-                is_shared = type(value) is SharedList
-                values[index] = (
-                    once(_after_key, value, self, padding, indent)
-                    if is_shared
-                    else _after_key(value, self, padding, indent)
-                )
-            return template % tuple([values[index] for index in order] if order else values)
+            signature = [lead, *node, *map(type, node.values())]
+            layout = self.latest  # Comparing with it is twice as fast as hashing.
+            if layout.signature != signature:
+                layout = self.latest = self.layouts.get(tuple(signature)) or self._lay_out(node, signature, indent)
+            members: list[Any] = list(map(getitem, layout.members, node.values()))
+            return "".join([members[index] for index in layout.order] if layout.order else members)
         if isinstance(node, list) and node:
             first, later, inner = lead + "- ", indent + "- ", indent + "  "
             return "".join([self.lines(item, later if index else first, inner) for index, item in enumerate(node)])
         return f"{lead}{self.scalar(node)}\n"
 
-    def _lay_out(self, node: Document, signature: tuple[Any, ...], indent: str) -> _Layout:
+    def _lay_out(self, node: Document, signature: list[Any], indent: str) -> "_Layout":
         keys, stored = list(node), list(range(len(node)))
         order = stored if self.v2 else sorted(stored, key=lambda index: key_order(keys[index]))
-        lines: list[str] = []
-        strings, others = [], []
-        for index in order:
-            key, kind = keys[index], type(node[keys[index]])
-            label = (key if key in OLD_TRUE_WORDS or key in OLD_FALSE_WORDS else self.scalar(key)) + ":"
-            start = ((indent if lines else signature[0]) + label).replace("%", "%%")
+        members: list[Any] = []
+        for index, (key, value) in enumerate(node.items()):
+            label = key if key in OLD_TRUE_WORDS or key in OLD_FALSE_WORDS else self.scalar(key)
             padding = " " * max(_KEY_WIDTH - len(str(key).encode(errors="replace")), 1)
-            lines.append(f"{start}{padding}%s\n" if kind in (int, str) else f"{start}%s")
-            if kind is str:
-                strings.append(index)
-            elif kind is not int:
-                others.append((index, padding))
-        layout = _Layout("".join(lines), None if order == stored else order, strings, others)
-        if len(self.layouts) < _MAX_LAYOUTS and all(type(key) is str for key in keys):  # 1 and True hash alike.
-            self.layouts[signature] = layout
+            member = _Member(self, f"{signature[0] if index == order[0] else indent}{label}:", padding, indent)
+            members.append(_KnownLines(member) if type(value) in (int, str, bool) else member)
+        known_by = signature if all(type(key) is str for key in keys) else []
+        layout = self.layouts[tuple(known_by)] = _Layout(known_by, members, None if order == stored else order)
+        self.remember(sum(map(len, map(str, keys))) + _OVERHEAD * len(keys))
         return layout
+
+    def remember(self, size: int) -> None:
+        self.remembered += size
+        if self.remembered > _MAX_REMEMBERED:
+            self.layouts, self.latest, self.remembered = {}, _Layout([], [], None), 0
 
     def scalar(self, value: Any) -> str:
         if isinstance(value, bool):
@@ -111,19 +94,53 @@ class _Writer:
         raise MetadataError(f"YAML cannot hold a value of type {type(value).__name__}")
 
 
-def _after_key(value: Any, writer: _Writer, padding: str, indent: str) -> str:
+class _Member:
+    """One key at one indentation. Indexing it with a value gives the text of both."""
+
+    def __init__(self, writer: _Writer, start: str, padding: str, indent: str) -> None:
+        self.writer, self.start, self.padding, self.inner = writer, start, padding, indent + "  "
+        self.numbers: tuple[list[int], str] = [], ""
+
+    def __getitem__(self, value: Any) -> str:
+        if type(value) is SharedList:
+            return once(_text_of, value, self.writer, self.start, self.padding, self.inner)
+        if type(value) is not list or not value or not _INTEGER.issuperset(map(type, value)):
+            return _text_of(value, self.writer, self.start, self.padding, self.inner)
+        known, text = self.numbers
+        if known != value:
+            text = _text_of(value, self.writer, self.start, self.padding, self.inner)
+            self.numbers = value.copy(), text
+        return text
+
+
+def _text_of(value: Any, writer: _Writer, start: str, padding: str, inner: str) -> str:
     if not (isinstance(value, (list, dict)) and value):
-        return f"{padding}{writer.scalar(value)}\n"
-    if isinstance(value, list) and _INTEGER.issuperset(map(type, value)):
-        return _integers(tuple(value), writer.v2, padding, indent)
-    return "\n" + writer.lines(value, indent + "  ", indent + "  ")
+        return f"{start}{padding}{writer.scalar(value)}\n"
+    if writer.v2 and isinstance(value, list) and _INTEGER.issuperset(map(type, value)):
+        return f"{start}{padding}[ {', '.join(map(str, value))} ]\n"
+    return f"{start}\n{writer.lines(value, inner, inner)}"
 
 
-@lru_cache(maxsize=256)
-def _integers(values: tuple[int, ...], v2: bool, padding: str, indent: str) -> str:
-    if v2:
-        return f"{padding}[ {', '.join(map(str, values))} ]\n"
-    return "".join([f"\n{indent}  - {value}" for value in values]) + "\n"
+class _KnownLines(dict[Any, str]):
+    """A `_Member` for one type of scalar, which formats each distinct line once."""
+
+    def __init__(self, member: _Member) -> None:
+        self.writer, self.start = member.writer, member.start + member.padding
+
+    def __missing__(self, value: Any) -> str:
+        line = self[value] = f"{self.start}{self.writer.scalar(value)}\n"
+        self.writer.remember(2 * len(line) + _OVERHEAD)
+        return line
+
+
+class _Layout(NamedTuple):
+    """How to print any map with certain keys and types of value. A library's kernels have only a few of these."""
+
+    signature: list[Any]
+    """The lead, the keys and the types. Empty if a key is no string: 1 and True would compare equal."""
+    members: list[Any]
+    order: list[int] | None
+    """The members' positions in sorted order, unless they are stored that way."""
 
 
 _WRITERS = {(v2, safe): _Writer(v2, safe) for v2 in (False, True) for safe in (False, True)}

@@ -5,11 +5,10 @@ from itertools import chain, islice
 from typing import Literal
 
 from hsamd.api.entries import CodeObject
-from hsamd.api.files import located
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.api.text import printable
 from hsamd.schemas.document import kernels_key, kernels_of, name_of
-from hsamd.schemas.errors import InputError
+from hsamd.schemas.errors import InputError, MetadataError
 from hsamd.schemas.yaml_writer import to_yaml
 
 
@@ -39,12 +38,14 @@ def iter_dump(
             document[kernels_key(document)] = kept = [k for k in kernels_of(document) if matches(name_of(k))]
             if not kept:
                 return ""
-        with located(code_object.source):
+        try:
             if format == "yaml":
                 return to_yaml(document, comment=printable(code_object.source) if several else None)
             from hsamd.schemas.json_writer import to_json
 
             return to_json(document, one_line=several)
+        except MetadataError as error:
+            raise error.within(code_object.source) from None
 
     is_empty = True
     for text in filter(None, scan.each(render, chain(first_two, code_objects))):
