@@ -59,6 +59,20 @@ class Descriptor(NamedTuple):
         """The first AGPR, on GPUs where they share a file with the VGPRs."""
         return ((self.rsrc3 & 0x3F) + 1) * 4
 
+    def covering(self, gpu: Gpu, vgprs: int, total_vgprs: int, sgprs: int) -> "Descriptor":
+        """This descriptor with at least so many registers. `total_vgprs` includes the AGPRs."""
+        blocks = (total_vgprs - 1) // vgpr_encoding_granule(gpu, self.wavefront_size)
+        rsrc1, rsrc3 = _at_least(self.rsrc1, 0, 0x3F, blocks), self.rsrc3
+        if gpu.major < 10:
+            rsrc1 = _at_least(rsrc1, 6, 0xF, (sgprs - 1) // 8)
+        if gpu.has_unified_agprs:
+            rsrc3 = _at_least(rsrc3, 0, 0x3F, (vgprs - 1) // 4)
+        return self._replace(rsrc1=rsrc1, rsrc3=rsrc3)
+
+
+def _at_least(word: int, shift: int, mask: int, value: int) -> int:
+    return word & ~(mask << shift) | min(max(word >> shift & mask, value), mask) << shift
+
 
 def vgpr_encoding_granule(gpu: Gpu, wavefront_size: int) -> int:
     """The unit in which rsrc1 counts VGPRs, which is not the one in which hardware allocates them."""

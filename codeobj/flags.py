@@ -8,6 +8,7 @@ from hsamd.schemas.target import Target
 
 MACHINE_MASK = 0xFF
 _XNACK_SHIFT, _SRAMECC_SHIFT, _GENERIC_VERSION_SHIFT = 8, 10, 24
+FEATURE_MASKS = (3 << _XNACK_SHIFT, 3 << _SRAMECC_SHIFT)
 _SETTINGS = (None, None, False, True)
 """From V4 on: unsupported, any, off, on."""
 _V3_XNACK, _V3_SRAMECC = 0x100, 0x200

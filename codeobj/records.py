@@ -23,6 +23,9 @@ STB_LOCAL, STB_GLOBAL, STB_WEAK = 0, 1, 2
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_AMDGPU_HSA_KERNEL = 0, 1, 2, 3, 4, 10
 STV_DEFAULT, STV_INTERNAL, STV_HIDDEN, STV_PROTECTED = range(4)
 
+R_ABS32_LO, R_ABS32_HI, R_ABS64, R_ABS32, R_RELATIVE64 = 1, 2, 3, 6, 13
+"""The relocations that ROCr's loader applies."""
+
 
 class Header(NamedTuple):
     magic: bytes

@@ -8,17 +8,21 @@ from importlib import import_module
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.compiling": "compile",
     "api.converting": "convert schema",
     "api.dumping": "dump iter_dump",
     "api.editing": "embed set_fields",
+    "api.emitting": "emit",
     "api.entries": "CodeObject Entry",
     "api.generating": "generate",
+    "api.linking": "link",
     "api.metadata_input": "read_metadata",
     "api.packaging": "EntryRow bundle extract list_entries",
     "api.scanning": "Scan load scan",
+    "lowering.kernel_spec": "KernelSpec Resources",
     "lowering.signature": "KernelSignature Parameter",
     "schemas.enums": "Access AddressSpace KernelKind Language ValueKind ValueType",
-    "schemas.errors": "Error InputError MetadataError NotSupportedError OutputError Remark TargetError",
+    "schemas.errors": "CompileError Error InputError LinkError MetadataError NotSupportedError OutputError Remark TargetError",
     "schemas.models": "Argument Kernel Metadata",
     "schemas.target": "Target",
 }

@@ -32,9 +32,15 @@ class Gpu:
         self.has_architected_scratch = self.major >= 11 or (self.major == 9 and self.isa >= (9, 4, 0))
         self.has_kernarg_preload = self.has_unified_agprs or self.is_gfx125
         self.has_wgp_mode = self.major >= 10 and not self.is_gfx125
+        self.has_packed_workitem_ids = self.has_unified_agprs or self.major >= 11
+        """All three come in v0."""
         self.wave_sizes = (64,) if self.major < 10 else (32,) if self.is_gfx125 else (32, 64)
         """The default comes first."""
         self.max_vgprs = 1024 if self.is_gfx125 else 512 if self.has_unified_agprs else 256
+        self.addressable_sgprs = (
+            96 if self.has_sgpr_init_bug else 106 if self.major >= 10 else 102 if self.major >= 8 else 104
+        )
+        self.max_user_sgprs = 32 if self.is_gfx125 else 16
         self.max_lds, self.lds_granule = (
             (320 * KIB, 2048)
             if self.is_gfx125
@@ -51,6 +57,13 @@ class Gpu:
             return (512, 8) if self.has_unified_agprs else (256, 4)
         size, granule = (1536, 24) if self.has_large_vgpr_file else (1024, 16 if self.isa >= (10, 3, 0) else 8)
         return (size, granule) if wavefront_size == 32 else (size // 2, granule // 2)
+
+    def vgprs_for_workgroup(self, work_items: int, wavefront_size: int, wgp_mode: bool) -> int:
+        """The most VGPRs with which all waves of one workgroup still fit on the SIMDs that they share."""
+        size, granule = self.vgpr_file(wavefront_size)
+        simds = 2 if self.has_wgp_mode and not wgp_mode else 4
+        waves_per_simd = max(-(-work_items // (wavefront_size * simds)), 1)
+        return min(size // waves_per_simd // granule * granule, self.max_vgprs)
 
     def total_vgprs(self, vgprs: int, agprs: int) -> int:
         """`.vgpr_count`, which includes the AGPRs."""

@@ -22,6 +22,9 @@ COMMANDS = {
     "set": "change metadata fields in a code object or a YAML file",
     "extract": "take code objects out of their containers",
     "bundle": "put code objects into an offload bundle",
+    "link": "link relocatable objects into a loadable code object",
+    "emit": "write a loadable code object from signatures and raw machine code",
+    "compile": "compile LLVM IR into a loadable code object",
     "schema": "print the JSON Schema of metadata",
 }
 """Each is the module of that name in `commands`, with `configure(parser)` and `run(options, console)`."""

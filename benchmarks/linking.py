@@ -1,0 +1,31 @@
+"""`hsamd.link` in process and warm, against starting `ld.lld-22` as a JIT does today."""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import hsamd
+from benchmarks.timing import Job, command
+
+KERNEL = """define amdgpu_kernel void @{}(ptr addrspace(1) %p, float %x) {{
+  store float %x, ptr addrspace(1) %p
+  ret void
+}}
+"""
+
+
+def relocatable(path: Path, names: list[str]) -> bytes:
+    options = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942"]
+    ir = subprocess.run(
+        ["opt-22", "-O2", *options], input="".join(map(KERNEL.format, names)).encode(), stdout=-1, check=True
+    )
+    subprocess.run(["llc-22", *options, "-filetype=obj", "-o", path], input=ir.stdout, check=True)
+    return path.read_bytes()
+
+
+def jobs(scratch: Path) -> Iterator[Job]:
+    peer = command("ld.lld-22", "-shared", scratch / "k.o", "-o", scratch / "k.co")
+    small = relocatable(scratch / "k.o", ["store"])
+    yield Job("`link`, one small kernel", lambda: hsamd.link([small]), peer, 50, rounds=21, calls=50)
+    large = relocatable(scratch / "k.o", [f"k{index:099}" for index in range(500)])
+    yield Job("`link`, 500 kernels with 100-character names", lambda: hsamd.link([large]), peer, 2, rounds=21, calls=3)

@@ -1,0 +1,173 @@
+"""Raising a kernel's register counts to cover what it calls in other objects.
+
+Relocations show what refers to what. Symbols such as `f.num_vgpr` show a function's needs, where an object has them.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from hsamd.codeobj import records as r
+from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, find_descriptor
+from hsamd.codeobj.linker.inputs import InputObject
+from hsamd.codeobj.linker.symbols import SymbolTable
+from hsamd.codeobj.writer import OutputSection, OutputSymbol
+from hsamd.schemas.document import Document, kernels_of, name_of
+from hsamd.schemas.errors import Error, LinkError, remark
+from hsamd.schemas.gpus import GPUS, Gpu
+
+_MAX_BIAS = 24
+"""A call's addend also holds the distance from `s_getpc` to the patched word."""
+_MOST_RESERVED_SGPRS = 6
+_Place = tuple[OutputSection, int]
+
+
+class Needs(NamedTuple):
+    vgprs: int = 0
+    agprs: int = 0
+    sgprs: int = 0
+    """Without the reserved ones."""
+
+
+class RaisedCounts(NamedTuple):
+    symbol: OutputSymbol
+    descriptor: Descriptor
+    figures: Document
+
+    def store(self, image: bytearray) -> None:
+        place = self.symbol.section.offset + self.symbol.offset
+        entry_offset = Descriptor._make(DESCRIPTOR.unpack_from(image, place)).entry_offset
+        DESCRIPTOR.pack_into(image, place, *self.descriptor._replace(entry_offset=entry_offset))
+
+
+class _Graph:
+    """Functions and variables, and the relocations between them. A table of function pointers is on the way too."""
+
+    def __init__(self, inputs: Sequence[InputObject], symbols: SymbolTable) -> None:
+        self.functions: dict[_Place, tuple[InputObject, bytes]] = {}
+        self.edges: dict[_Place, set[_Place]] = defaultdict(set)
+        starts: dict[OutputSection, set[int]] = defaultdict(set)
+        for item in inputs:
+            for section, start, _ in item.placements.values():
+                starts[section].add(start)
+            for index, symbol in item.symbols.items():
+                _, info, _, _, value, _ = item.raw_symbols[index]
+                placement = item.placements.get(item.section_of(index))
+                if placement and info & 0xF in (r.STT_FUNC, r.STT_OBJECT):
+                    starts[placement.output].add(placement.start + value)
+                    if info & 0xF == r.STT_FUNC:
+                        self.functions.setdefault((placement.output, placement.start + value), (item, symbol.name))
+        self.starts = {section: sorted(offsets) for section, offsets in starts.items()}
+        self.kernels = {place for place, (_, name) in self.functions.items() if name + b".kd" in symbols.by_name}
+        for item in inputs:
+            self._add_edges(item)
+
+    def _add_edges(self, item: InputObject) -> None:
+        for index, records in item.relocations:
+            placement = item.placements.get(index)
+            if placement is None or not placement.output.flags & r.SHF_ALLOC:
+                continue
+            bias = _MAX_BIAS if placement.output.flags & r.SHF_EXECINSTR else 0
+            for offset, _, number, addend in r.RELA.iter_unpack(records):
+                target = item.symbols.get(number)
+                if target and target.section in self.starts:
+                    last = target.offset + (addend if target.info == r.STT_SECTION else 0)
+                    first = last - bias if target.info == r.STT_SECTION else last
+                    if target.section.type in (r.SHT_INIT_ARRAY, r.SHT_FINI_ARRAY):  # One kernel calls them all.
+                        first, last = 0, target.section.size
+                    (source,) = self._between(placement.output, placement.start + offset, placement.start + offset)
+                    self.edges[source].update(self._between(target.section, first, last))
+
+    def _between(self, section: OutputSection, first: int, last: int) -> list[_Place]:
+        """What starts in the range, or else what it lies in."""
+        starts = self.starts[section]
+        end = max(bisect_right(starts, last), 1)
+        return [(section, start) for start in starts[min(bisect_right(starts, first - 1), end - 1) : end]]
+
+    def reached_from(self, kernel: _Place) -> Iterator[tuple[InputObject, bytes]]:
+        seen, pending = {kernel}, [kernel]
+        while pending:
+            for place in self.edges.get(pending.pop(), set()) - seen:
+                seen.add(place)
+                if place not in self.kernels:  # One kernel may launch another, but cannot call it.
+                    pending.append(place)
+                    if place in self.functions:
+                        yield self.functions[place]
+
+
+def raise_register_counts(inputs: Sequence[InputObject], symbols: SymbolTable) -> dict[bytes, RaisedCounts]:
+    """By descriptor symbol, the kernels whose counts fall short."""
+    gpu = GPUS.get(inputs[0].elf.target.processor)
+    graph = _Graph(inputs, symbols)
+    figures_in = cache(lambda item: {item.names.raw(s[0]): s[4] for s in item.raw_symbols if s[3] == r.SHN_ABS})
+    kernels_in = cache(lambda item: {str(k.get(".symbol")): k for k in kernels_of(item.elf.read_document() or {})})
+    raised = {}
+    unseen: set[tuple[str, bytes]] = set()
+    for name, symbol in symbols.by_name.items():
+        entry = symbols.by_name.get(name[:-3]) if name.endswith(b".kd") and symbol in symbols.definers else None
+        if entry is None:
+            continue
+        owner = symbols.definers[symbol][0]
+        try:
+            callees = list(graph.reached_from((entry.section, entry.offset)))
+            if all(item is owner for item, _ in callees):
+                continue
+            needs = {(item.name, callee): _needs(figures_in(item), callee) for item, callee in callees}
+            unseen |= {key for key, need in needs.items() if (need is None or gpu is None) and key[0] != owner.name}
+            most = Needs(*map(max, zip(Needs(), Needs(), *filter(None, needs.values()), strict=True)))
+            label = name.decode(errors="surrogateescape")
+            stored = find_descriptor(owner.elf, label)
+            if stored and gpu:
+                own = _needs(figures_in(owner), name[:-3])
+                if change := _cover(gpu, kernels_in(owner).get(label, {}), stored.descriptor, own, most):
+                    raised[name] = RaisedCounts(symbol, *change)
+        except Error as error:
+            raise error.within(owner.name) from None
+    if unseen:
+        place, callee = min(unseen)
+        name_and_more = f"'{callee.decode(errors='replace')}'" + f" and {len(unseen) - 1} more" * (len(unseen) > 1)
+        remark(
+            f"{place} does not state the registers of {name_and_more}, so the kernels that call there may allocate too"
+            " few; an object that is assembled from the -S output of LLVM 22 states them"
+        )
+    return raised
+
+
+def _needs(figures: dict[bytes, int], function: bytes) -> Needs | None:
+    """A local function has no figures of its own, but is within those of its whole object."""
+    own = [figures.get(function + suffix) for suffix in (b".num_vgpr", b".num_agpr", b".numbered_sgpr")]
+    whole = [figures.get(b"amdgpu.max_num_" + kind) for kind in (b"vgpr", b"agpr", b"sgpr")]
+    found = own if own[0] is not None else whole
+    return None if found[0] is None else Needs(*(figure or 0 for figure in found))
+
+
+def _cover(
+    gpu: Gpu, kernel: Document, descriptor: Descriptor, own: Needs | None, callees: Needs
+) -> tuple[Descriptor, Document] | None:
+    def stated(key: str) -> int:
+        return kernel[key] if type(kernel.get(key)) is int else 0
+
+    own_vgprs = stated(".vgpr_count")
+    if gpu.has_unified_agprs:
+        own_vgprs = own.vgprs if own else min(descriptor.accum_offset, own_vgprs or descriptor.accum_offset)
+    vgprs, agprs = max(own_vgprs, callees.vgprs), max(stated(".agpr_count"), callees.agprs)
+    if gpu.has_unified_agprs and agprs:
+        vgprs = max(vgprs, descriptor.accum_offset)
+    reserved = max(stated(".sgpr_count") - own.sgprs, 0) if own else _MOST_RESERVED_SGPRS if gpu.major < 10 else 2
+    wanted = {
+        ".vgpr_count": gpu.total_vgprs(vgprs, agprs),
+        ".agpr_count": agprs,
+        ".sgpr_count": callees.sgprs + reserved,
+    }
+    figures = {key: count for key, count in wanted.items() if count > stated(key)}
+    total, workgroup = wanted[".vgpr_count"], stated(".max_flat_workgroup_size")
+    most = gpu.vgprs_for_workgroup(workgroup, descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode))
+    if total > max(most, descriptor.allocated_vgprs(gpu)):
+        raise LinkError(
+            f"kernel '{name_of(kernel)}' needs {total} VGPRs with the functions that it calls in other objects, but a"
+            f" workgroup of {workgroup} leaves each work-item {most}; lower its maximum workgroup size"
+        )
+    covering = descriptor.covering(gpu, vgprs, total, wanted[".sgpr_count"])
+    return (covering, figures) if figures or covering != descriptor else None
