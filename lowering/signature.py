@@ -11,12 +11,11 @@ from hsamd.lowering.c_declarations import ACCESSES, ADDRESS_SPACES, extent_of, p
 from hsamd.lowering.c_types import HANDLE_KINDS, OPENCL_TYPES, built_in_types, pointer_extent
 from hsamd.lowering.extents import Extent
 from hsamd.lowering.hidden_arguments import HiddenArguments
+from hsamd.schemas import limits
 from hsamd.schemas.enums import KernelKind, Language, ValueKind
 from hsamd.schemas.errors import Error, MetadataError
 
 __all__ = ["HiddenArguments", "KernelSignature", "Parameter", "SignatureSet"]
-
-MAX_WORKGROUP_SIZE = 1024
 
 _Check = Callable[[str, Any], Any]
 
@@ -48,7 +47,7 @@ _KERNEL_CHECKS: dict[str, _Check] = {
     "language_version": partial(checks.integers, count=2, missing=0),
     "reqd_workgroup_size": _dimensions,
     "workgroup_size_hint": _dimensions,
-    "max_flat_workgroup_size": partial(checks.integer, lowest=1, highest=MAX_WORKGROUP_SIZE),
+    "max_flat_workgroup_size": partial(checks.integer, lowest=1, highest=limits.MAX_WORKGROUP_SIZE),
     "max_num_workgroups": partial(checks.integers, count=3, missing=0),
     "cluster_dims": _dimensions,
     "uniform_work_group_size": checks.flag,
@@ -189,11 +188,9 @@ class KernelSignature:
 
     def require_launchable(self) -> None:
         """Raise if the required size exceeds the limit. LLVM lets that through, so IR is not held to it."""
-        limit = self.max_flat_workgroup_size or MAX_WORKGROUP_SIZE
-        if (self.required_work_items or 0) > limit:
-            raise MetadataError(
-                f"reqd_workgroup_size makes {self.required_work_items} work-items; the limit is {limit}"
-            )
+        limit = self.max_flat_workgroup_size or limits.MAX_WORKGROUP_SIZE
+        if problem := limits.required_workgroup_size(self.required_work_items or 0, limit):
+            raise MetadataError(problem)
 
 
 @dataclass(frozen=True)

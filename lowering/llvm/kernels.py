@@ -12,9 +12,10 @@ from hsamd.lowering.llvm.parameters import explicit_parameters, has_lds_paramete
 from hsamd.lowering.llvm.tokens import unquoted
 from hsamd.lowering.llvm.types import Scalar, Type, Vector
 from hsamd.lowering.llvm.uses import Uses
-from hsamd.lowering.signature import MAX_WORKGROUP_SIZE, KernelSignature
+from hsamd.lowering.signature import KernelSignature
 from hsamd.schemas.errors import InputError, NotSupportedError
 from hsamd.schemas.gpus import Gpu
+from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
 
 _SWITCHED_OFF_BY = {
     "hidden_hostcall_buffer": "amdgpu-no-hostcall-ptr",
