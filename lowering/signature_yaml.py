@@ -16,13 +16,13 @@ from hsamd.schemas.yaml_tree import compose, line_offset
 from hsamd.schemas.yaml_values import ValueReader
 
 
-def _shape_of(signature_class: type) -> dict[str, Any]:
+def shape_of(signature_class: type) -> dict[str, Any]:
     scalar_types: dict[Any, type] = {str | None: str, str: str, bool | None: bool, bool: bool}
     return {field.name: scalar_types.get(field.type, int) for field in fields(signature_class)}
 
 
-_PARAMETER_SHAPE = {"declaration": str, **_shape_of(Parameter)}
-_KERNEL_SHAPE = _shape_of(KernelSignature) | {"parameters": _PARAMETER_SHAPE, "hidden": str}
+_PARAMETER_SHAPE = {"declaration": str, **shape_of(Parameter)}
+_KERNEL_SHAPE = shape_of(KernelSignature) | {"parameters": _PARAMETER_SHAPE, "hidden": str}
 _INHERITED_KEYS = ("language", "language_version")
 _ROOT_SHAPE = {"types": None, "printf": str, "code_object_version": int, "language": str, "language_version": int}
 
@@ -43,7 +43,7 @@ class SignatureFile:
             raise MetadataError(f"expected one YAML document, found {len(roots)}")
         self._root = roots[0]
         self.document: Document = ValueReader().read(self._root, shape)
-        self._require_map(self.document, (), "", shape)
+        self.require_map(self.document, (), "", shape)
         self._types_by_language: dict[str, dict[str, Extent]] = {}
 
     @contextmanager
@@ -76,7 +76,7 @@ class SignatureFile:
     def _kernel(self, entry: Any, path: KeyPath) -> KernelSignature:
         name: Any = entry.get("name") if isinstance(entry, dict) else None
         place = f"kernel '{name}'" if name else f"kernel {path[-1]}"
-        self._require_map(entry, path, place, self._kernel_shape)
+        self.require_map(entry, path, place, self._kernel_shape)
         with self.at(path, place):
             checks.text("name", name)
         stated = {key: (self.document[key], (key,)) for key in _INHERITED_KEYS if key in self.document}
@@ -104,7 +104,7 @@ class SignatureFile:
         for index, entry in enumerate(entries):
             place = f"{kernel}, parameter {index}"
             if isinstance(entry, dict):
-                self._require_map(entry, (*path, index), place, _PARAMETER_SHAPE)
+                self.require_map(entry, (*path, index), place, _PARAMETER_SHAPE)
             with self.at((*path, index), place):
                 parameters.append(_parameter(entry, types))
         return parameters
@@ -114,16 +114,16 @@ class SignatureFile:
         if (types := self._types_by_language.get(str(language))) is None:
             types = self._types_by_language[str(language)] = dict(built_in_types(language))
             definitions = self.document.get("types") or {}
-            self._require_map(definitions, ("types",), "types", None)
+            self.require_map(definitions, ("types",), "types", None)
             for name, definition in definitions.items():
                 place = f"type '{name}'"
                 if isinstance(definition, dict):
-                    self._require_map(definition, ("types", name), place, Extent._fields)
+                    self.require_map(definition, ("types", name), place, Extent._fields)
                 with self.at(("types", name), place):
                     types[str(name).removeprefix("struct ")] = _defined_extent(definition, types)
         return types
 
-    def _require_map(self, value: Any, path: KeyPath, place: str, keys: Collection[str] | None) -> None:
+    def require_map(self, value: Any, path: KeyPath, place: str, keys: Collection[str] | None) -> None:
         with self.at(path, place):
             if not isinstance(value, dict):
                 raise checks.mismatch("this", "a map of keys and values", value)
