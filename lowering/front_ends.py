@@ -10,7 +10,6 @@ from hsamd.schemas.target import Target
 _SIGNATURE_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:kernels?|parameters|name)["']?[ \t]*:""", re.I | re.M)
 _DEFINITION = re.compile(r"^[ \t]*define\b.*@", re.M)
 _LOOKALIKES = {
-    r"\ABC\udcc0\udcde": "LLVM bitcode; turn it into text with llvm-dis",
     r"\A\x7fELF": "an ELF file; `dump` prints the metadata of a code object",
     r"amdhsa\.kernels|^Kernels:\s*- Name:|\.amdgcn_target": "metadata or assembly, which `convert` reads",
     r"\b__global__\b|\b(?:__)?kernel\s+void\b": "source code; compile it with clang -S -emit-llvm first",

@@ -3,7 +3,7 @@
 from hsamd.lowering.checks import MAX_U32
 from hsamd.lowering.hidden_arguments import listed_slots
 from hsamd.lowering.signature import KernelSignature, SignatureSet
-from hsamd.schemas import hidden
+from hsamd.schemas import hidden, limits
 from hsamd.schemas.document import Document, round_up
 from hsamd.schemas.errors import Error, NotSupportedError, TargetError
 from hsamd.schemas.gpus import Gpu
@@ -34,7 +34,7 @@ def choose_version(requested: int | None, stated: int | None, target: Target) ->
 def metadata_for(signatures: SignatureSet, target: Target, version: int | None = None) -> Document:
     """The metadata of a code object with these kernels, but for the figures that only code generation knows."""
     version = choose_version(version, signatures.code_object_version, target)
-    target = _with_needed_features(target, signatures)
+    target = with_needed_features(target, signatures)
     document: Document = {
         "amdhsa.version": hidden.metadata_version(version),
         "amdhsa.kernels": [lay_out(kernel, target, version) for kernel in signatures.kernels],
@@ -55,7 +55,8 @@ def lay_out(signature: KernelSignature, target: Target, version: int) -> Documen
         raise error.within(f"kernel '{signature.name}'") from None
 
 
-def _with_needed_features(target: Target, signatures: SignatureSet) -> Target:
+def with_needed_features(target: Target, signatures: SignatureSet) -> Target:
+    """The target, with each setting that it leaves open and the kernels do not."""
     for feature in FEATURES:
         needed = getattr(signatures, feature)
         if needed is not None:
@@ -122,6 +123,6 @@ def _wavefront_size(signature: KernelSignature, gpu: Gpu) -> int | None:
     size = signature.wavefront_size
     if size is None:
         return gpu.wave_sizes[0] if len(gpu.wave_sizes) == 1 else None
-    if size not in gpu.wave_sizes:
-        raise NotSupportedError(f"{gpu.name} has waves of {' or '.join(map(str, gpu.wave_sizes))}, not {size}")
+    if problem := limits.wavefront_size(gpu, size):
+        raise NotSupportedError(problem)
     return size

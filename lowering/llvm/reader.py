@@ -16,7 +16,7 @@ _VERSION_FLAGS = ("amdhsa_code_object_version", "amdgpu_code_object_version")
 """The second is the older name."""
 
 
-def read_ir(text: str, target: Target) -> SignatureSet:
+def read_ir(text: str, target: Target, *, needs_kernels: bool = True) -> SignatureSet:
     gpu = target.gpu
     module = Module(text)
     _require_amdhsa(module.triple)
@@ -24,7 +24,7 @@ def read_ir(text: str, target: Target) -> SignatureSet:
     functions = [function for function in module.functions.values() if function.is_defined]
     defined = [IrKernel(module, uses, function) for function in functions if function.is_kernel]
     kernels = [kernel for kernel in defined if kernel.is_compiled]
-    if not kernels:
+    if needs_kernels and not kernels:
         why = "each is local and unused, so llc drops it" if defined else "no function is defined as amdgpu_kernel"
         raise InputError(f"this LLVM IR has no kernels: {why}")
     opencl_version = _opencl_version(module)

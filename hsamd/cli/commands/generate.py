@@ -1,4 +1,4 @@
-"""Derive metadata from the kernel signatures in LLVM IR or in a signature YAML.
+"""Derive metadata from the kernel signatures in LLVM IR text or bitcode, or in a signature YAML.
 
 Register, LDS and scratch figures are left out: 'hsamd embed' takes them from the code object.
 
@@ -14,7 +14,7 @@ from hsamd.cli.console import Console
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="LLVM IR or a signature YAML; - for stdin")
+    parser.add_argument("input", metavar="IN", help="LLVM IR text or bitcode, or a signature YAML; - for stdin")
     parser.add_argument("--target", required=True, metavar="ID", help="the GPU, such as gfx942 or gfx90a:xnack-")
     shared.add_version(parser)
     shared.add_format(parser, "yaml", "json")

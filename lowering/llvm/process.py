@@ -1,0 +1,180 @@
+"""Calling LLVM in kept child processes, so that an error in it cannot end ours.
+
+A request is the name and the arguments of a function in `worker.py`, marshalled. The child has one pipe for all
+that it writes: first whatever LLVM prints, then the reply between two markers. No thread is needed to drain it.
+"""
+
+import atexit
+import marshal
+import os
+import re
+import subprocess
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+from hsamd.codeobj.buffers import reason
+from hsamd.schemas.errors import CompileError, remark
+
+_SCRIPT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker.py")
+_CHUNK_SIZE = 1 << 16
+_REQUESTS_PER_WORKER = 10_000
+"""Bounds what LLVM and llvmlite leak."""
+_MESSAGE_LENGTH = 1000
+_ERROR = re.compile(r"^(?:\S+ )?error: |^LLVM ERROR: |is not a recognized processor", re.M)
+_WARNING = re.compile(r"^warning: .*", re.M)
+_LABEL = re.compile(
+    r"^(?:(?:error|warning|remark|LLVM ERROR): |<unknown>:0:(?:0:)? |LLVM (?:IR|bitcode) parsing error$)+"
+)
+_ASSERTION_PLACE = re.compile(r"^\S+: \S*/(?=\w+\.\w+:\d+: )|(?<=\d: ).*: (?=Assertion)", re.M)
+"""The program, the builder's folders and the C++ signature, which would crowd out the assertion itself."""
+
+
+class _Worker:
+    """One child process. It serves one thread at a time."""
+
+    def __init__(self) -> None:
+        self.requests = 0
+        marker = os.urandom(16).hex()
+        self._opening, self._closing = f"<{marker}".encode(), f"{marker}>".encode()
+        # With -P, -S and no PYTHONPATH, the child finds the standard library and our llvmlite, and nothing else.
+        command = [_interpreter(), "-P", "-S", _SCRIPT, _llvmlite_home(), marker]
+        environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONINSPECT")}
+        try:
+            self._process: Any = subprocess.Popen(
+                command,
+                bufsize=0,  # A buffer has a lock, and contents, that a fork would copy.
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=os.path.dirname(_SCRIPT),
+                env=environment,
+            )
+        except OSError as error:
+            raise CompileError(f"cannot start {command[0]} to run LLVM: {reason(error)}") from error
+        _started.add(self)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, operation: str, arguments: tuple[Any, ...]) -> tuple[str, str | None, Any]:
+        """What LLVM printed, the error that the operation raised, and its result."""
+        self.requests += 1
+        self._send(marshal.dumps((operation, arguments)))
+        received = bytearray()
+        while not received.endswith(self._closing):
+            chunk = self._process.stdout.read(_CHUNK_SIZE)
+            if not chunk:
+                raise _death(received.decode(errors="replace"), self._process.wait())
+            received += chunk
+        printed, _, reply = received.removesuffix(self._closing).partition(self._opening)
+        problem, result = marshal.loads(reply)
+        return printed.decode(errors="replace"), problem, result
+
+    def _send(self, request: bytes) -> None:
+        remaining = memoryview(request)
+        try:
+            while remaining:
+                remaining = remaining[self._process.stdin.write(remaining) :]
+        except OSError:
+            pass  # It has died, and its last words say why.
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.forget()
+
+    def forget(self) -> None:
+        _started.discard(self)
+        self._process.stdin.close()
+        self._process.stdout.close()
+        self._process.returncode = self._process.returncode or 0  # After a fork it is not ours to wait for.
+
+
+# Taking from a list and adding to it are atomic, so there is no lock that a fork could copy while it is held.
+_idle: list[_Worker] = []
+_started: set[_Worker] = set()
+
+
+def call(operation: str, *arguments: Any) -> Any:
+    """The result of a function in `worker.py`. LLVM's errors are raised and its warnings become remarks."""
+    worker = _take_worker()
+    try:
+        printed, problem, result = worker.ask(operation, arguments)
+        if _ERROR.search(printed):  # LLVM carries on after some errors, in a state that is not to be trusted.
+            raise CompileError(_one_line(printed))
+    except BaseException:  # After Ctrl-C too, or the next caller would get this one's reply.
+        worker.stop()
+        raise
+    if worker.requests < _REQUESTS_PER_WORKER and len(_idle) < (os.cpu_count() or 1):
+        _idle.append(worker)
+    else:
+        worker.stop()
+    if problem is not None:
+        raise CompileError(_one_line(f"{problem}\n{printed}"))
+    for warning in _messages(printed):
+        remark(f"LLVM: {warning}")
+    return result
+
+
+def _take_worker() -> _Worker:
+    while True:
+        try:
+            worker = _idle.pop()
+        except IndexError:
+            return _Worker()
+        if worker.is_alive:
+            return worker
+        worker.stop()
+
+
+def _interpreter() -> str:
+    if not sys.executable or getattr(sys, "frozen", False):
+        raise CompileError("LLVM runs in a child process, but this program has no Python interpreter to start")
+    return sys.executable
+
+
+def _llvmlite_home() -> str:
+    spec = find_spec("llvmlite")
+    if not (spec and spec.origin and spec.submodule_search_locations):
+        raise CompileError("this needs LLVM, which is not installed; get it with: pip install 'hsamd[compile]'")
+    return os.path.dirname(os.path.dirname(os.path.abspath(spec.origin)))
+
+
+def _messages(printed: str) -> list[str]:
+    lines = (_LABEL.sub("", line).strip() for line in printed.splitlines())
+    return list(dict.fromkeys(filter(None, lines)))
+
+
+def _one_line(printed: str) -> str:
+    """The reason for a failure, without the warnings that came before it."""
+    message = "; ".join(_messages(_WARNING.sub("", printed)))
+    return message if len(message) <= _MESSAGE_LENGTH else f"{message[:_MESSAGE_LENGTH]}..."
+
+
+def _death(printed: str, status: int) -> CompileError:
+    if "Traceback (most recent call last)" in printed:
+        return CompileError(f"llvmlite failed: {printed.strip().splitlines()[-1]}; try pip install 'hsamd[compile]'")
+    if _ERROR.search(printed):
+        return CompileError(_one_line(printed))
+    last_words = _one_line(_ASSERTION_PLACE.sub("", printed))
+    how = f"signal {-status}" if status < 0 else f"status {status}"
+    return CompileError(f"LLVM crashed with {how}" + (f": {last_words}" if last_words else ""))
+
+
+@atexit.register
+def _stop_all() -> None:
+    _idle.clear()
+    for worker in list(_started):
+        worker.stop()
+
+
+def _forget_all() -> None:
+    _idle.clear()
+    for worker in list(_started):
+        worker.forget()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_all)

@@ -1,0 +1,68 @@
+"""Fitting IR to a target and a code object version. llvmlite cannot change attributes or flags, so we edit the text.
+
+The text is as LLVM printed it: one statement a line, and no quote or line break inside a string.
+"""
+
+import re
+from collections.abc import Sequence
+
+from hsamd.schemas.errors import remark
+from hsamd.schemas.gpus import Gpu
+
+_TRIPLE = re.compile(r'^target triple = ".*', re.M)
+_VERSION_FLAG = re.compile(r'(!\{i32 \d+, !"amdhsa_code_object_version", i32 )\d+')
+_ATTRIBUTE_GROUP = re.compile(r"^(attributes #\d+ = \{)(.*) \}$", re.M)
+_CPU = re.compile(r' "target-cpu"="([^"]+)"')
+_FEATURES = re.compile(r' "target-features"="([^"]*)"')
+_INFERRED_FOR_THE_GPU = re.compile(r' "amdgpu-no-(?:queue-ptr|implicitarg-ptr|flat-scratch-init)"')
+_UNIFORM_WITHOUT_VALUE = re.compile(r'"uniform-work-group-size"(?!=)')
+
+
+def with_version(ir: str, version: int) -> str:
+    """The module with our spelling of the triple, and with the flag that the back end takes the version from."""
+    ir = _TRIPLE.sub("", ir, count=1)  # The worker supplies it.
+    ir, found = _VERSION_FLAG.subn(rf"\g<1>{version}00", ir)
+    if found:
+        return ir
+    node = f"!{ir.count(chr(10))}"  # Nodes are numbered from 0 and each has a line, so this number is free.
+    flag = f'!{{i32 1, !"amdhsa_code_object_version", i32 {version}00}}'
+    return f"{ir}\n!llvm.module.flags = !{{{node}}}\n{node} = {flag}\n"
+
+
+def for_gpu(ir: str, gpu: Gpu, features: Sequence[str]) -> str:
+    """The module with every function built for `gpu`, and with each of `features` that it says nothing about."""
+    others: set[str] = set()
+
+    def fit(group: re.Match[str]) -> str:
+        # LLVMs after 22 write this attribute without a value, which 22 would take for false.
+        attributes = _UNIFORM_WITHOUT_VALUE.sub(r'\g<0>="true"', group[2])
+        cpu = _CPU.search(attributes)
+        is_for_another = bool(cpu and cpu[1] != gpu.name)
+        if cpu and is_for_another:
+            others.add(cpu[1])
+            attributes = _INFERRED_FOR_THE_GPU.sub("", attributes.replace(cpu[0], f' "target-cpu"="{gpu.name}"'))
+        # A function's own list replaces the target machine's, and does not add to it.
+        if stated := _FEATURES.search(attributes):
+            own = [feature for feature in stated[1].split(",") if feature]
+            if is_for_another:
+                own = [feature for feature in own if feature[1:] in _modes_of(gpu)]
+            settled = {_setting(feature) for feature in own if not feature.startswith("-wavefrontsize")}
+            listed = ",".join([*own, *(feature for feature in features if _setting(feature) not in settled)])
+            attributes = attributes.replace(stated[0], f' "target-features"="{listed}"')
+        return f"{group[1]}{attributes} }}"
+
+    fitted = _ATTRIBUTE_GROUP.sub(fit, ir)
+    for other in sorted(others):
+        remark(f"the IR was written for {other} and is compiled for {gpu.name}; what its front end assumed stays in it")
+    return fitted
+
+
+def _setting(feature: str) -> str:
+    """What a feature decides: both wave sizes decide the same thing."""
+    return feature[1:].removesuffix("32").removesuffix("64")
+
+
+def _modes_of(gpu: Gpu) -> set[str]:
+    """The features that choose how code runs. The others list one GPU's instructions, and do not carry over."""
+    has = {"xnack": gpu.has_xnack, "sramecc": gpu.has_sramecc, "cumode": gpu.has_wgp_mode}
+    return {*filter(has.get, has), *(f"wavefrontsize{size}" for size in gpu.wave_sizes)}
