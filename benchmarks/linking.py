@@ -28,4 +28,11 @@ def jobs(scratch: Path) -> Iterator[Job]:
     small = relocatable(scratch / "k.o", ["store"])
     yield Job("`link`, one small kernel", lambda: hsamd.link([small]), peer, 50, rounds=21, calls=50)
     large = relocatable(scratch / "k.o", [f"k{index:099}" for index in range(500)])
-    yield Job("`link`, 500 kernels with 100-character names", lambda: hsamd.link([large]), peer, 2, rounds=21, calls=3)
+    yield Job(
+        "`link`, 500 kernels with 100-character names, unchecked",
+        lambda: hsamd.link([large], check=False),
+        peer,
+        2,
+        rounds=21,
+        calls=3,
+    )

@@ -23,6 +23,7 @@ def jobs(scratch: Path) -> Iterator[Job]:
     yield Job("`dump` of librocsparse", command("hsamd", "dump", sparse), peer, 3)
     yield Job("`dump --format json` of librocsparse", command("hsamd", "dump", "--format", "json", sparse), peer)
     yield Job("`list` of librocsparse", command("hsamd", "list", sparse), peer, 8)
+    yield Job("`check` of librocsparse", command("hsamd", "check", sparse), peer, 1.5)
 
     aiter = real_files.unzipped("aiter")
     objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))

@@ -55,6 +55,8 @@ def read_file(path: str, *, may_map: bool = True) -> memoryview:
     """A file's bytes; `-` is standard input. Large files are mapped. Small ones are not: a map holds a descriptor."""
     try:
         if path == "-":
+            if sys.stdin is None:
+                raise InputError("standard input is closed")
             return gather(iter(lambda: sys.stdin.buffer.read(CHUNK), b""))
         with open(path, "rb", buffering=0) as file:
             status = os.fstat(file.fileno())

@@ -13,7 +13,7 @@ ENTRY_ALIGNMENT = 256
 _V2 = Struct("<16xq24xIIIII4xQ4xHH12xB2xB152x")
 
 _WAVE32, _DYNAMIC_STACK, _V2_DYNAMIC_STACK, _WGP_MODE = 1 << 10, 1 << 11, 1 << 20, 1 << 29
-_ADDRESSABLE_SGPRS = 106
+_KERNARG_POINTER, _PRELOAD_LENGTH = 1 << 3, 0x7F
 _SIZE_OFFSETS = {
     ".group_segment_fixed_size": (0, 64),
     ".private_segment_fixed_size": (4, 60),
@@ -47,12 +47,20 @@ class Descriptor(NamedTuple):
     def workgroup_processor_mode(self) -> int:
         return int(bool(self.rsrc1 & _WGP_MODE))
 
+    @property
+    def enables_scratch(self) -> bool:
+        return bool(self.rsrc2 & 1)
+
+    @property
+    def can_reach_arguments(self) -> bool:
+        return bool(self.properties & _KERNARG_POINTER or self.kernarg_preload & _PRELOAD_LENGTH)
+
     def allocated_vgprs(self, gpu: Gpu) -> int:
         return ((self.rsrc1 & 0x3F) + 1) * vgpr_encoding_granule(gpu, self.wavefront_size)
 
     def allocated_sgprs(self, gpu: Gpu) -> int:
         """From gfx10 on, every wave has them all."""
-        return _ADDRESSABLE_SGPRS if gpu.major >= 10 else ((self.rsrc1 >> 6 & 0xF) + 1) * 8
+        return gpu.addressable_sgprs if gpu.major >= 10 else ((self.rsrc1 >> 6 & 0xF) + 1) * 8
 
     @property
     def accum_offset(self) -> int:

@@ -9,12 +9,12 @@ from hsamd.codeobj.descriptor import MIRRORED_KEYS, StoredDescriptor, find_descr
 from hsamd.codeobj.note_editing import replace_metadata_note
 from hsamd.schemas import hidden, packing, v2
 from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, round_up, same
-from hsamd.schemas.errors import InputError, MetadataError, TargetError, did_you_mean, remark
+from hsamd.schemas.errors import InputError, MetadataError, TargetError, remark
 from hsamd.schemas.gpus import GPUS
 from hsamd.schemas.keys import KEYS, REQUIRED
 from hsamd.schemas.models import Kernel, Metadata
 from hsamd.schemas.target import Target
-from hsamd.schemas.validation import Problem, build, missing_keys
+from hsamd.schemas.validation import Problem
 from hsamd.schemas.yaml_writer import to_yaml
 
 _KEPT_WHEN_LEFT_OUT = (
@@ -25,8 +25,11 @@ _KEPT_WHEN_LEFT_OUT = (
 )
 
 
-def embed(elf: AmdgpuElf, document: Document) -> bytes:
-    """The object's bytes with `document` as its metadata. Faults that its old note had are let through."""
+def embed(elf: AmdgpuElf, document: Document, *, check: bool = True) -> bytes:
+    """The object's bytes with `document` as its metadata.
+
+    `check` refuses the changes that only a comparison with the old note reveals. Judging the result is for the caller.
+    """
     if elf.version is None or elf.version < 2:
         kind = "not an HSA code object" if elf.version is None else "a V1 code object"
         raise InputError(f"is {kind}, which has no place for metadata")
@@ -39,10 +42,11 @@ def embed(elf: AmdgpuElf, document: Document) -> bytes:
     old = _Fit(elf, _with_v3_keys(stored or {}, elf.version), {})
     new = _Fit(elf, _with_v3_keys(document, elf.version), old.document)
     new.complete()
-    known = {problem.describe(old.document) for problem in old.problems()} if stored else set()
-    for problem in new.problems():
-        if problem.describe(new.document) not in known:
-            raise problem.error(new.document)
+    if check:
+        known = {problem.describe(old.document) for problem in old.problems()}
+        for problem in new.problems():
+            if problem.describe(new.document) not in known:
+                raise problem.error(new.document)
     if same(old.document, new.document):
         return bytes(elf.data)
     image = bytearray(elf.data)
@@ -94,7 +98,7 @@ class _Fit:
         own |= {key: value for key, value in self.previous.items() if str(key).startswith("amdhsa.")}
         document = self.document = own | self.document
         stated = self._stated_target()
-        if isinstance(stated, Target) and stated != self.elf.target and stated.describes(self.elf.target):
+        if stated and stated != self.elf.target and stated.describes(self.elf.target):
             document["amdhsa.target"] = own.get("amdhsa.target", self.elf.target.full_name)
         kernels = document.get("amdhsa.kernels")
         if isinstance(kernels, list):
@@ -118,45 +122,25 @@ class _Fit:
             figures[".kernarg_segment_size"] = max(size, derived[".kernarg_segment_size"])
         return figures | kernel
 
-    def _stated_target(self) -> Target | TargetError | None:
-        text = self.document.get("amdhsa.target")
+    def _stated_target(self) -> Target | None:
         try:
-            return Target.parse(text) if isinstance(text, str) else None
-        except TargetError as error:
-            return error
+            return Target.parse(str(self.document.get("amdhsa.target")))
+        except TargetError:
+            return None
 
     def problems(self) -> Iterator[Problem]:
-        yield from build(Metadata, self.document)[1]
-        stated = self._stated_target()
-        if isinstance(stated, TargetError):
-            yield Problem(("amdhsa.target",), str(stated))
-        elif stated and not stated.describes(self.elf.target):
-            yield Problem(("amdhsa.target",), f"the metadata is for {stated}, but the code is for {self.elf.target}")
         kernels = self.document.get("amdhsa.kernels")
         for index, kernel in enumerate(kernels if isinstance(kernels, list) else []):
             if isinstance(kernel, dict):
                 yield from (problem.under("amdhsa.kernels", index) for problem in self._kernel_problems(kernel))
-        for problem in missing_keys(Metadata, self.document):
-            if self.version > 2 or problem.path[-1] not in v2.ZERO_WHEN_ABSENT:
-                yield problem._replace(message=f"{problem.message}, and the code object does not tell it")
 
     def _kernel_problems(self, kernel: Document) -> Iterator[Problem]:
         stored = self._descriptor(kernel)
-        if stored is None:
-            name, held = symbol_name(self.elf, kernel), list(self.elf.kernel_symbols)
-            listed = ", ".join(held[:3]) + (", ..." if len(held) > 3 else "")
-            hint = did_you_mean(str(name), held[:200]) or f"; it has {listed or 'none'}"
-            yield Problem((), f"the code object has no kernel descriptor '{name}'{hint}")
-            return
-        built_with = {".wavefront_size": stored.descriptor.wavefront_size}
-        if self.gpu and self.gpu.has_wgp_mode:
-            built_with[".workgroup_processor_mode"] = stored.descriptor.workgroup_processor_mode
-        for key, value in built_with.items():
-            if kernel.get(key, value) != value:
-                yield Problem((key,), f"is {kernel[key]}, but the machine code was built for {value}")
-        for key in MIRRORED_KEYS:
-            if type(kernel.get(key)) is int and kernel[key] >> 32:
-                yield Problem((key,), f"is {kernel[key]}, more than the descriptor's 32 bits hold")
+        key = ".workgroup_processor_mode"
+        if stored and self.gpu and self.gpu.has_wgp_mode:
+            mode = stored.descriptor.workgroup_processor_mode
+            if kernel.get(key, mode) != mode:
+                yield Problem((key,), f"is {kernel[key]}, but the machine code was built for {mode}")
         if layout := _foreign_hidden_layout(maps_in(kernel.get(".args")), self.version):
             message = f"has the hidden arguments of {layout}, but the machine code reads those of V{self.version}"
             yield Problem((".args",), f"{message}; generate with --code-object-version {max(self.version, 3)}")
@@ -165,8 +149,13 @@ class _Fit:
         for kernel in kernels_of(self.document):
             stored, previous = self._descriptor(kernel), self._previous(kernel)
             for key in MIRRORED_KEYS:
-                value = kernel.get(key)
-                if stored and isinstance(value, int) and value != previous.get(key) and 0 <= value < 1 << 32:
+                value: Any = kernel.get(key)
+                if (
+                    stored
+                    and type(value) is (bool if key == ".uses_dynamic_stack" else int)
+                    and value != previous.get(key)
+                    and 0 <= value < 1 << 32
+                ):
                     stored.store(image, key, value)
 
     def remark_on_losses(self) -> None:

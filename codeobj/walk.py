@@ -84,7 +84,10 @@ class Walker:
     def file(self, place: Place, data: memoryview, *, must_hold_code: bool = False) -> Iterator[Found]:
         """Raises `Error`, without the place, if the file itself is damaged."""
         head = bytes(data[:HEAD_SIZE])
-        if kind := _kind_of_code(head):
+        kind = _kind_of_code(head)
+        if kind == "elf" and _is_followed_by_more(data):
+            yield from self.search(place, data)
+        elif kind:
             # Bitcode and SPIR-V may be for any machine.
             if kind == "elf" or must_hold_code or next(find_all(data, [b"amdgcn-amd", b"-amd-amdhsa"]), None):
                 yield Found(place, kind, data)
@@ -156,16 +159,20 @@ class Walker:
             if offset < start:
                 continue
             rest, container = data[offset:], _embeddable_at(data, offset)
-            try:
-                size = container.measure(rest) if container else Elf(rest).size if is_amdgpu_elf(rest) else 0
-            except Error:
-                continue
-            if 0 < size <= len(rest):
-                start = offset + size
-                inner = _inside(place, f"+{offset:#x}", container)
-                yield from (
-                    self._nested(inner, container, rest[:size]) if container else [Found(inner, "elf", rest[:size])]
-                )
+            inner = _inside(place, f"+{offset:#x}", container)
+            if container:
+                try:
+                    start = offset + container.measure(rest)
+                except Error:
+                    continue
+                yield from self._nested(inner, container, data[offset:start])
+            elif _has_sound_header(rest):
+                try:
+                    start = offset + Elf(rest).size
+                except Error as error:
+                    self.on_error(error.within(inner.source))
+                else:
+                    yield Found(inner, "elf", data[offset:start])
 
     def _nested(self, place: Place, container: Container, data: memoryview) -> Iterator[Found]:
         try:
@@ -178,6 +185,22 @@ def _inside(place: Place, suffix: str, container: Container | None) -> Place:
     # Some formats hold one target each, so that the alternatives are the neighbours.
     bundle = place.bundle or (place.source if getattr(container, "HOLDS_ONE_TARGET", False) else None)
     return place._replace(source=place.source + suffix, bundle=bundle)
+
+
+def _has_sound_header(data: memoryview) -> bool:
+    if not is_amdgpu_elf(data) or len(data) < records.HEADER.size:
+        return False
+    header = records.Header._make(records.HEADER.unpack_from(data))
+    return header.ehsize == records.HEADER.size and bool(header.shoff or header.phoff)
+
+
+def _is_followed_by_more(code_object: memoryview) -> bool:
+    """Whether another code object starts after this one's section headers, as `cat` leaves them."""
+    tail = code_object[int.from_bytes(code_object[40:48], "little") :]
+    count = int.from_bytes(code_object[60:62], "little")
+    if not count or len(tail) <= count * records.SECTION.size + records.HEADER.size:
+        return False
+    return is_amdgpu_elf(code_object[skip_zeros(code_object, Elf(code_object).size) :])
 
 
 def _kind_of_code(head: bytes) -> str | None:

@@ -8,6 +8,7 @@ from importlib import import_module
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.checking": "check",
     "api.compiling": "compile",
     "api.converting": "convert schema",
     "api.dumping": "dump iter_dump",
@@ -15,14 +16,18 @@ _EXPORTS = {
     "api.emitting": "emit",
     "api.entries": "CodeObject Entry",
     "api.generating": "generate",
+    "api.gpu_checking": "check_gpu",
     "api.linking": "link",
     "api.metadata_input": "read_metadata",
     "api.packaging": "EntryRow bundle extract list_entries",
     "api.scanning": "Scan load scan",
+    "checks.gpu_fit": "Verdict",
+    "checks.rules": "Finding",
     "lowering.kernel_spec": "KernelSpec Resources",
     "lowering.signature": "KernelSignature Parameter",
     "schemas.enums": "Access AddressSpace KernelKind Language ValueKind ValueType",
-    "schemas.errors": "CompileError Error InputError LinkError MetadataError NotSupportedError OutputError Remark TargetError",
+    "schemas.errors": "CheckError CompileError Error InputError LinkError MetadataError NotSupportedError"
+    " OutputError Remark TargetError",
     "schemas.models": "Argument Kernel Metadata",
     "schemas.target": "Target",
 }

@@ -1,5 +1,6 @@
 """The names that `__init__.py` imports on demand."""
 
+from hsamd.api.checking import check
 from hsamd.api.compiling import compile
 from hsamd.api.converting import convert, schema
 from hsamd.api.dumping import dump, iter_dump
@@ -7,16 +8,79 @@ from hsamd.api.editing import embed, set_fields
 from hsamd.api.emitting import emit
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.generating import generate
+from hsamd.api.gpu_checking import check_gpu
 from hsamd.api.linking import link
 from hsamd.api.metadata_input import read_metadata
 from hsamd.api.packaging import EntryRow, bundle, extract, list_entries
 from hsamd.api.scanning import Scan, load, scan
+from hsamd.checks.gpu_fit import Verdict
+from hsamd.checks.rules import Finding
 from hsamd.lowering.kernel_spec import KernelSpec, Resources
 from hsamd.lowering.signature import KernelSignature, Parameter
 from hsamd.schemas.enums import Access, AddressSpace, KernelKind, Language, ValueKind, ValueType
-from hsamd.schemas.errors import CompileError, Error, InputError, LinkError, MetadataError, NotSupportedError, OutputError, Remark, TargetError
+from hsamd.schemas.errors import (
+    CheckError,
+    CompileError,
+    Error,
+    InputError,
+    LinkError,
+    MetadataError,
+    NotSupportedError,
+    OutputError,
+    Remark,
+    TargetError,
+)
 from hsamd.schemas.models import Argument, Kernel, Metadata
 from hsamd.schemas.target import Target
 
 __version__: str
-__all__ = ['Access', 'AddressSpace', 'Argument', 'CodeObject', 'CompileError', 'Entry', 'EntryRow', 'Error', 'InputError', 'Kernel', 'KernelKind', 'KernelSignature', 'KernelSpec', 'Language', 'LinkError', 'Metadata', 'MetadataError', 'NotSupportedError', 'OutputError', 'Parameter', 'Remark', 'Resources', 'Scan', 'Target', 'TargetError', 'ValueKind', 'ValueType', 'bundle', 'compile', 'convert', 'dump', 'embed', 'emit', 'extract', 'generate', 'iter_dump', 'link', 'list_entries', 'load', 'read_metadata', 'scan', 'schema', 'set_fields']
+__all__ = [
+    "Access",
+    "AddressSpace",
+    "Argument",
+    "CheckError",
+    "CodeObject",
+    "CompileError",
+    "Entry",
+    "EntryRow",
+    "Error",
+    "Finding",
+    "InputError",
+    "Kernel",
+    "KernelKind",
+    "KernelSignature",
+    "KernelSpec",
+    "Language",
+    "LinkError",
+    "Metadata",
+    "MetadataError",
+    "NotSupportedError",
+    "OutputError",
+    "Parameter",
+    "Remark",
+    "Resources",
+    "Scan",
+    "Target",
+    "TargetError",
+    "ValueKind",
+    "ValueType",
+    "Verdict",
+    "bundle",
+    "check",
+    "check_gpu",
+    "compile",
+    "convert",
+    "dump",
+    "embed",
+    "emit",
+    "extract",
+    "generate",
+    "iter_dump",
+    "link",
+    "list_entries",
+    "load",
+    "read_metadata",
+    "scan",
+    "schema",
+    "set_fields",
+]

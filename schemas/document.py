@@ -29,6 +29,12 @@ class SharedDict(dict[Any, Any]):
         return dict, (dict(self),)
 
 
+class RepeatingDict(SharedDict):
+    """A map that was stored with a key more than once. It has the last value."""
+
+    __slots__ = ()
+
+
 class SharedList(list[Any]):
     """An immutable list that many kernels hold. Copies of it are ordinary lists."""
 
@@ -75,7 +81,8 @@ def kernels_of(document: Document) -> list[Document]:
 
 
 def name_of(kernel_or_argument: Document) -> str:
-    return str(kernel_or_argument.get(".name", kernel_or_argument.get("Name", "")))
+    name = kernel_or_argument.get(".name", kernel_or_argument.get("Name"))
+    return "" if name is None else str(name)
 
 
 def merge(documents: Sequence[Document]) -> Document:

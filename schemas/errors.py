@@ -1,6 +1,7 @@
 """The errors that hsamd raises, and the remarks that it makes when it carries on."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Self
 
 
@@ -28,6 +29,12 @@ class MetadataError(Error):
         super().__init__(message)
         self.path = path
         """The keys and indexes that lead to the value at fault, where there is one."""
+
+
+class CheckError(MetadataError):
+    """The result would have an error that `check` reports, so it was not made."""
+
+    findings: "Sequence[object]" = ()
 
 
 class TargetError(Error):

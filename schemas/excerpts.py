@@ -10,6 +10,7 @@ _BLOCK_START = re.compile(r"^[ \t]*\.(amdgpu_metadata|amd_amdgpu_hsa_metadata)\b
 _MARKER = r"(?:---|\.\.\.|```\w*)[ \t]*(?:#.*)?\r?$"
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|(?<![^\s\[{,])'(?:[^'\n]|'')*'"""
 _ASSEMBLER_COMMENT = re.compile(rf"({_QUOTED}|(?<!\S)#.*)|;[^\r\n]*|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_KEY_AFTER_END = re.compile(r"\.\.\.\s*^([ \t-]*\w*\.[\w.]+):\s", re.MULTILINE)
 _PROSE = re.compile(r"(?:(?![ \t]*[{\[?&!]|.*:(?:\s|$)).*\n)*")
 
 
@@ -23,6 +24,7 @@ class Excerpt(NamedTuple):
 
 def find_documents(text: str, root_keys: str) -> list[Excerpt]:
     """Each stretch of YAML that has a key matching the pattern `root_keys`."""
+    text = re.sub(r"\r(?!\n)", "\n", text)
     # Comments go first, so that a block that is commented out does not count.
     blanked = _ASSEMBLER_COMMENT.sub(_blank, text) if _BLOCK_START.search(text) else ""
     blocks = list(_assembly_blocks(blanked))
@@ -47,6 +49,12 @@ def _assembly_blocks(text: str) -> Iterator[tuple[int, int]]:
         if closing is None:
             line = text.count("\n", 0, opening.start()) + 1
             raise MetadataError(f"line {line}: .{opening[1]} has no .end_{opening[1]}")
+        unquoted = re.sub(_QUOTED, lambda match: " " * len(match[0]), text[opening.end() : closing.start()])
+        if ".macro" in text and (parameter := re.search(r"(?<![%\w])\\[A-Za-z_]\w+", unquoted)):
+            line = text.count("\n", 0, opening.end() + parameter.start()) + 1
+            raise MetadataError(
+                f"line {line}: {parameter[0]} is a macro's parameter; assemble the file and read the object"
+            )
         yield opening.end(), closing.start()
         position = closing.end()
 
@@ -63,4 +71,8 @@ def _document_spans(text: str, position: int, limit: int, root_keys: str) -> Ite
             start = prose.end() if prose else position
         closing = re.compile(rf"^[ \t]{{0,{len(key[1])}}}{_MARKER}", re.MULTILINE).search(text, key.end(), limit)
         position = closing.start() if closing else limit
+        stray = _KEY_AFTER_END.match(text, position, limit)
+        if stray and not root_key.match(text, stray.start(1), limit):
+            line = text.count("\n", 0, stray.start(1)) + 1
+            raise MetadataError(f"line {line}: '{stray[1].strip()}' stands after the '...' that ends the document")
         yield start, position

@@ -58,13 +58,6 @@ class Gpu:
         size, granule = (1536, 24) if self.has_large_vgpr_file else (1024, 16 if self.isa >= (10, 3, 0) else 8)
         return (size, granule) if wavefront_size == 32 else (size // 2, granule // 2)
 
-    def vgprs_for_workgroup(self, work_items: int, wavefront_size: int, wgp_mode: bool) -> int:
-        """The most VGPRs with which all waves of one workgroup still fit on the SIMDs that they share."""
-        size, granule = self.vgpr_file(wavefront_size)
-        simds = 2 if self.has_wgp_mode and not wgp_mode else 4
-        waves_per_simd = max(-(-work_items // (wavefront_size * simds)), 1)
-        return min(size // waves_per_simd // granule * granule, self.max_vgprs)
-
     def total_vgprs(self, vgprs: int, agprs: int) -> int:
         """`.vgpr_count`, which includes the AGPRs."""
         return -(-vgprs // 4) * 4 + agprs if self.has_unified_agprs and agprs else max(vgprs, agprs)
@@ -132,3 +125,13 @@ _TABLE = [
 ]
 GPUS = {gpu.name: gpu for gpu in _TABLE}
 GPUS_BY_MACHINE = {gpu.machine: gpu for gpu in _TABLE}
+
+_SIBLINGS = ("gfx900 gfx902 gfx909 gfx90c", "gfx1011 gfx1012")
+_UNIFORM_GENERATIONS = ((10, 3), (11, 0), (11, 5), (12, 0))
+
+
+def same_instruction_set(one: Gpu, other: Gpu) -> bool:
+    if one.is_generic or other.is_generic:
+        return False
+    in_one_generation = one.isa[:2] == other.isa[:2] and one.isa[:2] in _UNIFORM_GENERATIONS
+    return in_one_generation or any({one.name, other.name} <= set(group.split()) for group in _SIBLINGS)

@@ -11,6 +11,7 @@ from hsamd.schemas.document import (
     MAX_NESTING,
     TOO_DEEP,
     Document,
+    RepeatingDict,
     SharedDict,
     SharedList,
     key_order,
@@ -25,6 +26,16 @@ _DECODING_ERRORS = (msgpack.UnpackException, ValueError, TypeError, IndexError)
 _FLOAT32_RANGE = (1.1754943508222875e-38, 3.4028234663852886e38)
 
 
+def _shared_map(pairs: list[tuple[Any, Any]]) -> Document:
+    shared = SharedDict(pairs)
+    return shared if len(shared) == len(pairs) else RepeatingDict(pairs)
+
+
+def _own_map(pairs: list[tuple[Any, Any]]) -> Document:
+    own = dict(pairs)
+    return own if len(own) == len(pairs) else RepeatingDict(pairs)
+
+
 class _ArgumentLists(dict[bytes, Any]):
     """Decoded `.args` values by their bytes. Libraries repeat a few hundred lists over many thousand kernels."""
 
@@ -36,7 +47,7 @@ class _ArgumentLists(dict[bytes, Any]):
             self.clear()
             self.size = 0
         self.size += len(packed)
-        value = self[packed] = msgpack.unpackb(packed, object_hook=SharedDict, list_hook=SharedList, **_OPTIONS)
+        value = self[packed] = msgpack.unpackb(packed, object_pairs_hook=_shared_map, list_hook=SharedList, **_OPTIONS)
         return value
 
 
@@ -53,7 +64,8 @@ def decode(data: bytes | memoryview) -> Document:
     unpacker = _unpacker(packed)
     document: Document = {}
     try:
-        for _ in range(unpacker.read_map_header()):
+        count = unpacker.read_map_header()
+        for _ in range(count):
             key = unpacker.unpack()
             if key == "amdhsa.kernels" and packed[unpacker.tell()] in _ARRAY_TAGS:
                 document.setdefault(key, []).extend(_decode_kernels(unpacker, packed))
@@ -63,7 +75,7 @@ def decode(data: bytes | memoryview) -> Document:
         raise _undecodable(error, unpacker) from error
     if packed[unpacker.tell() :].strip(b"\0"):
         raise MetadataError(f"unexpected data after the msgpack document, at its byte {unpacker.tell()}")
-    return document
+    return document if len(document) == count else RepeatingDict(document)
 
 
 def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
@@ -75,7 +87,7 @@ def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
         if packed[tell()] not in _MAP_TAGS:
             kernels.append(unpack())
             continue
-        kernel = {}
+        kernel: Document = {}
         count = remaining = unpacker.read_map_header()
         while remaining:
             remaining -= 1
@@ -93,9 +105,10 @@ def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
                 break
             kernel[key] = unpack()
         kernel.update(zip(islice(unpacker, remaining), unpacker))  # noqa: B905 (a keyword would slow the hottest line)
-        if len(kernel) < count and not is_whole:  # A key is repeated, or the data ran out, which `zip` hides.
-            _unpacker(packed).skip()
-            is_whole = True
+        if len(kernel) < count:
+            if not is_whole:  # Either a key is repeated or the data ran out, which `zip` hides.
+                _unpacker(packed).skip()
+            kernel, is_whole = RepeatingDict(kernel), True
         kernels.append(kernel)
     return kernels
 
@@ -118,7 +131,7 @@ def count_kernels(data: bytes | memoryview) -> int:
 
 def _unpacker(packed: bytes) -> Any:
     # The buffer size also bounds the lengths that the data may claim.
-    unpacker = msgpack.Unpacker(max_buffer_size=2 * len(packed) + 2, **_OPTIONS)
+    unpacker = msgpack.Unpacker(max_buffer_size=2 * len(packed) + 2, object_pairs_hook=_own_map, **_OPTIONS)
     unpacker.feed(packed)
     return unpacker
 

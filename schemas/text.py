@@ -1,6 +1,7 @@
 """Metadata from text as people write it: YAML in either dialect, JSON, or an assembly file."""
 
 import json
+import re
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +32,9 @@ class Part:
 
     @cached_property
     def root(self) -> Node:
-        roots = compose(self.excerpt.text, self.excerpt.first_line)
+        # Of JSON only the places are needed, and YAML lacks its escapes for surrogates.
+        text = re.sub(r"\\u[dD]", r"\\u1", self.excerpt.text) if self.is_json else self.excerpt.text
+        roots = compose(text, self.excerpt.first_line)
         if len(roots) != 1:
             raise MetadataError(f"line {self.excerpt.first_line}: expected one YAML document, found {len(roots)}")
         return roots[0]

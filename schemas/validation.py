@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterator
 from enum import Enum
+from itertools import filterfalse
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2, once
 from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import MetadataError, did_you_mean
 from hsamd.schemas.hidden import is_hidden
-from hsamd.schemas.keys import BY_ALIAS, KEYS, REQUIRED, V3_KEYS
+from hsamd.schemas.keys import BY_ALIAS, KEYS, REQUIRED
 from hsamd.schemas.models import V3_KEYS_ONLY, Argument, Kernel, Metadata, Model
 
 _M = TypeVar("_M", bound=Model)
@@ -127,13 +128,12 @@ def missing_keys(model: type[Model], node: Any) -> Iterator[Problem]:
     """What a finished note with V3 keys must have, and this one lacks."""
     if not isinstance(node, dict):
         return
-    for key in REQUIRED[model]:
-        if key not in node:
-            hint = did_you_mean(key, [k for k in node if isinstance(k, str) and k not in V3_KEYS[model]])
-            yield Problem((key,), "is missing" + hint.replace("did you mean", "is it misspelt as"), "missing")
+    for key in filterfalse(node.__contains__, REQUIRED[model]):
+        yield Problem((key,), "is missing", "missing")
     child = _CHILDREN.get(model)
     if child and isinstance(node.get(child.alias), list):
-        yield from (problem.under(child.alias) for problem in once(_missing_in_each, node[child.alias], child.holds))
+        for problem in once(_missing_in_each, node[child.alias], child.holds):
+            yield problem.under(child.alias)
 
 
 def _missing_in_each(nodes: list[Any], model: type[Model]) -> list[Problem]:

@@ -210,7 +210,7 @@ def test_a_callee_that_cannot_fit_the_workgroup_is_refused():
         through_assembly(text.replace("SIZE", "1024").replace("CLOBBERS", "~{v199}"), "gfx906")
         for text in (CALLER, CALLEE)
     ]
-    with pytest.raises(hsamd.LinkError, match=r"kernel 'calls' needs 200 VGPRs .* leaves each work-item 64"):
+    with pytest.raises(hsamd.LinkError, match=r"kernel 'calls', .* at most 256 work-items with 200 VGPRs"):
         hsamd.link(objects)
 
 

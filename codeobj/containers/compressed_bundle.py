@@ -29,7 +29,7 @@ class _Header(NamedTuple):
 
 
 def recognises(head: bytes) -> bool:
-    return head.startswith(MAGIC) and not head[5:6].strip(b"\0")
+    return head.startswith(MAGIC) and head[5:6] == b"\0"
 
 
 def _header(data: memoryview) -> _Header:

@@ -29,6 +29,8 @@ def members(data: memoryview) -> Iterator[Member]:
 
 
 def _peek(archive: "ZipFile", info: "ZipInfo") -> bytes:
+    if info.flag_bits & 1:
+        raise InputError("is encrypted")
     with _reporting("cannot unzip it"), archive.open(info) as file:
         return file.read(HEAD_SIZE)
 

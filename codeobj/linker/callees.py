@@ -14,6 +14,7 @@ from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, find_descriptor
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.codeobj.linker.symbols import SymbolTable
 from hsamd.codeobj.writer import OutputSection, OutputSymbol
+from hsamd.schemas import limits
 from hsamd.schemas.document import Document, kernels_of, name_of
 from hsamd.schemas.errors import Error, LinkError, remark
 from hsamd.schemas.gpus import GPUS, Gpu
@@ -163,11 +164,10 @@ def _cover(
     }
     figures = {key: count for key, count in wanted.items() if count > stated(key)}
     total, workgroup = wanted[".vgpr_count"], stated(".max_flat_workgroup_size")
-    most = gpu.vgprs_for_workgroup(workgroup, descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode))
-    if total > max(most, descriptor.allocated_vgprs(gpu)):
-        raise LinkError(
-            f"kernel '{name_of(kernel)}' needs {total} VGPRs with the functions that it calls in other objects, but a"
-            f" workgroup of {workgroup} leaves each work-item {most}; lower its maximum workgroup size"
-        )
+    usage = (workgroup, total, descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode))
+    if total > descriptor.allocated_vgprs(gpu) and (
+        excess := limits.vgprs(gpu, total) or limits.workgroup_vgprs(gpu, *usage)
+    ):
+        raise LinkError(f"kernel '{name_of(kernel)}', with the functions that it calls in other objects: {excess}")
     covering = descriptor.covering(gpu, vgprs, total, wanted[".sgpr_count"])
     return (covering, figures) if figures or covering != descriptor else None

@@ -18,6 +18,8 @@ _ARGUMENT_KEY = re.compile(r"\.?args\[(?P<argument>[^\]]+)\](?P<key>\..+)", re.I
 
 def changes_for(document: Document, fields: Mapping[str, Any], glob: str | None) -> dict[KeyPath, Any]:
     changes: dict[KeyPath, Any] = {}
+    if glob is not None:
+        _kernels(document, glob)  # A glob that matches nothing is a mistake even if only the root changes.
     for spelling, given in fields.items():
         in_argument = _ARGUMENT_KEY.fullmatch(spelling)
         word = in_argument["key"] if in_argument else spelling
@@ -34,6 +36,9 @@ def changes_for(document: Document, fields: Mapping[str, Any], glob: str | None)
             _vet_unknown_key(model, word, any(word in owner for _, owner in owners))
         steps, value = _steps(key, word, is_v2(document)), _value(key, given, spelling, is_v2(document))
         changes |= {(*path, *steps): value for path, _ in owners}
+    for path in changes:
+        if outer := next((path[:end] for end in range(1, len(path)) if path[:end] in changes), None):
+            raise MetadataError(f"{outer[-1]} and {path[-1]} inside it cannot both be set at once")
     return changes
 
 
@@ -94,8 +99,8 @@ def _value(key: Key | None, given: Any, spelling: str, in_v2: bool) -> Any:
         member = key.holds.from_v2(given.replace("_", ""))
         return given if member is None else member.v2_name if in_v2 else member.value
     is_list = key is not None and key.is_list
-    if key and issubclass(key.holds, str) and not is_list:
-        return str(given)
+    if key and issubclass(key.holds, str) and not (is_list and given.startswith("[")):
+        return [str(given)] if is_list else str(given)
     try:
         roots = compose(f"[{given}]" if is_list and not given.lstrip().startswith("[") else given)
         return ValueReader().read(roots[0], key.shape if key else None) if roots else ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from hsamd.api import files
+from hsamd.api.checking import refuse_errors
 from hsamd.codeobj.identify import BITCODE_MAGICS
 from hsamd.lowering.llvm.compiler import compile_ir
 from hsamd.lowering.llvm.parsing import Ir
@@ -17,6 +18,7 @@ def compile(
     optimization: int = 2,
     code_object_version: int | None = None,
     allow_undefined: bool = False,
+    check: bool = True,
 ) -> bytes:
     """A loadable code object from LLVM IR text or bitcode. It needs the extra `compile`.
 
@@ -30,7 +32,7 @@ def compile(
         _read_ir(library) for library in ([libraries] if isinstance(libraries, files.SOURCE_TYPES) else libraries)
     ]
     with files.located(name):
-        return compile_ir(
+        compiled = compile_ir(
             ir,
             target,
             libraries=linked,
@@ -38,6 +40,9 @@ def compile(
             code_object_version=code_object_version,
             allow_undefined=allow_undefined,
         )
+        if check:
+            refuse_errors(compiled)
+        return compiled
 
 
 def _read_ir(source: files.Source) -> tuple[str, Ir]:

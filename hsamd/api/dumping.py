@@ -33,9 +33,10 @@ def iter_dump(
     several = len(first_two) > 1
 
     def render(code_object: CodeObject) -> str:
-        document = code_object.document
+        document = code_object.read_document()
         if kernel is not None:
-            document[kernels_key(document)] = kept = [k for k in kernels_of(document) if matches(name_of(k))]
+            kept = [k for k in kernels_of(document) if matches(name_of(k))]
+            document = document | {kernels_key(document): kept}
             if not kept:
                 return ""
         try:

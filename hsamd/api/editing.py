@@ -2,42 +2,63 @@
 
 import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from hsamd.api import files
 from hsamd.api.assignments import changes_for
+from hsamd.api.checking import faults_in, refuse_new_errors
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.metadata_input import MetadataInput, MetadataSource, is_msgpack, read_input
 from hsamd.api.scanning import Openable, load, scan
+from hsamd.checks.judging import judge_code_object
 from hsamd.codeobj import embedding
 from hsamd.codeobj.amdgpu_elf import is_amdgpu_elf
+from hsamd.codeobj.descriptor import MIRRORED_KEYS
 from hsamd.codeobj.identify import describe, is_text
 from hsamd.schemas import packing, yaml_edit
 from hsamd.schemas.document import Document, KeyPath
-from hsamd.schemas.errors import Error, InputError
-from hsamd.schemas.models import Metadata
-from hsamd.schemas.validation import validate
+from hsamd.schemas.errors import Error, InputError, remark
+from hsamd.schemas.hidden import metadata_version
 from hsamd.schemas.yaml_writer import to_yaml
 
+_IN_DESCRIPTOR = {*MIRRORED_KEYS, ".wavefront_size", ".vgpr_count", ".workgroup_processor_mode"}
 _BOM = b"\xef\xbb\xbf"
 
 
-def embed(code_object: Openable, metadata: MetadataSource) -> CodeObject:
+def embed(code_object: Openable, metadata: MetadataSource, *, check: bool = True) -> CodeObject:
     """The code object with this metadata.
 
     Figures left out are taken from its old note, else from its descriptors. Descriptors follow a change of LDS,
-    scratch or kernarg size. A change that would need other machine code raises `MetadataError`.
+    scratch or kernarg size. A change that would need other machine code, or that brings an error which the object
+    did not have, raises `MetadataError` unless `check` is false.
     """
     original = _load_bare(code_object)
-    return _embed(original, read_input(metadata, prefer_v2=original.version == 2))
+    given = read_input(metadata, prefer_v2=original.version == 2)
+    return _embed(
+        original, given._replace(document=_with_own_version(original, given.document)) if check else given, check
+    )
 
 
-def _embed(original: CodeObject, given: MetadataInput) -> CodeObject:
+def _with_own_version(code_object: CodeObject, document: Document) -> Document:
+    """Metadata that was generated for another version may fit all the same, but comgr drops a note that says so."""
+    stated = document.get("amdhsa.version")
+    if stated in ([1, 0], [1, 1], [1, 2]) and stated != metadata_version(code_object.version or 0):
+        with suppress(Error):
+            own = code_object.read_document().get("amdhsa.version", stated)
+            return document | {"amdhsa.version": own}
+    return document
+
+
+def _embed(original: CodeObject, given: MetadataInput, check: bool) -> CodeObject:
     if given.text and _is_dump_of(original, given.text.text):
         return original
     try:
         with given.located():
-            return original._with_bytes(embedding.embed(original.elf, given.document))
+            changed = original._with_bytes(embedding.embed(original.elf, given.document, check=check))
+            if check:
+                refuse_new_errors(judge_code_object(changed.elf), lambda: judge_code_object(original.elf))
+            return changed
     except InputError as error:
         raise error.within(original.source) from None
 
@@ -45,7 +66,7 @@ def _embed(original: CodeObject, given: MetadataInput) -> CodeObject:
 def _is_dump_of(code_object: CodeObject, text: str) -> bool:
     """YAML cannot tell a name that is stored as a number from a string, so such a note is known by its text."""
     try:
-        return to_yaml(code_object.document) == text
+        return to_yaml(code_object.read_document()) == text
     except Error:
         return False
 
@@ -62,24 +83,30 @@ def _load_bare(source: Openable) -> CodeObject:
     return load(given)
 
 
-def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | None = None) -> bytes:
+def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | None = None, check: bool = True) -> bytes:
     """A code object or a metadata file with some fields changed. Text keeps its comments and layout.
 
     A key is the root's (`amdhsa.target`), a kernel's (`.vgpr_count`) or an argument's (`.args[0].name`), spelt as in
     V3, V2 or Python. A string is read as the key's type. Without `kernel`, a glob, every kernel changes.
+    A change is refused as in `embed`.
     """
     raw = None if isinstance(source, Entry) else files.read(source)
     if raw is None or not (is_text(raw.data) or is_msgpack(raw.data)):
         code_object = _load_bare(raw or source)
         given = read_input(code_object)
         changed, _ = _apply(given, fields, kernel)
-        return _embed(code_object, given._replace(document=changed)).to_bytes()
+        return _embed(code_object, given._replace(document=changed), check).to_bytes()
     given = read_input(raw)
     changed, changes = _apply(given, fields, kernel)
     with files.located(given.name):
+        if check:
+            after = given._replace(document=changed)
+            refuse_new_errors((faults_in(after), changed), lambda: (faults_in(given), given.document))
         if given.text is None:
             return packing.encode(changed)
         text = yaml_edit.edit(given.text, changes, changed)
+        if ".amdhsa_kernel" in text and (keys := {path[-1] for path in changes} & _IN_DESCRIPTOR):
+            remark(f"{given.name}: the .amdhsa_kernel block states {', '.join(sorted(keys))} too; change it to match")
         return (_BOM if raw.data[:3] == _BOM else b"") + text.encode(errors="surrogateescape")
 
 
@@ -89,10 +116,6 @@ def _apply(given: MetadataInput, fields: Mapping[str, Any], kernel: str | None) 
         changed = copy.copy(given.document)
         for path, value in changes.items():
             _assign(changed, path, value)
-        known = validate(Metadata, given.document)[1]
-        for problem in validate(Metadata, changed)[1]:
-            if problem not in known:
-                raise problem.error(changed)
     return changed, changes
 
 

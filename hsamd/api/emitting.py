@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 
 from hsamd.api import files
+from hsamd.api.checking import refuse_errors
 from hsamd.codeobj.kernel_writer import write_kernels
 from hsamd.lowering import checks
 from hsamd.lowering.emit import lower
@@ -18,6 +19,7 @@ def emit(
     target: str | Target | None = None,
     *,
     code_object_version: int | None = None,
+    check: bool = True,
 ) -> bytes:
     """A loadable code object with the kernels of a spec YAML, or with `KernelSpec`s.
 
@@ -27,13 +29,13 @@ def emit(
         target = Target.parse(target)
         _ = target.gpu  # An unknown GPU is not the input's fault, so it is refused before the input is named.
     if not isinstance(spec, files.SOURCE_TYPES):
-        return _emit(SpecSet(_kernels_in(spec)), target, code_object_version)
+        return _emit(SpecSet(_kernels_in(spec)), target, code_object_version, check)
     from hsamd.lowering.emit_yaml import read_specs
 
     given = files.read(spec)
     with files.located(given.name):
         specs = read_specs(given.text("a spec YAML"), os.path.dirname(given.name) or os.curdir)
-        return _emit(specs, target, code_object_version)
+        return _emit(specs, target, code_object_version, check)
 
 
 def _kernels_in(spec: KernelSpec | Iterable[KernelSpec]) -> tuple[KernelSpec, ...]:
@@ -46,11 +48,14 @@ def _kernels_in(spec: KernelSpec | Iterable[KernelSpec]) -> tuple[KernelSpec, ..
     return kernels
 
 
-def _emit(specs: SpecSet, requested_target: Target | None, requested_version: int | None) -> bytes:
+def _emit(specs: SpecSet, requested_target: Target | None, requested_version: int | None, check: bool) -> bytes:
     target = _choose_target(requested_target, specs.target)
     version = choose_version(requested_version, specs.code_object_version, target)
     document, kernels = lower(specs, target, version)
-    return write_kernels(target, version, document, kernels)
+    written = write_kernels(target, version, document, kernels)
+    if check:
+        refuse_errors(written)
+    return written
 
 
 def _choose_target(requested: Target | None, stated: Target | None) -> Target:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from hsamd.api import files
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
-from hsamd.codeobj.walk import Found
+from hsamd.codeobj.walk import Found, Place
 from hsamd.schemas.document import Document
 from hsamd.schemas.errors import Error, MetadataError
 from hsamd.schemas.target import Target
@@ -27,6 +27,9 @@ class Entry:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.source!r} {self.kind} {self.target}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restore, (type(self), self._found.place, self.kind, self.to_bytes())
 
     @property
     def target_id(self) -> Target | None:
@@ -84,9 +87,13 @@ class CodeObject(Entry):
         except Error as error:
             raise error.within(self.source) from None
 
-    @property
+    @cached_property
     def document(self) -> Document:
         """The metadata as stored, valid or not, its notes merged. Argument lists are shared, and so immutable."""
+        return self.read_document()
+
+    def read_document(self) -> Document:
+        """`document` read anew, without any change that was made to it."""
         try:
             document = self.elf.read_document()
         except Error as error:
@@ -103,15 +110,19 @@ class CodeObject(Entry):
         """The typed view of `document`. Raises `MetadataError` if there is none, or a value does not fit its key."""
         from hsamd.schemas.models import Metadata
 
-        document = self.document
+        document = self.read_document()
         with files.located(self.source):
             return Metadata.from_document(document)
 
-    def with_metadata(self, metadata: "Metadata | Document") -> "CodeObject":
+    def with_metadata(self, metadata: "Metadata | Document", *, check: bool = True) -> "CodeObject":
         """This code with other metadata: see `hsamd.embed`."""
         from hsamd.api.editing import embed
 
-        return embed(self, metadata)
+        return embed(self, metadata, check=check)
 
     def _with_bytes(self, data: bytes) -> "CodeObject":
         return CodeObject(self._found._replace(data=memoryview(data)))
+
+
+def _restore(entry_class: type[Entry], place: Place, kind: str, data: bytes) -> Entry:
+    return entry_class(Found(place, kind, memoryview(data)))

@@ -7,10 +7,21 @@ from hsamd.api.entries import Entry
 from hsamd.codeobj import linker
 
 
-def link(objects: Iterable[files.Source | Entry] | files.Source, *, allow_undefined: bool = False) -> bytes:
-    """One loadable code object from relocatable ones, V3 to V6. `allow_undefined` leaves symbols to the loader."""
+def link(
+    objects: Iterable[files.Source | Entry] | files.Source, *, allow_undefined: bool = False, check: bool = True
+) -> bytes:
+    """One loadable code object from relocatable ones, V3 to V6. `allow_undefined` leaves symbols to the loader.
+
+    A result with an error raises `CheckError`, unless `check` is false.
+    """
     named = []
     for index, source in enumerate([objects] if isinstance(objects, (Entry, *files.SOURCE_TYPES)) else objects):
         name, data = (source.source, source._found.data) if isinstance(source, Entry) else files.read(source)
         named.append((f"object {index}" if name == "<bytes>" else name, data))
-    return linker.link(named, allow_undefined=allow_undefined)
+    linked = linker.link(named, allow_undefined=allow_undefined)
+    if check:
+        from hsamd.api.checking import refuse_errors
+
+        with files.located(named[0][0] if len(named) == 1 else "the linked code object"):
+            refuse_errors(linked)
+    return linked

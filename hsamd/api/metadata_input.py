@@ -22,18 +22,17 @@ class MetadataInput(NamedTuple):
     document: Document
     text: MetadataText | None = None
 
-    def place(self, path: KeyPath | None) -> str:
-        """The file, and the line if it is text. The path may have V3 keys even where the document has V2's."""
-        if self.text is None or path is None:
-            return self.name
-        return f"{self.name}: line {self.text.line_of(v2.v2_path(path) if is_v2(self.document) else path)}"
+    def line_of(self, path: KeyPath) -> int | None:
+        """The path may have V3 keys even where the document has V2's."""
+        return self.text.line_of(v2.v2_path(path) if is_v2(self.document) else path) if self.text else None
 
     @contextmanager
     def located(self) -> Iterator[None]:
         try:
             yield
         except MetadataError as error:
-            error.within(self.place(error.path))
+            line = self.line_of(error.path) if error.path else None
+            error.within(f"{self.name}: line {line}" if line else self.name)
             raise
 
 
@@ -48,7 +47,7 @@ def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataIn
     if isinstance(source, dict):
         return MetadataInput("<metadata>", source)
     if isinstance(source, CodeObject):
-        return MetadataInput(source.source, source.document)
+        return MetadataInput(source.source, source.read_document())
     given = files.read(source)
     if not (is_msgpack(given.data) or is_text(given.data)):
         return read_input(load(given))

@@ -30,6 +30,16 @@ def without_signature(demangled: str) -> str:
     return demangled
 
 
+def shorten(demangled: str, width: int) -> str:
+    """Gives up first the signature, then namespaces, then the end of the template arguments."""
+    short = demangled if len(demangled) <= width else without_signature(demangled)
+    if len(short) > width:
+        short = re.sub(r"(?:\b\w+|\(anonymous namespace\))::", "", short)
+    if len(short) <= width:
+        return short
+    return short[: width - 2] + "…>" if "<" in short[: width - 2] else short[: width - 1] + "…"
+
+
 def name_filter(glob: str | None) -> Callable[[str], bool]:
     """Matches a mangled name, or the demangled one with or without its signature, template arguments or namespace."""
     if glob is None:

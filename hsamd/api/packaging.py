@@ -36,6 +36,7 @@ def extract(sources: Sources, directory: files.Path, *, target: str | None = Non
     No file is overwritten: one that is there with other contents makes the new name take a number.
     """
     scan = as_scan(sources, target)
+    scan.reads_everything = True
     folder = os.fspath(directory)
     taken: set[str] = set()
     written = []
@@ -79,7 +80,11 @@ def bundle(code_objects: Iterable[Openable], *, compress: bool = False) -> bytes
     """An offload bundle with one code object for each target. The IDs come from the objects' headers."""
     from hsamd.codeobj.bundling import write_bundle
 
-    objects = [(code_object.source, code_object.elf) for code_object in as_scan(code_objects)]
+    objects = []
+    for entry in as_scan(code_objects).entries():
+        if not isinstance(entry, CodeObject):
+            raise InputError(f"{entry.source}: is {entry.kind}, and only code objects can be bundled")
+        objects.append((entry.source, entry.elf))
     if not objects:
         raise InputError("a bundle needs at least one code object")
     return write_bundle(objects, compress=compress)

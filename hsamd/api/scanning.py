@@ -31,9 +31,12 @@ class Scan(Iterator[CodeObject]):
         self.target = Target.parse(target) if target else None
         self.on_error = on_error
         self.on_progress = on_progress
+        self.reads_everything = False
+        """Unpack entries that `target` rules out too, so that a compressed bundle is checked against its hash."""
         self.errors: list[Error] = []
-        self.references: list[Found] = []
-        """The kpack references met so far."""
+        self.on_reference: Callable[[Found], None] | None = None
+        """Told of each binary whose code was moved into a kpack archive, in place of a message."""
+        self._references = 0
         self._code_objects: Iterator[CodeObject] | None = None
 
     def __next__(self) -> CodeObject:
@@ -48,7 +51,7 @@ class Scan(Iterator[CodeObject]):
             self.on_error(error)
 
     def entries(self) -> Iterator[Entry]:
-        walker = Walker(self.target, self.report)
+        walker = Walker(None if self.reads_everything else self.target, self.report)
         moved: list[str] = []
         count = 0
         for source in self.sources:
@@ -74,7 +77,7 @@ class Scan(Iterator[CodeObject]):
 
     def _entries_of(self, source: Openable, walker: Walker, moved: list[str]) -> Iterator[Entry]:
         """Adds to `moved` where the code of split binaries went."""
-        signs_of_code = len(self.errors) + len(self.references) + walker.ruled_out_count
+        signs_of_code = len(self.errors) + self._references + walker.ruled_out_count
         is_empty = True
         try:
             what, everything = _open(source, walker)
@@ -84,8 +87,11 @@ class Scan(Iterator[CodeObject]):
                     if found.kind == "kpack-reference":
                         from hsamd.codeobj.kpack_reference import KpackReference
 
-                        self.references.append(found)
-                        moved.append(f"{found.place.library}: {KpackReference.parse(found.data)}")
+                        self._references += 1
+                        if self.on_reference:
+                            self.on_reference(found)
+                        else:
+                            moved.append(f"{found.place.library}: {KpackReference.parse(found.data)}")
                         continue
                     entry = CodeObject(found) if found.kind == "elf" else Entry(found)
                     built_for = self.target and (entry.elf.target if isinstance(entry, CodeObject) else entry.target_id)
@@ -96,7 +102,7 @@ class Scan(Iterator[CodeObject]):
                     yield entry
                 else:
                     walker.rule_out(built_for or Target("an unstated GPU"))
-            if is_empty and signs_of_code == len(self.errors) + len(self.references) + walker.ruled_out_count:
+            if is_empty and signs_of_code == len(self.errors) + self._references + walker.ruled_out_count:
                 self.report(InputError(what()))
         except Error as error:
             self.report(error)
@@ -134,15 +140,21 @@ class Scan(Iterator[CodeObject]):
             remark(message)
 
 
-def _is_directory(source: object) -> TypeGuard[files.Path]:
+def is_directory(source: object) -> TypeGuard[files.Path]:
     return isinstance(source, str | os.PathLike) and os.path.isdir(source)
+
+
+def name_of_source(source: Openable) -> str:
+    if isinstance(source, Entry | files.Input):
+        return source.source if isinstance(source, Entry) else source.name
+    return "<stdin>" if source == "-" else os.fspath(source) if isinstance(source, str | os.PathLike) else "<bytes>"
 
 
 def _open(source: Openable, walker: Walker) -> tuple[Callable[[], str], Iterator[Found]]:
     """What to say if the source holds nothing, and what it holds."""
     if isinstance(source, Entry):
         return str, iter([source._found])
-    if _is_directory(source):
+    if is_directory(source):
         folder = os.fspath(source)
         return lambda: f"{folder}: no file in this directory holds AMD GPU code", walker.directory(folder)
     name, data = files.read(source, may_map=True)
@@ -154,7 +166,7 @@ Sources = Openable | Iterable[Openable] | Scan
 
 
 def scan(
-    *sources: Openable,
+    *sources: Openable | Iterable[Openable],
     target: str | Target | None = None,
     on_error: Callable[[Error], None] | None = None,
     on_progress: Callable[[Entry], None] | None = None,
@@ -164,14 +176,16 @@ def scan(
     `target` keeps those built for that processor and for the features that it states. Damage goes to `on_error`;
     without that, it is raised once everything sound has come out. Finding no GPU code at all counts as damage.
     """
-    return Scan(sources, target, on_error, on_progress)
+    return Scan([one for given in sources for one in _listed(given)], target, on_error, on_progress)
+
+
+def _listed(given: Openable | Iterable[Openable]) -> Iterable[Openable]:
+    return [given] if isinstance(given, (Entry, *files.SOURCE_TYPES)) else given
 
 
 def as_scan(sources: Sources, target: str | Target | None = None) -> Scan:
-    if isinstance(sources, (Entry, *files.SOURCE_TYPES)):
-        return Scan([sources], target)
     if not isinstance(sources, Scan):
-        return Scan(sources, target)
+        return Scan(_listed(sources), target)
     if target:
         sources.target = Target.parse(target)
     return sources
@@ -181,7 +195,7 @@ def load(source: Openable, *, target: str | Target | None = None) -> CodeObject:
     """The one code object that a path or bytes hold. In a container, `target` can single it out."""
     if isinstance(source, CodeObject) and not target:
         return source
-    if not (isinstance(source, Entry) or _is_directory(source)):
+    if not (isinstance(source, Entry) or is_directory(source)):
         source = files.read(source)
         if is_amdgpu_elf(source.data) and not target:
             with files.located(source.name):

@@ -11,11 +11,12 @@ from types import ModuleType
 
 from hsamd import __version__
 from hsamd.cli.console import FAILED, Console
-from hsamd.schemas.errors import Error, Remark
+from hsamd.schemas.errors import CheckError, Error, Remark
 
 COMMANDS = {
     "dump": "show the metadata of every code object",
     "list": "list the GPU code in files, libraries and wheels",
+    "check": "find mistakes, and answer 'will it run on this GPU?'",
     "convert": "convert metadata between YAML, JSON, msgpack, assembly and V2",
     "generate": "derive metadata from LLVM IR or kernel signatures",
     "embed": "write metadata into a code object",
@@ -78,6 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = command_module(name).run(options, console) or 0
     except Error as error:
         console.report(error)
+        if isinstance(error, CheckError):
+            console.say("nothing was written; --no-check writes it all the same")
     except MemoryError:
         console.report(Error("out of memory"))
     except BrokenPipeError:

@@ -55,6 +55,8 @@ class Console:
         self._write(pending)
 
     def _write(self, data: bytes | bytearray) -> None:
+        if data and sys.stdout is None:
+            raise OutputError("standard output is closed")
         if data and self.is_terminal:
             self._clear_progress()
         remaining = memoryview(data)

@@ -44,3 +44,7 @@ def scan_paths(options: Namespace, console: Console, paths: list[str] | None = N
         on_error=console.report,
         on_progress=lambda entry: console.show_progress(entry.source),
     )
+
+
+def add_no_check(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-check", dest="check", action="store_false", help="write it even if it has an error")

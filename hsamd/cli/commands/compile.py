@@ -24,6 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     shared.add_version(parser)
     parser.add_argument("--allow-undefined", action="store_true", help="leave undefined symbols for the loader")
+    shared.add_no_check(parser)
     shared.add_output(parser, required=True)
 
 
@@ -35,5 +36,6 @@ def run(options: Namespace, console: Console) -> None:
         optimization=options.optimization,
         code_object_version=options.code_object_version,
         allow_undefined=options.allow_undefined,
+        check=options.check,
     )
     console.deliver(code_object, options.output)

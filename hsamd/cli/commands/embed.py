@@ -16,8 +16,9 @@ from hsamd.cli.console import Console
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("object", metavar="OBJECT", help="a code object, linked or relocatable")
     parser.add_argument("metadata", metavar="METADATA", help="anything that 'hsamd convert' reads; - for stdin")
+    shared.add_no_check(parser)
     shared.add_output(parser, required=True)
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(hsamd.embed(options.object, options.metadata).to_bytes(), options.output)
+    console.deliver(hsamd.embed(options.object, options.metadata, check=options.check).to_bytes(), options.output)

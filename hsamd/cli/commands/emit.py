@@ -17,9 +17,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("spec", metavar="SPEC", help="a spec YAML; - for stdin")
     parser.add_argument("--target", metavar="ID", help="the GPU, such as gfx90a:xnack-; default: what the spec states")
     shared.add_version(parser)
+    shared.add_no_check(parser)
     shared.add_output(parser, required=True)
 
 
 def run(options: Namespace, console: Console) -> None:
-    code_object = hsamd.emit(options.spec, options.target, code_object_version=options.code_object_version)
+    code_object = hsamd.emit(
+        options.spec, options.target, code_object_version=options.code_object_version, check=options.check
+    )
     console.deliver(code_object, options.output)

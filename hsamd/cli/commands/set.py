@@ -26,11 +26,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a code object, or metadata as YAML, JSON or assembly")
     parser.add_argument("fields", nargs="+", metavar="KEY=VALUE", type=_assignment, help="a field and its new value")
     shared.add_kernel_filter(parser)
+    shared.add_no_check(parser)
     shared.add_output(parser, required=True)
 
 
 def run(options: Namespace, console: Console) -> None:
-    changed = hsamd.set_fields(options.file, dict(options.fields), kernel=options.kernel)
+    changed = hsamd.set_fields(options.file, dict(options.fields), kernel=options.kernel, check=options.check)
     console.deliver(
         changed.decode(errors="surrogateescape") if is_text(memoryview(changed)) else changed, options.output
     )

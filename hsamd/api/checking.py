@@ -1,0 +1,182 @@
+"""`check`: the mistakes in code objects and metadata, and the refusal to write them."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+
+from hsamd.api import files
+from hsamd.api.entries import CodeObject, Entry
+from hsamd.api.metadata_input import MetadataInput, is_msgpack, read_input
+from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
+from hsamd.checks import gpu_fit
+from hsamd.checks.judging import judge_code_object, judge_metadata, put_in_words
+from hsamd.checks.rules import RULES, Fault, Finding
+from hsamd.codeobj.amdgpu_elf import AmdgpuElf
+from hsamd.codeobj.identify import is_text
+from hsamd.schemas import v2
+from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2
+from hsamd.schemas.errors import CheckError, Error, InputError, TargetError, did_you_mean, remark
+from hsamd.schemas.models import Metadata
+from hsamd.schemas.target import Target
+
+
+def check(
+    sources: Sources | Metadata | Document,
+    *,
+    target: str | None = None,
+    kernel: str | None = None,
+    gpu: str | Target | None = None,
+    ignore: Collection[str] = (),
+    on_verdict: Callable[[gpu_fit.Verdict], None] | None = None,
+) -> list[Finding]:
+    """Every finding in code objects, or in metadata alone. No finding has a rule named in `ignore`.
+
+    With `gpu`, a library without code for that GPU is an error, and only the code that it would load is judged.
+    `on_verdict` then hears of every library, fitting or not.
+    """
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    for name in ignored - RULES.keys():
+        raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
+    if isinstance(sources, Metadata | dict):
+        findings = list(_check_metadata(read_input(sources)))
+    else:
+        scan = as_scan(sources, target)
+        findings = (
+            _check_for_gpu(scan, gpu, on_verdict) if gpu else [f for s in scan.sources for f in _check_source(scan, s)]
+        )
+        scan.raise_unreported()
+    if kernel is not None:
+        from hsamd.api.names import name_filter
+
+        matches = name_filter(kernel)
+        findings = [finding for finding in findings if finding.kernel is None or matches(finding.kernel)]
+    return [finding for finding in findings if finding.rule not in ignored]
+
+
+def _check_source(scan: Scan, source: Openable) -> list[Finding]:
+    try:
+        if not (isinstance(source, Entry) or is_directory(source)):
+            source = files.read(source, may_map=True)
+            if source.data and (is_text(source.data) or is_msgpack(source.data)):
+                return list(_check_metadata(read_input(source)))
+    except Error as error:
+        scan.report(error)
+        return []
+    inner = Scan([source], scan.target, scan.report, scan.on_progress)
+    judge = _Judge()
+    for _ in inner.each(judge, inner.entries()):
+        pass
+    if judge.passed_over and not judge.count:
+        scan.report(InputError(judge.what_was_passed_over()))
+    elif judge.passed_over:
+        remark(judge.what_was_passed_over())
+    return judge.findings
+
+
+class _Judge:
+    def __init__(self) -> None:
+        self.findings: list[Finding] = []
+        self.passed_over: list[str] = []
+        self.count = 0
+
+    def __call__(self, entry: Entry) -> None:
+        if (
+            isinstance(entry, CodeObject)
+            and (entry.elf.header.abi_version or (entry.version or 0) >= 2)
+            and entry.version
+        ):
+            self.count += 1
+            try:
+                self.findings += put_in_words(*judge_code_object(entry.elf), lambda path: entry.source)
+            except Error as error:
+                raise error.within(entry.source) from None
+        else:
+            self.count += entry.version == 1
+            what = "code object V1" if entry.version else "not HSA code" if entry.kind == "elf" else entry.kind
+            self.passed_over.append(f"{entry.source}: is {what}, for which there are no rules")
+
+    def what_was_passed_over(self) -> str:
+        others = len(self.passed_over) - 1
+        return self.passed_over[0] + f" (and {others} more)" * bool(others)
+
+
+def _check_for_gpu(
+    scan: Scan, gpu: str | Target, on_verdict: Callable[[gpu_fit.Verdict], None] | None
+) -> list[Finding]:
+    from hsamd.api.gpu_checking import verdicts
+    from hsamd.schemas.products import parse_gpu
+
+    asked, judge = parse_gpu(gpu), _Judge()
+    devices = gpu_fit.devices(asked)
+
+    def judge_if_it_fits(entry: Entry) -> None:
+        if any(gpu_fit.rank(gpu_fit.Code(entry.target_id), device) is not None for device in devices):
+            list(scan.each(judge, [entry]))
+
+    rule, misses = gpu_fit.NO_CODE_FOR_GPU, []
+    for source in scan.sources:
+        for verdict in verdicts(scan, source, asked, judge_if_it_fits):
+            if on_verdict:
+                on_verdict(verdict)
+            if not verdict.fits:
+                misses.append(Finding(rule.severity, rule.name, verdict.source, None, verdict.message))
+    return judge.findings + misses
+
+
+def _check_metadata(given: MetadataInput) -> Iterable[Finding]:
+    def source_of(path: KeyPath) -> str:
+        return given.name if given.text is None else f"{given.name}:{given.line_of(path)}"
+
+    return put_in_words(faults_in(given), given.document, source_of)
+
+
+def faults_in(given: MetadataInput) -> list[Fault]:
+    """In an assembly file, the directives tell what the ELF header will say."""
+    target = version = None
+    if given.text and given.text.parts[0].excerpt.in_assembly:
+        if stated := re.search(r'(?m)^[ \t]*\.amdgcn_target[ \t]+"(.*?)"', given.text.text):
+            with suppress(TargetError):
+                target = Target.parse(stated[1])
+        if stated := re.search(r"(?m)^[ \t]*\.amdhsa_code_object_version[ \t]+(\d)\b", given.text.text):
+            version = int(stated[1])
+    return judge_metadata(given.document, target, version)
+
+
+def refuse_errors(code_object: bytes) -> None:
+    """For a code object that was just made."""
+    faults, document = judge_code_object(AmdgpuElf(memoryview(code_object)))
+    if faults:
+        _refuse([fault for fault in faults if fault.rule.severity == "error"], document)
+
+
+def refuse_new_errors(after: tuple[list[Fault], Document], before: Callable[[], tuple[list[Fault], Document]]) -> None:
+    """For an edit: faults that the input had already are let through, and new warnings are remarks."""
+    faults, document = after
+    known = set(_identities(*before())) if faults else set()
+    new = [fault for fault, identity in zip(faults, _identities(*after), strict=True) if identity not in known]
+    _refuse([fault for fault in new if fault.rule.severity == "error"], document)
+    for fault in {fault.rule: fault for fault in reversed(new)}.values():
+        remark(_describe(fault, document))
+
+
+def _identities(faults: list[Fault], document: Document) -> Iterator[tuple[object, ...]]:
+    """A fault stays the same one if its figures change, or its kernel moves within the list."""
+    for fault, finding in zip(faults, put_in_words(faults, document, str), strict=True):
+        yield (
+            (fault.rule, finding.kernel, fault.path[2:])
+            if finding.kernel
+            else (fault.rule, fault.path or fault.message)
+        )
+
+
+def _describe(fault: Fault, document: Document) -> str:
+    place = describe_path(document, v2.v2_path(fault.path) if is_v2(document) else fault.path)
+    return f"{place}: {fault.message} [{fault.rule.name}]".removeprefix(": ")
+
+
+def _refuse(errors: list[Fault], document: Document) -> None:
+    if errors:
+        others = f" (and {len(errors) - 1} more)" if errors[1:] else ""
+        error = CheckError(_describe(errors[0], document) + others, errors[0].path)
+        error.findings = list(put_in_words(errors, document, lambda path: "<output>"))
+        raise error

@@ -1,0 +1,169 @@
+"""Rules on one kernel: its figures against each other, against the GPU and against its descriptor."""
+
+from collections.abc import Callable
+from math import prod
+
+from hsamd.checks.rules import Registry
+from hsamd.codeobj.descriptor import Descriptor
+from hsamd.schemas import limits
+from hsamd.schemas.enums import Language
+from hsamd.schemas.gpus import Gpu
+from hsamd.schemas.models import Kernel
+
+
+class Subject:
+    """What is known beside the kernel. Metadata alone has no descriptor, and may name no GPU or version."""
+
+    __slots__ = ("descriptor", "gpu", "has_arguments", "version")
+
+    def __init__(self, gpu: Gpu | None, version: int | None) -> None:
+        self.gpu, self.version = gpu, version
+        self.descriptor: Descriptor | None = None
+        self.has_arguments = False
+
+
+rule: Registry[Callable[[Kernel, Subject], str | None]] = Registry()
+descriptor_rule: Registry[Callable[[Kernel, Descriptor, Subject], str | None]] = Registry()
+
+
+@rule("vgpr-limit", "error", ".vgpr_count")
+def _vgpr_limit(kernel: Kernel, subject: Subject) -> str | None:
+    gpu, descriptor = subject.gpu, subject.descriptor
+    if gpu is None:
+        return None
+    counted = limits.vgprs(gpu, kernel.vgpr_count or 0) or limits.vgprs(gpu, kernel.agpr_count or 0)
+    return counted or _in_descriptor(descriptor and limits.vgprs(gpu, descriptor.allocated_vgprs(gpu)))
+
+
+@rule("sgpr-limit", "error", ".sgpr_count")
+def _sgpr_limit(kernel: Kernel, subject: Subject) -> str | None:
+    return limits.sgprs(kernel.sgpr_count or 0)
+
+
+@rule("lds-limit", "error", ".group_segment_fixed_size")
+def _lds_limit(kernel: Kernel, subject: Subject) -> str | None:
+    gpu, descriptor = subject.gpu, subject.descriptor
+    if gpu is None:
+        return None
+    stated = limits.lds(gpu, kernel.group_segment_fixed_size or 0)
+    return stated or _in_descriptor(descriptor and limits.lds(gpu, descriptor.group_segment_fixed_size))
+
+
+@rule("wave-size", "error", ".wavefront_size")
+def _wave_size(kernel: Kernel, subject: Subject) -> str | None:
+    gpu, descriptor, size = subject.gpu, subject.descriptor, kernel.wavefront_size
+    if gpu is None:
+        return None if size in (None, 32, 64) else f"no GPU has waves of {size}; state 32 or 64"
+    stated = None if size is None else limits.wavefront_size(gpu, size)
+    return stated or _in_descriptor(descriptor and limits.wavefront_size(gpu, descriptor.wavefront_size))
+
+
+def _in_descriptor(message: object) -> str | None:
+    return f"in the descriptor: {message}" if message else None
+
+
+@rule("workgroup-size", "error", ".max_flat_workgroup_size")
+def _workgroup_size(kernel: Kernel, subject: Subject) -> str | None:
+    size = kernel.max_flat_workgroup_size
+    return None if size is None else limits.max_workgroup_size(size)
+
+
+@rule("required-workgroup-size", "error", ".reqd_workgroup_size")
+def _required_workgroup_size(kernel: Kernel, subject: Subject) -> str | None:
+    if not kernel.reqd_workgroup_size:
+        return None
+    maximum = kernel.max_flat_workgroup_size or limits.MAX_WORKGROUP_SIZE
+    return limits.required_workgroup_size(prod(kernel.reqd_workgroup_size), maximum)
+
+
+@rule("kernarg-alignment", "warning", ".kernarg_segment_align")
+def _kernarg_alignment(kernel: Kernel, subject: Subject) -> str | None:
+    alignment = kernel.kernarg_segment_align
+    if alignment is None or alignment.bit_count() == 1:
+        return None
+    return f"is {alignment}, which is no power of two; state the largest alignment of an argument, such as 8"
+
+
+@rule("unknown-language", "warning", ".language")
+def _unknown_language(kernel: Kernel, subject: Subject) -> str | None:
+    if type(kernel.language) is not str or subject.version == 2:
+        return None
+    return f"is '{kernel.language}', which LLVM's tools reject; use one of {', '.join(Language)}, or leave it out"
+
+
+def _unlike(stated: int | None, allocated: int, directive: str) -> str | None:
+    if stated is None or stated == allocated:
+        return None
+    return f"is {stated}, but the descriptor has {allocated}; make it agree with .amdhsa_{directive}"
+
+
+@descriptor_rule("descriptor-lds", "error", ".group_segment_fixed_size")
+def _lds(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    return _unlike(kernel.group_segment_fixed_size, descriptor.group_segment_fixed_size, "group_segment_fixed_size")
+
+
+@descriptor_rule("descriptor-scratch", "error", ".private_segment_fixed_size")
+def _scratch(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    return _unlike(
+        kernel.private_segment_fixed_size, descriptor.private_segment_fixed_size, "private_segment_fixed_size"
+    )
+
+
+@descriptor_rule("descriptor-kernarg-size", "error", ".kernarg_segment_size")
+def _kernarg_size(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    return (
+        _unlike(kernel.kernarg_segment_size, descriptor.kernarg_size, "kernarg_size")
+        if descriptor.kernarg_size
+        else None
+    )
+
+
+@descriptor_rule("descriptor-wave-size", "error", ".wavefront_size")
+def _descriptor_wave_size(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    built_for = descriptor.wavefront_size
+    if kernel.wavefront_size in (None, built_for):
+        return None
+    return f"is {kernel.wavefront_size}, but the machine code was built for {built_for}; state {built_for}, or rebuild"
+
+
+@descriptor_rule("descriptor-vgprs", "error", ".vgpr_count")
+def _vgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    if subject.gpu is None or (kernel.vgpr_count or 0) <= (allocated := descriptor.allocated_vgprs(subject.gpu)):
+        return None
+    return f"is {kernel.vgpr_count}, but the descriptor allocates only {allocated}; raise .amdhsa_next_free_vgpr"
+
+
+@descriptor_rule("unreachable-arguments", "error", ".args")
+def _unreachable_arguments(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    if descriptor.can_reach_arguments or not subject.has_arguments:
+        return None
+    return (
+        "the code gets neither the kernarg pointer nor preloaded arguments; set .amdhsa_user_sgpr_kernarg_segment_ptr 1"
+    )
+
+
+@descriptor_rule("descriptor-sgprs", "warning", ".sgpr_count")
+def _sgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    gpu = subject.gpu
+    if gpu is None or gpu.major >= 10 or (kernel.sgpr_count or 0) <= (allocated := descriptor.allocated_sgprs(gpu)):
+        return None
+    return f"is {kernel.sgpr_count}, but the descriptor allocates only {allocated}; raise .amdhsa_next_free_sgpr"
+
+
+@descriptor_rule("scratch-disabled", "warning", ".private_segment_fixed_size")
+def _scratch_disabled(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    if not kernel.private_segment_fixed_size or descriptor.enables_scratch:
+        return None
+    is_architected = subject.gpu is None or subject.gpu.has_architected_scratch
+    directive = "enable_private_segment" if is_architected else "system_sgpr_private_segment_wavefront_offset"
+    return (
+        f"is {kernel.private_segment_fixed_size}, but the descriptor does not enable scratch; set .amdhsa_{directive} 1"
+    )
+
+
+@descriptor_rule("dynamic-stack", "warning", ".uses_dynamic_stack")
+def _dynamic_stack(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    if (subject.version or 0) < 5 or bool(kernel.uses_dynamic_stack) == descriptor.uses_dynamic_stack:
+        return None
+    side = "metadata" if kernel.uses_dynamic_stack else "descriptor"
+    return f"only the {side} states a dynamic stack; make it agree with .amdhsa_uses_dynamic_stack"

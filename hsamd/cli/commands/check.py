@@ -1,0 +1,45 @@
+"""Find the mistakes that make the runtime refuse a code object, or a kernel misbehave.
+
+PATH may also be metadata alone: YAML, JSON or an assembly file. With --gpu, it answers whether each library has code
+for that GPU. The exit status is 1 if there is an error, or with --strict a warning.
+
+examples:
+  hsamd check examples/saxpy.co examples/clear.s --strict
+  hsamd check examples --gpu MI300X
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import hsamd
+from hsamd.api.text import printable
+from hsamd.cli import options as shared
+from hsamd.cli.console import Console
+from hsamd.cli.findings import print_findings
+from hsamd.cli.rows import FORMATS
+
+
+def configure(parser: ArgumentParser) -> None:
+    shared.add_paths(parser)
+    shared.add_kernel_filter(parser)
+    parser.add_argument("--gpu", metavar="ID", help="will it run there? A target ID or a product name, such as MI300X")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    parser.add_argument("--ignore", action="append", default=[], metavar="RULE", help="silence a rule; repeatable")
+    shared.add_format(parser, *FORMATS)
+
+
+def run(options: Namespace, console: Console) -> int:
+    verdicts: list[hsamd.Verdict] = []
+    findings = hsamd.check(
+        shared.scan_paths(options, console),
+        kernel=options.kernel,
+        gpu=options.gpu,
+        ignore=[name for names in options.ignore for name in names.split(",")],
+        on_verdict=verdicts.append,
+    )
+    status = print_findings(console, options.format, findings, strict=options.strict)
+    for line in (f"{verdict.source}: {verdict.message}" for verdict in verdicts if verdict.fits):
+        if options.format == "table":
+            console.print(printable(line) + "\n")
+        else:
+            console.say(line)
+    return status

@@ -1,0 +1,51 @@
+"""Printing findings. A terminal gets a paragraph for each rule; everything else gets every row."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hsamd.api.names import demangle, shorten
+from hsamd.api.text import counted, printable
+from hsamd.checks.rules import Finding
+from hsamd.cli.console import ANSWER_IS_NO, Console
+from hsamd.cli.rows import print_rows, terminal_width
+
+_SHOWN_PER_RULE, _SHOWN_UNGROUPED = 3, 20
+
+
+def print_findings(console: Console, format: str, findings: Sequence[Finding], *, strict: bool) -> int:
+    """Returns the exit status."""
+    errors = sum(finding.severity == "error" for finding in findings)
+    if format == "table" and console.is_terminal:
+        _print_grouped(console, findings)
+        if findings or not console.has_failed:
+            console.print(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}\n")
+    else:
+        print_rows(console, format, Finding._fields, findings)
+    return ANSWER_IS_NO if errors or (strict and findings) else 0
+
+
+def _print_grouped(console: Console, findings: Sequence[Finding]) -> None:
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.severity, finding.rule].append(finding)
+    width = terminal_width()
+    # Errors come last, where the eye is.
+    for (severity, rule), group in sorted(groups.items(), key=lambda item: item[0][0] == "error"):
+        is_whole = len(findings) <= _SHOWN_UNGROUPED or rule == "no-code-for-gpu"
+        shown = group if is_whole else group[:_SHOWN_PER_RULE]
+        lines = [f"{severity}: {rule}"]
+        for finding in shown:
+            kernel = f", kernel {shorten(demangle(finding.kernel), width // 2)}" if finding.kernel else ""
+            lines.append(printable(f"  {finding.source}{kernel}"))
+            lines += textwrap.wrap(
+                printable(finding.message),
+                width,
+                initial_indent="    ",
+                subsequent_indent="    ",
+                break_on_hyphens=False,
+            )
+        if rest := group[len(shown) :]:
+            places = counted(len({finding.source for finding in rest}), "place")
+            lines.append(f"  and {len(rest):,} more in {places}; --format csv lists them all")
+        console.print("\n".join(lines) + "\n\n")
