@@ -85,8 +85,16 @@ class AmdgpuElf(Elf):
         names = self.strings(table.link)
         if self.header.abi_version == 0:
             return {names[s.name]: s for s in self.symbols(table) if s.type == r.STT_AMDGPU_HSA_KERNEL}
-        stored = (s for s in self.symbols(table) if s.shndx != r.SHN_ABS and s.info & 0xF != r.STT_FUNC)
-        return {name: symbol for symbol in stored if (name := names[symbol.name]).endswith(".kd")}
+        found = {}
+        for fields in r.SYMBOL.iter_unpack(self.table(table, r.SYMBOL)):
+            # Checking the raw fields first skips most symbols without reading their names.
+            if (
+                fields[3] != r.SHN_ABS
+                and fields[1] & 0xF != r.STT_FUNC
+                and (name := names.raw(fields[0]))[-3:] == b".kd"
+            ):
+                found[name.decode(errors="surrogateescape")] = tuple.__new__(r.Symbol, fields)
+        return found
 
 
 def decode_note(note: Note) -> Document:

@@ -4,6 +4,7 @@ from struct import Struct
 from typing import NamedTuple
 
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
+from hsamd.codeobj.records import Symbol
 from hsamd.schemas.document import Document
 from hsamd.schemas.gpus import Gpu
 
@@ -130,13 +131,17 @@ def symbol_name(elf: AmdgpuElf, kernel: Document) -> object:
 
 def find_descriptor(elf: AmdgpuElf, name: object) -> StoredDescriptor | None:
     symbol = elf.kernel_symbols.get(name) if isinstance(name, str) else None
+    return symbol and read_descriptor(elf, symbol)
+
+
+def read_descriptor(elf: AmdgpuElf, symbol: Symbol) -> StoredDescriptor | None:
     layout = DESCRIPTOR if elf.header.abi_version else _V2
-    offset = None if symbol is None else elf.file_offset(symbol, layout.size)
+    offset = elf.file_offset(symbol, layout.size)
     if offset is None:
         return None
     fields = layout.unpack_from(elf.data, offset)
     if layout is DESCRIPTOR:
-        return StoredDescriptor(Descriptor._make(fields), offset)
+        return tuple.__new__(StoredDescriptor, (tuple.__new__(Descriptor, fields), offset, None))
     entry, rsrc1, rsrc2, bits, scratch, lds, kernarg, sgprs, vgprs, log2_align, log2_wave = fields
     properties = bits & 0x7F | _WAVE32 * (log2_wave == 5) | _DYNAMIC_STACK * bool(bits & _V2_DYNAMIC_STACK)
     extra = {".sgpr_count": sgprs, ".vgpr_count": vgprs, ".kernarg_segment_align": 1 << log2_align}

@@ -107,8 +107,9 @@ class Elf:
 
     def file_offset(self, symbol: Symbol, size: int) -> int | None:
         """Where the symbol's first `size` bytes are stored, or None if no section holds them all."""
-        if not 0 < symbol.shndx < min(len(self.sections), r.SHN_LORESERVE):
+        _, _, _, index, value, _ = symbol
+        if not 0 < index < len(self.sections) or index >= r.SHN_LORESERVE:
             return None
-        section = self.sections[symbol.shndx]
-        offset = section.offset + symbol.value - (0 if self.header.type == r.ET_REL else section.addr)
-        return offset if section.offset <= offset <= section.file_end - size else None
+        _, kind, _, address, start, length, _, _, _, _ = self.sections[index]
+        inside = value if self.header.type == r.ET_REL else value - address
+        return start + inside if 0 <= inside <= length - size and kind not in _WITHOUT_CONTENTS else None

@@ -161,9 +161,7 @@ class _Fit:
     def remark_on_losses(self) -> None:
         kept = {str(symbol_name(self.elf, kernel)): kernel for kernel in kernels_of(self.document)}
         for symbol, previous in self.previous_by_symbol.items():
-            if symbol not in kept:
-                remark(f"kernel '{name_of(previous)}' is no longer in the metadata, so HIP will not find it")
-            elif lost := sorted(_hidden_kinds(previous) - _hidden_kinds(kept[symbol])):
+            if symbol in kept and (lost := sorted(_hidden_kinds(previous) - _hidden_kinds(kept[symbol]))):
                 remark(f"kernel '{name_of(previous)}' no longer lists {', '.join(lost)}, which will stay unset")
 
 

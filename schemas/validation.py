@@ -81,7 +81,7 @@ def build(model: type[_M], node: Any) -> tuple[_M | None, list[Problem]]:
         if nested:
             problems += [problem.under(child.alias) for problem in nested]
     try:
-        built: _M = model.__pydantic_validator__.validate_python(known, context=V3_KEYS_ONLY)
+        built: _M = model.__pydantic_validator__.validate_python(known, context=V3_KEYS_ONLY, by_name=False)
     except ValidationError as error:
         reported = {problem.path for problem in problems}
         found = {problem.path: problem for problem in map(_problem, reversed(error.errors()))}

@@ -60,7 +60,7 @@ def format_string(text: str, tagged: bool, for_assembler: bool) -> str:
     """A string as LLVM prints it.
 
     With `tagged`, one that LLVM 14 to 22 would read as another type gets `!str`, which quotes cannot replace.
-    With `for_assembler`, one that the assembler would cut at a comment is double-quoted.
+    With `for_assembler`, quotes are double: the assembler does not know single ones, and finds comments inside them.
     """
     if (
         _is_identifier(text)
@@ -75,8 +75,7 @@ def format_string(text: str, tagged: bool, for_assembler: bool) -> str:
     is_keyword = text in TRUE_WORDS or text in FALSE_WORDS or text in NULL_WORDS
     if re.fullmatch(_BARE, text) and not (is_keyword or re.fullmatch(_YAML_NUMBER, text) or (is_number and not tagged)):
         return tag + text
-    trips_assembler = for_assembler and re.search(r"""[;"'#\\]|/[/*]""", text)
-    if text.isascii() and text.replace("\t", " ").isprintable() and not trips_assembler:
+    if text.isascii() and text.replace("\t", " ").isprintable() and not for_assembler:
         return tag + "'" + text.replace("'", "''") + "'"
     return tag + '"' + "".join(map(_escape, text)) + '"'
 

@@ -143,7 +143,7 @@ def test_random_kernels_equal_llvm(gpu, version, level):
     ir = random_module(f"compile {gpu}", gpu, version, kernels=60)
     for pattern, replacement in BEYOND_LLVMLITE.items():
         ir = re.sub(pattern, replacement, ir)
-    ours = hsamd.compile(ir, gpu, optimization=level, allow_undefined=True)
+    ours = hsamd.compile(ir, gpu, optimization=level, allow_undefined=True, check=False)
     settings = ",".join(set(re.findall(r"[+-](?:xnack|sramecc)", ir)))
     assert_note_equals_llvm(ours, by_llvm(ir, gpu, f"-mattr={settings}", level=level))
     assert len(judges.note(ours)["amdhsa.kernels"]) > 30

@@ -98,6 +98,10 @@ def test_code_in_the_midst_of_data_and_magic_that_is_only_a_string():
     assert "holds no AMD GPU code" in cli("dump", saved("x.o", with_section(".rodata", strings)), status=2).err
 
 
+def test_concatenated_objects():
+    assert len(held(compiled() + compiled(gpu="gfx942"))) == 2
+
+
 def test_spirv_is_listed_and_other_vendors_are_not():
     ids = ["host-x86_64-unknown-linux-gnu", "hipv4-spirv64-amd-amdhsa--amdgcnspirv", "hip-nvptx64-nvidia-cuda--sm_80"]
     inputs = [f"--input={saved(str(i), data)}" for i, data in enumerate([b"", b"\x03\x02\x23\x07" + bytes(16), b"ptx"])]
@@ -160,6 +164,7 @@ def _first_note_damaged():
         (lambda: plain()[:-2000], 1),
         (lambda: with_section(".hip_fatbin", plain()[:24] + b"\xff" * 8 + plain()[32:] + plain()), 2),
         (lambda: compressed(plain(), 3, "zstd")[:24] + bytes(8) + compressed(plain(), 3, "zstd")[32:], 2),
+        (lambda: with_section(".rodata", b"x" + compiled() + compiled()[:999]), 1),
         (lambda: zipped({"cut.co": compiled()[:999], "whole.co": compiled()}), 1),
     ],
 )

@@ -104,6 +104,7 @@ def test_v2_says_what_it_carried_along():
     "text",
     [
         "\ufeff" + SMALL.replace("\n", "\r\n"),
+        SMALL.replace("\n", "\r"),
         "Metadata of k\n\n" + SMALL,
         "From: the compiler\n---\n" + SMALL + "...\nThat is all: thanks\n",
         "Here:\n```yaml\n" + SMALL + "```\n",
@@ -169,6 +170,11 @@ def test_pasted_readelf_output_with_two_notes(llvm):
         (
             SMALL + "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
             "aliases expand",
+        ),
+        (SMALL + "...\ncustom.x: 1\n", "line 10: 'custom.x' stands after"),
+        (
+            ".macro m name\n.amdgpu_metadata\n" + SMALL.replace(": k", ": \\name") + ".end_amdgpu_metadata",
+            "line 5: .*macro",
         ),
         ("hello: world\n", "holds no AMDGPU metadata"),
     ],

@@ -102,6 +102,7 @@ def test_generated_metadata_gives_back_the_compilers_object(version):
     assert Path("new.co").read_bytes() == built
 
 
+@pytest.mark.filterwarnings("ignore:.*scratch-disabled")
 @pytest.mark.parametrize(("llvm", "version"), [(14, 2), (14, 3), (22, 5)])
 def test_the_descriptor_follows(llvm, version):
     fields = {".group_segment_fixed_size": "1024", ".kernarg_segment_size": 512, ".uses_dynamic_stack": "true"}
@@ -122,12 +123,13 @@ def test_the_descriptor_follows(llvm, version):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({".wavefront_size": 32}, "kernel 'first', .wavefront_size: is 32, but the machine code was built for 64"),
+        ({".wavefront_size": 32}, "kernel 'first', .wavefront_size: gfx906 has waves of 64, not 32"),
         ({"amdhsa.target": "amdgcn-amd-amdhsa--gfx90a"}, "is for gfx90a, but the code is for gfx906"),
         ({"amdhsa.target": "amdgcn-amd-amdhsa--gfx906:xnack+"}, "is for gfx906:xnack."),
         ({".symbol": "frist.kd"}, "no kernel descriptor 'frist.kd' .did you mean 'first.kd'"),
-        ({".group_segment_fixed_size": 2**32}, "32 bits"),
+        ({".group_segment_fixed_size": 2**32}, "lds-limit"),
         ({".vgpr_count": "many"}, "expected an integer, found 'many'"),
+        ({".args": "[]", ".args[0].name": "x"}, "cannot both be set"),
         ({".vgpr_cuont": 1}, "did you mean '.vgpr_count'"),
         ({".args[9].name": "x"}, "no arguments at or called '9'"),
     ],
@@ -156,10 +158,15 @@ def test_v2_takes_v3_keys_but_nothing_that_llvm_would_reject():
         hsamd.embed(compiled(14, 2), document)
 
 
+def test_another_versions_number_is_not_written():
+    generated = hsamd.generate(EXAMPLES / "saxpy.ll", "gfx942", code_object_version=4)
+    assert judges.note(hsamd.embed(EXAMPLES / "saxpy.o", generated).to_bytes())["amdhsa.version"] == [1, 2]
+
+
 def test_dropping_a_kernel_is_said():
     document = judges.note(compiled())
     del document["amdhsa.kernels"][0]
-    with pytest.warns(hsamd.Remark, match="kernel 'first' is no longer"):
+    with pytest.warns(hsamd.Remark, match="the descriptor 'first.kd' has no metadata"):
         assert_all_agree(hsamd.embed(compiled(), document).to_bytes(), document)
 
 

@@ -93,7 +93,8 @@ def _listed(codes: "set[Code]") -> str:
 def _explain_miss(bundles: Sequence[Sequence[Code]], asked: Target, loose: bool) -> str:
     lacking = [bundle for bundle in bundles if not _fitting([bundle], asked)]
     if not lacking:
-        return f"no one setting of {asked} suits all its bundles, which hold {_listed({c for b in bundles for c in b})}; rebuild"
+        everything = _listed({code for bundle in bundles for code in bundle})
+        return f"no one setting of {asked} suits all its bundles, which hold {everything}; rebuild them alike"
     held = {code for bundle in lacking for code in bundle}
     if loose:
         message = f"0 of {len(bundles[0])} code objects fit {asked}; there is code for {_listed(held)}"

@@ -1,19 +1,21 @@
 """Running every rule over a code object, or over metadata alone."""
 
+import marshal
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from hsamd.checks import kernel_rules
 from hsamd.checks.argument_rules import judge_arguments
+from hsamd.checks.kernel_rules import Subject
 from hsamd.checks.loading_rules import judge_loading
 from hsamd.checks.rules import Fault, Finding, declare
-from hsamd.checks.schema_rules import UNREADABLE_NOTE, examine
+from hsamd.checks.schema_rules import UNREADABLE_NOTE, examine, repeated_key
 from hsamd.checks.symbol_rules import KernelSymbols
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.schemas import v2
-from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2, kernels_key, name_of, once
+from hsamd.schemas.document import Document, KeyPath, RepeatingDict, describe_path, is_v2, kernels_key, name_of, once
 from hsamd.schemas.errors import InputError, MetadataError, TargetError
-from hsamd.schemas.gpus import GPUS
+from hsamd.schemas.gpus import GPUS, Gpu
 from hsamd.schemas.hidden import metadata_version
 from hsamd.schemas.models import Kernel, Metadata
 from hsamd.schemas.target import Target
@@ -23,6 +25,8 @@ TARGET_MISMATCH = declare("target-mismatch", "error")
 NO_TARGET = declare("no-target", "warning")
 METADATA_VERSION = declare("metadata-version", "warning")
 _KERNELS = "amdhsa.kernels"
+_MAX_JUDGED, _MAX_IDENTITY_SIZE = 50_000, 1024
+_judged: dict[tuple[Any, ...], list[Fault]] = {}
 
 
 def judge_code_object(elf: AmdgpuElf) -> tuple[list[Fault], Document]:
@@ -56,19 +60,19 @@ def judge_metadata(
         )
     target = _judge_target(root.get("amdhsa.target"), target, version, faults)
 
-    subject = kernel_rules.Subject(GPUS.get(target.processor) if target else None, version)
-    listed: dict[str | None, int] = {}
+    gpu = GPUS.get(target.processor) if target else None
+    listed: dict[str, int] = {}
     nodes = root.get(_KERNELS)
     for index, node in enumerate(nodes if isinstance(nodes, list) else []):
         own: list[Fault] = []
-        kernel = examine(Kernel, node, in_v2, own, ".args")
-        if kernel:
-            if in_v2 and ".max_flat_workgroup_size" not in node:
-                kernel.max_flat_workgroup_size = 0
-            _judge_kernel(kernel, node.get(".args"), subject, symbols, in_v2, own)
-            if kernel.name and listed.setdefault(kernel.name, index) != index:
-                message = f"kernel {listed[kernel.name]} has this name too, and HIP finds only the last; list it once"
+        if isinstance(node, dict):
+            _judge_kernel(node, gpu, version, in_v2, symbols, own)
+            name = node.get(".name")
+            if isinstance(name, str) and listed.setdefault(name, index) != index:
+                message = f"kernel {listed[name]} has this name too, and HIP finds only the last; list it once"
                 own.append(Fault(DUPLICATE_KERNEL, (".name",), message))
+        else:
+            examine(Kernel, node, in_v2, own)
         if own:
             faults += [fault._replace(path=(_KERNELS, index, *fault.path)) for fault in own]
     return faults
@@ -96,28 +100,64 @@ def _judge_target(text: Any, header: Target | None, version: int | None, faults:
 
 
 def _judge_kernel(
-    kernel: Kernel,
-    arguments: Any,
-    subject: kernel_rules.Subject,
-    symbols: KernelSymbols | None,
+    node: Document,
+    gpu: Gpu | None,
+    version: int | None,
     in_v2: bool,
+    symbols: KernelSymbols | None,
     faults: list[Fault],
 ) -> None:
-    subject.has_arguments = False
-    if isinstance(arguments, list):
-        found, subject.has_arguments = once(
-            judge_arguments, arguments, kernel.kernarg_segment_size, subject.version, in_v2
-        )
+    figures = node.copy()
+    if type(node) is RepeatingDict:
+        faults.append(repeated_key(()))
+    has_arguments = False
+    if isinstance(node.get(".args"), list):
+        size = node.get(".kernarg_segment_size")
+        size = size if type(size) is int and size >= 0 else None
+        found, has_arguments = once(judge_arguments, figures.pop(".args"), size, version, in_v2)
         faults += found
-    name = kernel.name or None if in_v2 else kernel.symbol
-    descriptor = subject.descriptor = symbols.descriptor(name, faults) if symbols and name is not None else None
+    name = node.get(".name" if in_v2 else ".symbol")
+    descriptor = symbols.descriptor(name, faults) if symbols and isinstance(name, str) else None
+
+    # Without their names and places, most kernels of a library are like some earlier one.
+    for key in (".name", ".symbol"):
+        if type(figures.get(key)) is str:
+            figures[key] = ""
+    try:
+        identity = (
+            marshal.dumps(figures, 2),
+            descriptor and descriptor[:3] + descriptor[4:],
+            has_arguments,
+            gpu,
+            version,
+            in_v2,
+        )
+    except ValueError:  # It holds something other than plain values.
+        faults += _judge_figures(figures, Subject(gpu, version, descriptor, has_arguments), in_v2)
+        return
+    known = _judged.get(identity)
+    if known is None:
+        known = _judge_figures(figures, Subject(gpu, version, descriptor, has_arguments), in_v2)
+        if len(_judged) >= _MAX_JUDGED:
+            _judged.clear()
+        if len(identity[0]) <= _MAX_IDENTITY_SIZE:
+            _judged[identity] = known
+    faults += known
+
+
+def _judge_figures(figures: Document, subject: Subject, in_v2: bool) -> list[Fault]:
+    faults: list[Fault] = []
+    kernel = examine(Kernel, dict.fromkeys(v2.ZERO_WHEN_ABSENT, 0) | figures if in_v2 else figures, in_v2, faults)
+    if kernel is None:
+        return faults
     for judge, rule, key in kernel_rules.rule.entries:
         if message := judge(kernel, subject):
             faults.append(Fault(rule, key, message))
-    if descriptor:
+    if descriptor := subject.descriptor:
         for compare, rule, key in kernel_rules.descriptor_rule.entries:
             if message := compare(kernel, descriptor, subject):
                 faults.append(Fault(rule, key, message))
+    return faults
 
 
 def put_in_words(faults: Iterable[Fault], document: Document, source_of: Callable[[KeyPath], str]) -> Iterator[Finding]:

@@ -1,7 +1,11 @@
-"""Rules on one kernel: its figures against each other, against the GPU and against its descriptor."""
+"""Rules on one kernel: its figures against each other, against the GPU and against its descriptor.
+
+They see neither its name nor its arguments, so that kernels with equal figures are judged once.
+"""
 
 from collections.abc import Callable
 from math import prod
+from typing import NamedTuple
 
 from hsamd.checks.rules import Registry
 from hsamd.codeobj.descriptor import Descriptor
@@ -11,15 +15,13 @@ from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.models import Kernel
 
 
-class Subject:
+class Subject(NamedTuple):
     """What is known beside the kernel. Metadata alone has no descriptor, and may name no GPU or version."""
 
-    __slots__ = ("descriptor", "gpu", "has_arguments", "version")
-
-    def __init__(self, gpu: Gpu | None, version: int | None) -> None:
-        self.gpu, self.version = gpu, version
-        self.descriptor: Descriptor | None = None
-        self.has_arguments = False
+    gpu: Gpu | None
+    version: int | None
+    descriptor: Descriptor | None
+    has_arguments: bool
 
 
 rule: Registry[Callable[[Kernel, Subject], str | None]] = Registry()

@@ -9,7 +9,6 @@ from hsamd.schemas.document import MAX_NESTING, Document, KeyPath, RepeatingDict
 from hsamd.schemas.errors import did_you_mean
 from hsamd.schemas.keys import BY_ALIAS, KEYS, REQUIRED, V3_KEYS
 from hsamd.schemas.models import Model
-from hsamd.schemas.v2 import ZERO_WHEN_ABSENT
 from hsamd.schemas.validation import build
 
 _M = TypeVar("_M", bound=Model)
@@ -21,11 +20,7 @@ MISSPELT_KEY = declare("misspelt-key", "warning")
 _BY_KIND = {"type": WRONG_TYPE, "range": declare("out-of-range", "error"), "enum": UNKNOWN_VALUE}
 _STAND_INS = {".name": ""}
 """For a required field without which the rest of a model can still be judged."""
-_REQUIRED = {
-    (model, is_v2): frozenset(keys) - frozenset(ZERO_WHEN_ABSENT if is_v2 else ())
-    for model, keys in REQUIRED.items()
-    for is_v2 in (False, True)
-}
+_REQUIRED = {model: frozenset(keys) for model, keys in REQUIRED.items()}
 
 
 def examine(model: type[_M], node: Any, is_v2: bool, faults: list[Fault], child: str | None = None) -> _M | None:
@@ -34,9 +29,9 @@ def examine(model: type[_M], node: Any, is_v2: bool, faults: list[Fault], child:
         faults.append(Fault(WRONG_TYPE, (), build(model, node)[1][0].message))
         return None
     if type(node) is RepeatingDict:
-        faults.append(_repeated_key(()))
-    if not node.keys() >= _REQUIRED[model, is_v2]:
-        for key in sorted(_REQUIRED[model, is_v2] - node.keys()):
+        faults.append(repeated_key(()))
+    if not node.keys() >= _REQUIRED[model]:
+        for key in sorted(_REQUIRED[model] - node.keys()):
             faults.append(Fault(MISSING_KEY, (key,), f"is missing; add it: {_meaning(model, key)}"))
     if child and isinstance(node.get(child), list):
         node = node.copy()
@@ -77,7 +72,7 @@ def _hint(model: type[Model], key: str, is_v2: bool) -> str:
 
 def _unreadable_values(value: Any, path: KeyPath) -> Iterator[Fault]:
     if type(value) is RepeatingDict:
-        yield _repeated_key(path)
+        yield repeated_key(path)
     if isinstance(value, dict | list) and len(path) < MAX_NESTING:
         for step, member in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _unreadable_values(member, (*path, step))
@@ -85,5 +80,5 @@ def _unreadable_values(value: Any, path: KeyPath) -> Iterator[Fault]:
         yield Fault(UNREADABLE_NOTE, path, "is binary or too deeply nested, which crashes comgr; store a string")
 
 
-def _repeated_key(path: KeyPath) -> Fault:
+def repeated_key(path: KeyPath) -> Fault:
     return Fault(UNREADABLE_NOTE, path, "a key appears twice in this map, so comgr reads none of the note; keep one")

@@ -3,7 +3,7 @@
 from hsamd.checks.rules import Fault, declare
 from hsamd.codeobj import records as r
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
-from hsamd.codeobj.descriptor import ALIGNMENT, ENTRY_ALIGNMENT, Descriptor, find_descriptor
+from hsamd.codeobj.descriptor import ALIGNMENT, ENTRY_ALIGNMENT, Descriptor, read_descriptor
 from hsamd.schemas.errors import did_you_mean
 
 KERNEL_SYMBOL = declare("kernel-symbol", "error")
@@ -18,23 +18,22 @@ class KernelSymbols:
     def __init__(self, elf: AmdgpuElf) -> None:
         self.elf = elf
         self.is_v2 = elf.header.abi_version == 0
+        self.key = (".name",) if self.is_v2 else (".symbol",)
         self.is_linked = elf.is_linked
         self.unlisted = dict(elf.kernel_symbols)
         self.code = [range(s.addr, s.addr + s.size) for s in elf.sections if s.flags & r.SHF_EXECINSTR]
         self.hints_left = _MOST_HINTS
 
     def descriptor(self, name: str, faults: list[Fault]) -> Descriptor | None:
-        key = (".name",) if self.is_v2 else (".symbol",)
-        stored = find_descriptor(self.elf, name)
-        self.unlisted.pop(name, None)
-        if stored is None:
-            faults.append(Fault(KERNEL_SYMBOL, key, self._not_found(name)))
+        symbol = self.unlisted.pop(name, None) or self.elf.kernel_symbols.get(name)
+        stored = symbol and read_descriptor(self.elf, symbol)
+        if not (symbol and stored):
+            faults.append(Fault(KERNEL_SYMBOL, self.key, self._not_found(name)))
             return None
-        symbol = self.elf.kernel_symbols[name]
         if symbol.info not in _KERNEL_OBJECTS and not self.is_v2:
             found = "local" if symbol.binding == r.STB_LOCAL else "no object symbol"
             message = f"'{name}' is {found}, so the loader passes over it; make the kernel .globl, and not .hidden"
-            faults.append(Fault(KERNEL_SYMBOL, key, message))
+            faults.append(Fault(KERNEL_SYMBOL, self.key, message))
         if self.is_linked:
             entry = symbol.value + stored.descriptor.entry_offset
             if symbol.value % ALIGNMENT:

@@ -1,7 +1,11 @@
 """Kernels of our own, built by the judges, and a way to run the command line."""
 
+import contextlib
+import os
+import pty
 import subprocess
 import sys
+import termios
 from functools import cache
 from pathlib import Path
 
@@ -67,3 +71,17 @@ def cli(*arguments, status=0, input=None, **options):
     assert "Traceback" not in result.err
     assert result.returncode == status, result.err
     return result
+
+
+def on_a_terminal(*arguments, columns=100):
+    """What hsamd shows on a terminal."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (50, columns))
+    shown = b""
+    with subprocess.Popen([sys.executable, "-m", "hsamd", *map(str, arguments)], stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
+            while chunk := os.read(ours, 1 << 16):
+                shown += chunk
+    os.close(ours)
+    return shown.decode().replace("\r\n", "\n")
