@@ -1,0 +1,59 @@
+"""`report`: one HTML page about everything that some files hold."""
+
+import os
+
+from hsamd.api.checking import check
+from hsamd.api.entries import CodeObject, Entry
+from hsamd.api.names import demangle, name_filter, without_signature
+from hsamd.api.resources import rows_of
+from hsamd.api.scanning import Scan, Sources, as_scan, name_of_source
+from hsamd.api.text import printable
+from hsamd.page.assembling import assemble
+from hsamd.page.contents import Contents, Source
+from hsamd.schemas.errors import InputError
+
+_NAMES_IN_TITLE = 3
+
+
+def report(sources: Sources, *, target: str | None = None, kernel: str | None = None) -> str:
+    """A self-contained HTML page: targets and their sizes, occupancy, findings, and every kernel with its arguments.
+
+    Damage is raised, unless `sources` is a `Scan` with `on_error`. The page then lists it, and shows the rest.
+    """
+    scan = as_scan(sources, target)
+    scan.sources = list(scan.sources)
+    contents, matches = Contents(), name_filter(kernel)
+
+    def add(entry: Entry) -> None:
+        source = Source(entry.source, entry.target or entry.kind)
+        contents.add_entry(source, entry.size)
+        if isinstance(entry, CodeObject):
+            if (entry.version or 0) >= 2:
+                # Damage that stops the check need not hide the kernels.
+                contents.add_findings(source, check(Scan([entry], on_error=scan.report), kernel=kernel))
+            for row, document in rows_of(entry) if entry.has_metadata else ():
+                if matches(row.name):
+                    contents.add_kernel(source, row, document)
+
+    for _ in scan.each(add, scan.entries()):
+        pass
+    if not contents.targets:
+        raise InputError("there is nothing to report on")
+    if kernel is not None and not contents.kernels:
+        raise InputError(f"no kernel matches '{kernel}'")
+    title = _title([name_of_source(source) for source in scan.sources], scan.target, kernel)
+    damage = list(dict.fromkeys(printable(str(error)) for error in scan.errors))
+    return assemble(printable(title), contents.data(printable, _split_name) | {"damage": damage})
+
+
+def _split_name(name: str) -> tuple[str, str, str]:
+    """The demangled name, with its return type and its parameters apart."""
+    demangled = demangle(name)
+    short = without_signature(demangled)
+    return demangled.partition(short) if short else ("", demangled, "")
+
+
+def _title(paths: list[str], *filters: object) -> str:
+    names = ", ".join(os.path.basename(os.path.abspath(path)) for path in paths[:_NAMES_IN_TITLE])
+    others = f" and {len(paths) - _NAMES_IN_TITLE} more" if paths[_NAMES_IN_TITLE:] else ""
+    return " · ".join([names + others, *(str(chosen) for chosen in filters if chosen)])

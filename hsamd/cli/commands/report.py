@@ -1,0 +1,23 @@
+"""Write one HTML page that works offline: targets, sizes, occupancy, findings, and a kernel table to search and sort.
+
+What cannot be read is listed on the page and makes the exit status 2. Findings do not change the status.
+
+example:
+  hsamd report examples -o report.html
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import hsamd
+from hsamd.cli import options as shared
+from hsamd.cli.console import Console
+
+
+def configure(parser: ArgumentParser) -> None:
+    shared.add_paths(parser)
+    shared.add_kernel_filter(parser)
+    shared.add_output(parser, required=True)
+
+
+def run(options: Namespace, console: Console) -> None:
+    console.deliver(hsamd.report(shared.scan_paths(options, console), kernel=options.kernel), options.output)
