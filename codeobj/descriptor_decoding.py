@@ -1,0 +1,111 @@
+"""From a descriptor's bits back to its settings, and what they put in registers (AMDGPUUsage, and llvm-mc 22)."""
+
+from hsamd.codeobj import descriptor_settings as table
+from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor
+from hsamd.codeobj.descriptor_settings import Values
+from hsamd.schemas.gpus import Gpu
+from hsamd.schemas.target import Target
+
+_PRELOAD_LENGTH, _PRELOAD_OFFSET = "user_sgpr_kernarg_preload_length", "user_sgpr_kernarg_preload_offset"
+_TRAP_TEMPORARIES = {"x": "ttmp9", "y": "ttmp7[15:0]", "z": "ttmp7[31:16]"}
+_MAX_VGPR_BLOCKS = 63
+
+
+def decode(descriptor: Descriptor, target: Target) -> Values:
+    """The settings as stored. Registers are stored in granules, so their counts are the highest that give the bits."""
+    gpu = target.gpu
+    values = {
+        name: getattr(descriptor, setting.word) >> setting.shift & setting.highest if setting.word else setting.default
+        for name, setting in table.settings_of(gpu).items()
+    }
+    if gpu.major < 10:  # The bit for waves of 32 means nothing there.
+        descriptor = descriptor._replace(properties=0)
+    values["next_free_vgpr"] = descriptor.allocated_vgprs(gpu)
+    values["next_free_sgpr"] = descriptor.allocated_sgprs(gpu)
+    if gpu.major < 10:
+        # Reserving all gives the same bits whatever the xnack setting, so that is given up only for want of room.
+        for name in ("reserve_flat_scratch", "reserve_vcc"):
+            room = values["next_free_sgpr"] - table.reserved_sgprs(values, target)
+            if name in values and room < _fewest_sgprs(values):
+                values[name] = 0
+        values["next_free_sgpr"] -= table.reserved_sgprs(values, target)
+    if "accum_offset" in values:
+        values["accum_offset"] = descriptor.accum_offset
+    return values
+
+
+def acceptable(stored: Values, target: Target) -> Values:
+    """The nearest settings that the assembler takes: it refuses those that contradict each other or the GPU."""
+    gpu, values = target.gpu, dict(stored)
+
+    def limit(name: str, highest: int) -> None:
+        if name in values:
+            values[name] = min(values[name], max(highest, 0))
+
+    reserved_are_addressed = gpu.major < 8 or gpu.has_sgpr_init_bug
+    limit("next_free_sgpr", gpu.addressable_sgprs - reserved_are_addressed * table.reserved_sgprs(values, target))
+    limit("accum_offset", values["next_free_vgpr"])
+    if gpu.is_gfx125:
+        values["wavefront_size32"] = 1
+    if table.wavefront_size(values) == 32:
+        limit("shared_vgpr_count", 0)
+    limit("shared_vgpr_count", (_MAX_VGPR_BLOCKS + 1 - values["next_free_vgpr"] // 4) // 2)
+    if preloaded := values.get(_PRELOAD_LENGTH):
+        limit(_PRELOAD_LENGTH, gpu.max_user_sgprs - (_implied_user_sgprs(values, gpu) - preloaded))
+        if values["kernarg_size"]:
+            limit(_PRELOAD_LENGTH, values["kernarg_size"] // 4 - values[_PRELOAD_OFFSET])
+    values["user_sgpr_count"] = max(values["user_sgpr_count"], _implied_user_sgprs(values, gpu))
+    values["next_free_sgpr"] = max(values["next_free_sgpr"], _fewest_sgprs(values))
+    return values
+
+
+def _fewest_sgprs(values: Values) -> int:
+    """The assembler counts the user SGPRs of a kernel that preloads arguments, whatever the block states."""
+    return values["user_sgpr_count"] if values.get(_PRELOAD_LENGTH) else 0
+
+
+def _implied_user_sgprs(values: Values, gpu: Gpu) -> int:
+    return sum(table.input_sgprs(values, gpu, "user").values())
+
+
+def unexpressed(descriptor: Descriptor, values: Values, target: Target) -> list[str]:
+    """Each word of a descriptor that assembling its `acceptable` settings does not give back."""
+    assembled = table.build_descriptor(acceptable(values, target), target)
+    return [
+        f"{word} is {stored:#x}, but the directives give {given:#x} (bits {stored ^ given:#x} differ)"
+        for word, stored, given in zip(Descriptor._fields, descriptor, assembled, strict=True)
+        if stored != given and word != "entry_offset"
+    ]
+
+
+def reserved_bytes(descriptor: Descriptor, raw: bytes) -> list[str]:
+    """What a V3 descriptor holds between its fields, where there should be zeros."""
+    fields_only = DESCRIPTOR.pack(*descriptor)
+    if raw == fields_only:
+        return []
+    return [
+        f"reserved byte {offset} is {byte:#x}, but the directives give 0"
+        for offset, byte in enumerate(raw)
+        if byte != fields_only[offset]
+    ]
+
+
+def entry_registers(values: Values, gpu: Gpu) -> dict[str, str]:
+    """What each register holds when a wave starts."""
+    registers = {}
+    for kind, first in (("user", 0), ("system", values["user_sgpr_count"])):
+        for name, count in table.input_sgprs(values, gpu, kind).items():
+            content = name.partition("_sgpr_")[2]
+            if name == _PRELOAD_LENGTH:
+                start = 4 * values[_PRELOAD_OFFSET]
+                content = f"kernarg bytes {start} to {start + 4 * count - 1}"
+            registers[f"s{first}" if count == 1 else f"s[{first}:{first + count - 1}]"] = content
+            first += count
+    if gpu.major >= 12:
+        for axis, register in _TRAP_TEMPORARIES.items():
+            if values[f"system_sgpr_workgroup_id_{axis}"]:
+                registers[register] = f"workgroup_id_{axis}"
+    for index, axis in enumerate("xyz"[: values["system_vgpr_workitem_id"] + 1]):
+        register = f"v0[{10 * index + 9}:{10 * index}]" if gpu.has_packed_workitem_ids else f"v{index}"
+        registers[register] = f"workitem_id_{axis}"
+    return registers
