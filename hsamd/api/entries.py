@@ -11,6 +11,7 @@ from hsamd.schemas.errors import Error, MetadataError
 from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
+    from hsamd.launch.packer import Packer, Types
     from hsamd.schemas.models import Metadata
 
 
@@ -119,6 +120,12 @@ class CodeObject(Entry):
         from hsamd.api.editing import embed
 
         return embed(self, metadata, check=check)
+
+    def packer(self, kernel: str | None = None, *, types: "Types | None" = None) -> "Packer":
+        """A `Packer` for the one kernel that a name or a glob picks, or for the only one."""
+        from hsamd.api.launching import packer_for
+
+        return packer_for(self, kernel, types)
 
     def _with_bytes(self, data: bytes) -> "CodeObject":
         return CodeObject(self._found._replace(data=memoryview(data)))

@@ -1,0 +1,128 @@
+"""`argument_layout`, `host_struct` and `Packer`: how to pass a kernel its arguments."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hsamd.api import files
+from hsamd.api.entries import CodeObject, Entry
+from hsamd.api.metadata_input import is_msgpack, read_input
+from hsamd.api.names import demangle, name_filter, without_signature
+from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
+from hsamd.codeobj.identify import is_text
+from hsamd.launch.host_structs import LANGUAGES, Subject, write_structs
+from hsamd.launch.layout import PADDING, Field, Layout, layout_of, require_fillable
+from hsamd.launch.packer import Packer, Types
+from hsamd.schemas import v2
+from hsamd.schemas.document import Document, kernels_of, name_of
+from hsamd.schemas.errors import Error, InputError
+from hsamd.schemas.models import Metadata
+from hsamd.schemas.target import Target
+
+__all__ = ["ArgumentSlot", "Packer", "argument_layout", "host_struct"]
+
+
+class ArgumentSlot(NamedTuple):
+    layout: int
+    """Numbers the layouts from 0. A kernel has several if its targets differ in theirs."""
+    kernel: str
+    targets: str
+    """The short IDs of the targets that have this layout, with spaces between."""
+    position: int | None
+    """The index in `.args`. None for padding."""
+    offset: int
+    size: int
+    kind: str
+    """The value kind, or `padding`."""
+    name: str | None
+    type: str | None
+
+
+class _Described(NamedTuple):
+    source: str
+    target: str | None
+    document: Document
+
+
+def argument_layout(
+    sources: Sources | Metadata, *, kernel: str | None = None, target: str | None = None
+) -> list[ArgumentSlot]:
+    """The slots of each kernel's kernarg segment, by offset. A kernel without any has one of padding, of size 0."""
+    return [
+        ArgumentSlot(
+            number, name, targets, field.position, field.offset, field.size, field.kind, field.name, field.type_name
+        )
+        for number, (name, targets, layout) in enumerate(_layouts(sources, kernel, target))
+        for field in layout or [Field(None, 0, 0, PADDING)]
+    ]
+
+
+def host_struct(
+    sources: Sources | Metadata, language: str, *, kernel: str | None = None, target: str | None = None
+) -> str:
+    """Source text in `c`, `ctypes` or `rust`, with a struct for each layout of each kernel."""
+    if language not in LANGUAGES:
+        raise InputError(f"unknown language '{language}'; expected one of {', '.join(LANGUAGES)}")
+    subjects = []
+    for name, targets, layout in _layouts(sources, kernel, target):
+        with files.located(f"kernel '{name}'"):
+            require_fillable(layout)
+        description = demangle(name) + (f" ({targets})" if targets else "")
+        subjects.append(Subject(without_signature(demangle(name)), description, layout))
+    return write_structs(subjects, language) if subjects else ""
+
+
+def packer_for(code_object: CodeObject, kernel: str | None, types: Types | None) -> Packer:
+    kernels, matches = code_object.metadata.kernels, name_filter(kernel)
+    found = [one for one in kernels if one.name == kernel] or [one for one in kernels if matches(one.name)]
+    with files.located(code_object.source):
+        if len(found) != 1:
+            which = "" if kernel is None else f" that match '{kernel}'"
+            raise InputError(f"has {len(found)} kernels{which}; a packer is for one")
+        return Packer(found[0], types)
+
+
+def _layouts(sources: Sources | Metadata, glob: str | None, target: str | None) -> list[tuple[str, str, Layout]]:
+    """Each distinct pair of a kernel's name and layout, with the targets that have it."""
+    scan = as_scan(sources if not isinstance(sources, Metadata) else [], target)
+    matches = name_filter(glob)
+    found: dict[tuple[str, Layout], dict[str | None, None]] = {}
+    everything = _in_text(sources, scan) if isinstance(sources, Metadata) else _metadata_in(scan)
+    for source, built_for, document in everything:
+        for kernel in kernels_of(document):
+            if matches(name := name_of(kernel)):
+                try:
+                    found.setdefault((name, layout_of(kernel)), {})[built_for] = None
+                except Error as error:
+                    scan.report(error.within(f"{source}: kernel '{name}'"))
+    scan.raise_unreported()
+    if not found and not scan.errors:
+        wanted = f" for {scan.target}" if scan.target else ""
+        raise InputError(f"found no kernel{wanted}" if glob is None else f"no kernel{wanted} matches '{glob}'")
+    return [(name, " ".join(filter(None, targets)), layout) for (name, layout), targets in found.items()]
+
+
+def _metadata_in(scan: Scan) -> Iterator[_Described]:
+    binaries: list[Openable] = []
+    for source in scan.sources:
+        try:
+            if not (isinstance(source, Entry) or is_directory(source)):
+                source = files.read(source, may_map=True)
+                if source.data and (is_text(source.data) or is_msgpack(source.data)):
+                    yield from _in_text(source, scan)
+                    continue
+            binaries.append(source)
+        except Error as error:
+            scan.report(error)
+    code_objects = Scan(binaries, scan.target, scan.report, scan.on_progress).with_metadata()
+    yield from scan.each(lambda one: _Described(one.source, one.target, v2.as_v3(one.read_document())), code_objects)
+
+
+def _in_text(source: files.Input | Metadata, scan: Scan) -> Iterator[_Described]:
+    """Metadata that states no target is taken to be for any."""
+    given = read_input(source)
+    with files.located(given.name):
+        document = v2.as_v3(given.document)
+        stated = document.get("amdhsa.target")
+        target = Target.parse(stated) if isinstance(stated, str) else None
+    if not (target and scan.target) or scan.target.describes(target):
+        yield _Described(given.name, str(target) if target else None, document)
