@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import Job, command
+from benchmarks.timing import Job, command, in_turn
 from tests.support import real_files
 
 READELF = ("llvm-readelf-22", "--notes")
@@ -24,6 +24,11 @@ def jobs(scratch: Path) -> Iterator[Job]:
     yield Job("`dump --format json` of librocsparse", command("hsamd", "dump", "--format", "json", sparse), peer)
     yield Job("`list` of librocsparse", command("hsamd", "list", sparse), peer, 8)
     yield Job("`check` of librocsparse", command("hsamd", "check", sparse), peer, 1.5)
+    yield Job("`kernels --format csv` of librocsparse", command("hsamd", "kernels", "--format", "csv", sparse), peer, 2)
+    both = in_turn(peer, peer)
+    yield Job(
+        "`diff` of librocsparse with itself; the peer prints both", command("hsamd", "diff", sparse, sparse), both
+    )
 
     aiter = real_files.unzipped("aiter")
     objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))

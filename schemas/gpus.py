@@ -36,6 +36,10 @@ class Gpu:
         """All three come in v0."""
         self.wave_sizes = (64,) if self.major < 10 else (32,) if self.is_gfx125 else (32, 64)
         """The default comes first."""
+        self.max_waves = (
+            8 if self.has_unified_agprs else 10 if self.major < 10 else 16 if self.isa >= (10, 3, 0) else 20
+        )
+        """On one SIMD."""
         self.max_vgprs = 1024 if self.is_gfx125 else 512 if self.has_unified_agprs else 256
         self.addressable_sgprs = (
             96 if self.has_sgpr_init_bug else 106 if self.major >= 10 else 102 if self.major >= 8 else 104

@@ -24,7 +24,12 @@ def _beside_the_examples(_in_an_empty_folder):
 
 def shell(line):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": os.environ | {"PATH": path}}
+    options = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "text": True,
+        "env": os.environ | {"PATH": path, "COLUMNS": "200"},
+    }
     return subprocess.run(["bash", "-o", "pipefail", "-c", line], **options)
 
 

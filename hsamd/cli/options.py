@@ -1,6 +1,6 @@
 """The arguments that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 import hsamd
@@ -48,3 +48,9 @@ def scan_paths(options: Namespace, console: Console, paths: list[str] | None = N
 
 def add_no_check(parser: ArgumentParser) -> None:
     parser.add_argument("--no-check", dest="check", action="store_false", help="write it even if it has an error")
+
+
+def count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise ArgumentTypeError(f"expected a whole number, found '{text}'")
+    return int(text)

@@ -1,9 +1,9 @@
 """Rows as a table, JSON or CSV."""
 
-import io
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from operator import getitem
 from typing import Any
 
 from hsamd.api.text import printable
@@ -12,9 +12,10 @@ from hsamd.cli.console import Console
 FORMATS = ("table", "json", "csv")
 Row = Sequence[Any]
 Shortener = Callable[[str, int], str]
-_BATCH = 2000
+_BATCH = 200
 _GAP = "  "
-_MIN_WIDTH = 16
+_MIN_WIDTH, _READABLE_WIDTH = 12, 40
+_REMEMBERED_CELLS = 1 << 13
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -29,54 +30,73 @@ def print_rows(
     if format == "table":
         print_table(console, columns, list(rows), shorten or {})
     else:
-        (_print_json if format == "json" else _print_csv)(console, columns, iter(rows))
+        _print_lines(console, format == "json", columns, iter(rows))
 
 
-def _print_json(console: Console, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    import json
+class _Column(dict[Any, str]):
+    """The text of each distinct value in a column, which is then formatted only once."""
 
-    encode = json.JSONEncoder(check_circular=False).encode
-    before = "[\n"
-    for row in rows:
-        console.print(before + encode(dict(zip(columns, row, strict=True))))
-        before = ",\n"
-    if before != "[\n" or not console.has_failed:
-        console.print("[]\n" if before == "[\n" else "\n]\n")
+    def __init__(self, format_cell: Callable[[Any], str], before: str = "") -> None:
+        self.format_cell, self.before = format_cell, before
 
-
-def _print_csv(console: Console, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    import csv
-
-    batch: list[Row] = list(islice(rows, _BATCH))
-    if batch or not console.has_failed:
-        batch.insert(0, columns)
-    while batch:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, row) for row in batch)
-        console.print(text.getvalue())
-        batch = list(islice(rows, _BATCH))
+    def __missing__(self, value: Any) -> str:
+        if len(self) > _REMEMBERED_CELLS:
+            self.clear()
+        text = self[value] = self.before + self.format_cell(value)
+        return text
 
 
-def _csv_cell(value: Any) -> Any:
+def _print_lines(console: Console, as_json: bool, columns: Sequence[str], rows: Iterator[Row]) -> None:
+    if as_json:
+        from json import dumps
+
+        cells = [_Column(dumps, f'"{name}": ') for name in columns]
+        start, comma, between, end, empty = "[\n{", ", ", "},\n{", "}\n]\n", "[]\n"
+    else:
+        cells = [_Column(_csv_cell) for _ in columns]
+        start = empty = ",".join(columns) + "\n"
+        comma, between, end = ",", "\n", "\n"
+    before = start
+    try:
+        while batch := [comma.join(map(getitem, cells, row)) for row in islice(rows, _BATCH)]:
+            console.print(before + between.join(batch))
+            before = between
+    finally:  # What was printed stays well-formed.
+        console.print(end if before is between else "")
+    if before is start and not console.has_failed:
+        console.print(empty)
+
+
+def _csv_cell(value: Any) -> str:
     if not isinstance(value, str):
-        return str(value).lower() if isinstance(value, bool) else value
+        return "" if value is None else str(value).lower()
     # A spreadsheet would run such a cell as a formula.
-    return "'" * value.startswith(_FORMULA_STARTS) + printable(value)
+    text = "'" * value.lstrip().startswith(_FORMULA_STARTS) + printable(value)
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text or ";" in text else text
 
 
-def print_table(console: Console, columns: Sequence[str], rows: list[Row], shorten: Mapping[str, Shortener]) -> None:
+def print_table(
+    console: Console,
+    columns: Sequence[str],
+    rows: Sequence[Row],
+    shorten: Mapping[str, Shortener],
+    dispensable: Sequence[str] = (),
+) -> None:
+    """On a terminal, `dispensable` columns are dropped, in that order, until the others have room."""
     if not rows:
         return
-    by_column = list(zip(*rows, strict=True))
-    cells = [[name, *map(_table_cell, values)] for name, values in zip(columns, by_column, strict=True)]
-    widths = [max(map(len, column)) for column in cells]
-    if console.is_terminal:
-        _fit(widths, [columns.index(name) for name in shorten if name in columns])
-        for column, width in zip(cells, widths, strict=True):
-            column[1:] = [cell if len(cell) <= width else shorten[column[0]](cell, width) for cell in column[1:]]
-    aligns = [">" if any(type(value) is int for value in values) else "<" for values in by_column]
-    layout = _GAP.join(f"{{:{align}{width}}}" for align, width in zip(aligns, widths, strict=True))
-    for line in zip(*cells, strict=True):
+    values = dict(zip(columns, zip(*rows, strict=True), strict=True))
+    cells = {name: [name, *map(_table_cell, values[name])] for name in columns}
+    widths = {name: max(map(len, cells[name])) for name in columns}
+    if console.is_terminal or "COLUMNS" in os.environ:
+        _fit(widths, [name for name in shorten if name in widths], [name for name in dispensable if name in widths])
+        for name in widths.keys() & shorten.keys():
+            cells[name] = [
+                cell if len(cell) <= widths[name] else shorten[name](cell, widths[name]) for cell in cells[name]
+            ]
+    aligns = {name: ">" if any(type(value) is int for value in values[name]) else "<" for name in widths}
+    layout = _GAP.join(f"{{:{aligns[name]}{width}}}" for name, width in widths.items())
+    for line in zip(*(cells[name] for name in widths), strict=True):
         console.print(layout.format(*line).rstrip() + "\n")
 
 
@@ -85,16 +105,25 @@ def _table_cell(value: Any) -> str:
 
 
 def terminal_width() -> int:
-    return os.get_terminal_size(1).columns or 80
+    from shutil import get_terminal_size
+
+    return get_terminal_size().columns
 
 
-def _fit(widths: list[int], flexible: list[int]) -> None:
-    """Narrow the widest flexible column until the table fits."""
-    for _ in range(sum(widths) + len(_GAP) * (len(widths) - 1) - terminal_width() if flexible else 0):
+def _fit(widths: dict[str, int], flexible: list[str], dispensable: list[str]) -> None:
+    def excess(floor: int | None = None) -> int:
+        kept = (min(width, floor) if floor and name in flexible else width for name, width in widths.items())
+        return sum(kept) + len(_GAP) * (len(widths) - 1) - room
+
+    room = terminal_width()
+    for name in dispensable:
+        if excess(_READABLE_WIDTH if name in flexible else _MIN_WIDTH) > 0:
+            del widths[name]
+    flexible = [name for name in flexible if name in widths]
+    for _ in range(excess() if flexible else 0):
         widest = max(flexible, key=widths.__getitem__)
-        if widths[widest] <= _MIN_WIDTH:
-            return
-        widths[widest] -= 1
+        if widths[widest] > _MIN_WIDTH:
+            widths[widest] -= 1
 
 
 def keep_end(text: str, width: int) -> str:

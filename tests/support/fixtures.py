@@ -62,10 +62,16 @@ def saved(name, contents):
     return str(path)
 
 
+def _environment():
+    """pytest sets COLUMNS, which would narrow tables."""
+    return {name: value for name, value in os.environ.items() if name != "COLUMNS"}
+
+
 def cli(*arguments, status=0, input=None, **options):
     """Runs hsamd and expects `status`. The result has `out` and `err` as text."""
     words = [sys.executable, "-m", "hsamd", *map(str, arguments)]
     data = input.encode() if isinstance(input, str) else input
+    options.setdefault("env", _environment())
     result = subprocess.run(words, input=data, capture_output=True, **options)
     result.out, result.err = result.stdout.decode(errors="replace"), result.stderr.decode()
     assert "Traceback" not in result.err
@@ -78,7 +84,8 @@ def on_a_terminal(*arguments, columns=100):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (50, columns))
     shown = b""
-    with subprocess.Popen([sys.executable, "-m", "hsamd", *map(str, arguments)], stdout=theirs, stderr=theirs):
+    env = _environment()
+    with subprocess.Popen([sys.executable, "-m", "hsamd", *map(str, arguments)], stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
         with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
             while chunk := os.read(ours, 1 << 16):

@@ -1,0 +1,176 @@
+"""`kernels`: each kernel's registers, memory and occupancy."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from math import prod
+from typing import Any, NamedTuple
+
+from hsamd.api.entries import CodeObject
+from hsamd.api.files import located
+from hsamd.api.names import demangle, name_filter
+from hsamd.api.scanning import Sources, as_scan
+from hsamd.codeobj.descriptor import find_descriptor, symbol_name
+from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, once
+from hsamd.schemas.errors import InputError
+from hsamd.schemas.gpus import GPUS, Gpu
+from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
+from hsamd.schemas.occupancy import Limiter, Usage
+
+_KEYS = (
+    *(".vgpr_count", ".agpr_count", ".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count"),
+    *(".private_segment_fixed_size", ".group_segment_fixed_size", ".kernarg_segment_size"),
+    *(".wavefront_size", ".max_flat_workgroup_size"),
+)
+_FIGURE_TYPES = frozenset([int, type(None)])
+_ZERO_IN_V2 = dict.fromkeys((".vgpr_count", ".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count"), 0)
+
+
+class KernelRow(NamedTuple):
+    """A figure that the metadata does not state, or that cannot be derived, is None."""
+
+    source: str
+    target: str
+    name: str
+    demangled: str
+    vgprs: int | None
+    """With the AGPRs."""
+    agprs: int | None
+    sgprs: int | None
+    vgpr_spills: int | None
+    sgpr_spills: int | None
+    scratch: int | None
+    """Bytes for each work-item."""
+    lds: int | None
+    """Bytes for each workgroup, without dynamic LDS."""
+    kernarg_size: int | None
+    wavefront_size: int | None
+    max_workgroup_size: int | None
+    occupancy: int | None
+    """Waves per SIMD."""
+    limiter: Limiter | None
+    hostcall: bool
+    """Whether it declares a hostcall buffer, and so cannot launch on a host without PCIe atomics."""
+
+
+class Launch(NamedTuple):
+    """What occupancy is worked out for. By default: the kernel's required workgroup size, else its maximum."""
+
+    workgroup_size: int | None = None
+    dynamic_lds: int = 0
+
+
+class Measured(NamedTuple):
+    kernel: Document
+    """With V3 keys."""
+    figures: tuple[Any, ...]
+    """The columns of a `KernelRow` from `vgprs` to `limiter`."""
+    usage: Usage | None
+
+
+_AS_BUILT = Launch()
+_occupancy = lru_cache(maxsize=1 << 15)(Usage.occupancy)
+
+
+def measure(code_object: CodeObject, launch: Launch = _AS_BUILT) -> list[Measured]:
+    document, elf = code_object.read_document(), code_object.elf
+    if is_v2(document):
+        from hsamd.schemas.v2 import as_v3
+
+        listed = [_ZERO_IN_V2 | kernel for kernel in kernels_of(as_v3(document))]
+    else:
+        listed = kernels_of(document)
+    gpu = GPUS.get(code_object.target_id.processor)
+    has_modes = gpu is not None and gpu.has_wgp_mode
+    measured = []
+    with located(code_object.source):
+        for kernel in listed:
+            stated = tuple(map(kernel.get, _KEYS))
+            if not _FIGURE_TYPES.issuperset(map(type, stated)):
+                stated = tuple(value if type(value) is int else None for value in stated)
+            mode = kernel.get(".workgroup_processor_mode") if has_modes else True
+            if mode is None:  # Before V5 only the descriptor tells.
+                stored = find_descriptor(elf, symbol_name(elf, kernel))
+                mode = stored is None or stored.descriptor.workgroup_processor_mode
+            required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
+            measured.append(tuple.__new__(Measured, (kernel, *_figures(stated, required, bool(mode), gpu, launch))))
+    return measured
+
+
+def _work_items(dimensions: Any) -> int | None:
+    return prod(dimensions) if isinstance(dimensions, list) and set(map(type, dimensions)) == {int} else None
+
+
+@lru_cache(maxsize=1 << 15)
+def _figures(
+    stated: tuple[int | None, ...], required: int | None, wgp_mode: bool, gpu: Gpu | None, launch: Launch
+) -> tuple[tuple[Any, ...], Usage | None]:
+    vgprs, agprs, sgprs, _, _, _, lds, _, wavefront_size, maximum = stated
+    if agprs is None and gpu and not gpu.has_agprs:
+        stated = (vgprs, 0, *stated[2:])
+    size = launch.workgroup_size or required or maximum
+    if gpu is None or vgprs is None or sgprs is None or lds is None or size is None or wavefront_size is None:
+        return (*stated, None, None), None
+    if min(vgprs, sgprs, lds) < 0 or not 0 < size <= MAX_WORKGROUP_SIZE or wavefront_size not in gpu.wave_sizes:
+        return (*stated, None, None), None
+    usage = Usage(gpu, vgprs, sgprs, lds + launch.dynamic_lds, size, wavefront_size, wgp_mode)
+    return (*stated, *_occupancy(usage)), usage
+
+
+def declares_hostcall(arguments: Any) -> bool:
+    return any(argument.get(".value_kind") == "hidden_hostcall_buffer" for argument in maps_in(arguments))
+
+
+def _row(source: str, target: str, measured: Measured) -> KernelRow:
+    kernel, figures, _ = measured
+    name = kernel.get(".name")
+    name = name if type(name) is str else name_of(kernel)
+    hostcall = once(declares_hostcall, kernel.get(".args"))
+    return tuple.__new__(KernelRow, (source, target, name, demangle(name), *figures, hostcall))
+
+
+def rows_of(code_object: CodeObject) -> list[tuple[KernelRow, Document]]:
+    source, target = code_object.source, str(code_object.target)
+    return [(_row(source, target, measured), measured.kernel) for measured in measure(code_object)]
+
+
+def rows_with_usage(
+    sources: Sources, target: str | None, kernel: str | None, launch: Launch
+) -> Iterator[tuple[KernelRow, Usage | None]]:
+    if launch.workgroup_size is not None and not 0 < launch.workgroup_size <= MAX_WORKGROUP_SIZE:
+        raise InputError(f"a workgroup has 1 to {MAX_WORKGROUP_SIZE} work-items, not {launch.workgroup_size}")
+    if launch.dynamic_lds < 0:
+        raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")
+    scan, matches = as_scan(sources, target), name_filter(kernel)
+    is_empty = True
+    for code_object, found in scan.each(lambda one: (one, measure(one, launch)), scan.with_metadata()):
+        source, built_for = code_object.source, str(code_object.target)
+        kept = found if kernel is None else [measured for measured in found if matches(name_of(measured.kernel))]
+        is_empty &= not kept
+        yield from [(_row(source, built_for, measured), measured.usage) for measured in kept]
+    if is_empty and kernel is not None and not scan.errors:
+        raise InputError(f"no kernel matches '{kernel}'")
+
+
+def kernels(
+    sources: Sources,
+    *,
+    target: str | None = None,
+    kernel: str | None = None,
+    workgroup_size: int | None = None,
+    dynamic_lds: int = 0,
+) -> Iterator[KernelRow]:
+    """A row for each kernel. `workgroup_size` and `dynamic_lds` ask what its occupancy would be with those."""
+    return (row for row, _ in rows_with_usage(sources, target, kernel, Launch(workgroup_size, dynamic_lds)))
+
+
+def next_wave(
+    sources: Sources,
+    *,
+    target: str | None = None,
+    kernel: str | None = None,
+    workgroup_size: int | None = None,
+    dynamic_lds: int = 0,
+) -> Iterator[tuple[KernelRow, str | None]]:
+    """Each row of `kernels`, with the least saving that buys another wave, such as "7 fewer VGPRs", if one does."""
+    rows = rows_with_usage(sources, target, kernel, Launch(workgroup_size, dynamic_lds))
+    return ((row, usage.next_wave() if usage else None) for row, usage in rows)

@@ -1,0 +1,101 @@
+"""Show each kernel's registers, spills, scratch, LDS and occupancy in waves per SIMD, and what limits that.
+
+A table has the main columns; JSON and CSV have them all, with names in full.
+
+examples:
+  hsamd kernels examples/saxpy.co --workgroup-size 64 --dynamic-lds 16384
+  hsamd kernels examples --sort vgprs --top 10 --format csv
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from itertools import islice
+from operator import itemgetter
+
+from hsamd.api.names import shorten
+from hsamd.api.resources import KernelRow, Launch, rows_with_usage
+from hsamd.api.text import counted, printable
+from hsamd.cli import options as shared
+from hsamd.cli.console import Console
+from hsamd.cli.rows import FORMATS, keep_end, print_rows, print_table
+from hsamd.schemas.occupancy import Usage
+
+_ASCENDING = ("source", "target", "name", "demangled", "limiter", "occupancy")
+"""Every other column is worst when it is largest."""
+_HEADINGS = (
+    "kernel",
+    "target",
+    "vgprs",
+    "agprs",
+    "sgprs",
+    "spills",
+    "scratch",
+    "lds",
+    "waves",
+    "limiter",
+    "hostcall",
+    "source",
+)
+_DISPENSABLE = ("source", "agprs", "hostcall", "sgprs", "limiter")
+_Found = tuple[KernelRow, Usage | None]
+
+
+def configure(parser: ArgumentParser) -> None:
+    shared.add_paths(parser)
+    shared.add_kernel_filter(parser)
+    parser.add_argument("--spilling", action="store_true", help="only kernels that spill registers")
+    parser.add_argument("--sort", metavar="COLUMN", choices=KernelRow._fields, help="worst first: %(choices)s")
+    parser.add_argument("--top", type=shared.count, metavar="N", help="only the first N rows")
+    parser.add_argument("--workgroup-size", type=shared.count, metavar="N", help="the occupancy with N work-items")
+    parser.add_argument(
+        "--dynamic-lds", type=shared.count, default=0, metavar="BYTES", help="and with this much more LDS"
+    )
+    shared.add_format(parser, *FORMATS)
+
+
+def run(options: Namespace, console: Console) -> None:
+    launch = Launch(options.workgroup_size, options.dynamic_lds)
+    found: Iterable[_Found] = rows_with_usage(shared.scan_paths(options, console), None, options.kernel, launch)
+    if options.spilling:
+        found = (one for one in found if one[0].vgpr_spills or one[0].sgpr_spills)
+    if options.sort:
+        found = _sorted(list(found), options.sort)
+    found = islice(found, options.top)
+    if options.format == "table":
+        _print_table(console, list(found), options.sort)
+    else:
+        print_rows(console, options.format, KernelRow._fields, map(itemgetter(0), found))
+
+
+def _sorted(found: list[_Found], column: str) -> list[_Found]:
+    index = KernelRow._fields.index(column)
+    known = [one for one in found if one[0][index] is not None]
+    known.sort(key=lambda one: one[0][index], reverse=column not in _ASCENDING)  # type: ignore[arg-type, return-value]
+    return known + [one for one in found if one[0][index] is None]
+
+
+def _print_table(console: Console, found: list[_Found], sorted_by: str | None) -> None:
+    rows = [row for row, _ in found]
+    shown = {"agprs": any(row.agprs for row in rows), "hostcall": any(row.hostcall for row in rows)}
+    shown["source"] = len({row.source for row in rows}) > 1
+    extra = [sorted_by] if sorted_by in ("kernarg_size", "wavefront_size", "max_workgroup_size") else []
+    headings = [*(heading for heading in _HEADINGS if shown.get(heading, True)), *map(str, extra)]
+    cells = [row._asdict() | {"kernel": row.demangled, "spills": _spills(row), "waves": row.occupancy} for row in rows]
+    table = [[cell[heading] for heading in headings] for cell in cells]
+    print_table(console, headings, table, {"kernel": shorten, "source": keep_end}, _DISPENSABLE)
+    if not rows and not console.has_failed:
+        console.say("no kernel to show")
+    if len({row.name for row in rows}) == 1:
+        for line in dict.fromkeys(_advice(row, usage) for row, usage in found if usage):
+            console.print(printable(line) + "\n")
+
+
+def _spills(row: KernelRow) -> str | int | None:
+    spilt = [f"{count}{kind}" for count, kind in ((row.vgpr_spills, "v"), (row.sgpr_spills, "s")) if count]
+    return "+".join(spilt) or row.vgpr_spills
+
+
+def _advice(row: KernelRow, usage: Usage) -> str:
+    waves = f"{row.target}: {counted(row.occupancy or 0, 'wave')} per SIMD at {usage.workgroup_size} work-items"
+    saving = usage.next_wave()
+    return f"{waves}; the next takes {saving}" if saving else f"{waves}, the most that this GPU runs"
