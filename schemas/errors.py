@@ -49,6 +49,12 @@ class CompileError(Error):
     """LLVM refused the IR, or is not installed."""
 
 
+class IrError(Error):
+    """An `IrModule` is malformed."""
+
+    diagnostics: "Sequence[object]" = ()
+
+
 class NotSupportedError(Error):
     """The input is valid, but hsamd or the target cannot express it."""
 

@@ -1,0 +1,35 @@
+"""Back ends: each reads a verified `IrModule` and nothing else."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from hsamd.lowering.ir.module import IrModule
+from hsamd.schemas.target import Target
+
+if TYPE_CHECKING:
+    from hsamd.lowering.backends.spirv import SerializationOptions
+
+SHADING_LANGUAGES = ("glsl", "hlsl", "metal")
+
+
+class Backend(Protocol):
+    def translate(self, module: IrModule) -> dict[str, bytes]:
+        """Files by name: one for the module if the format holds several shaders, else one for each shader.
+
+        A malformed module raises `IrError`, and what the target cannot express `NotSupportedError`.
+        """
+
+
+def backend_for(target: str | Target, options: "SerializationOptions | None" = None) -> Backend:
+    """The back end for `spirv`, `glsl`, `hlsl`, `metal` or an AMDGPU target ID. All but the last take `options`."""
+    name = str(target).lower()
+    if name == "spirv":
+        from hsamd.lowering.backends.spirv import SpirvBackend
+
+        return SpirvBackend(options)
+    if name in SHADING_LANGUAGES:
+        from hsamd.lowering.backends.shading import ShadingBackend
+
+        return ShadingBackend(name, options)
+    from hsamd.lowering.backends.amdgpu import AmdgpuBackend
+
+    return AmdgpuBackend(target)

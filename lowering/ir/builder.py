@@ -1,0 +1,312 @@
+"""Writing a function or shader, one operation after the other."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn, Self
+
+from hsamd.lowering.ir import maths
+from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
+from hsamd.lowering.ir.opcodes import COMPARISONS, Atomic, Id, Opcode
+from hsamd.lowering.ir.typing_rules import Mistyped, check_constant, type_at
+from hsamd.lowering.ir.walking import Location
+from hsamd.schemas.errors import IrError
+
+Operand = Expr | float
+"""A Python bool, int or float becomes a constant of the type that is wanted there."""
+Index = Expr | int | str
+_INTERNAL = (os.path.dirname(__file__), contextmanager.__code__.co_filename)
+
+
+def _caller() -> Location:
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_INTERNAL):
+        frame = frame.f_back
+    return Location(frame.f_code.co_filename, frame.f_lineno)
+
+
+def _method(opcode: Opcode) -> Callable[..., Expr]:
+    return lambda self, *operands: self.apply(opcode, *operands)
+
+
+def _id(kind: Id) -> Callable[..., Expr]:
+    return lambda self, dimension=0: self._value(Opcode.ID, t.U32, (), (kind, dimension))
+
+
+class Builder:
+    """Appends to one function. An operation's location is the Python line that made it, unless `at` gives another.
+
+    It refuses only what it cannot give a type. `verify`, which every back end calls, finds the rest.
+    """
+
+    def __init__(self, built: Function) -> None:
+        self.built = built
+        self._region = built.body
+        self._location: Location | None = None
+
+    @classmethod
+    def shader(cls, module: IrModule, name: str, workgroup_size: int | Sequence[int]) -> Self:
+        x, y, z, *more = (*([workgroup_size] if isinstance(workgroup_size, int) else workgroup_size), 1, 1, 1)
+        if len(more) > 3:
+            raise IrError(f"{_caller()}: a workgroup has at most three dimensions")
+        module.shaders.append(Shader(name, _caller(), workgroup_size=(x, y, z)))
+        return cls(module.shaders[-1])
+
+    @classmethod
+    def function(
+        cls,
+        module: IrModule,
+        name: str,
+        result: t.DataType | None = None,
+        *,
+        owner: "t.Struct | Shader | Builder | None" = None,
+    ) -> Self:
+        """A free function, a struct's method, or a function that only one shader may call."""
+        holder: Any = owner.built if isinstance(owner, Builder) else owner
+        function = Function(name, _caller(), result, holder)
+        (holder if isinstance(holder, Shader) else module).functions.append(function)
+        return cls(function)
+
+    @property
+    def location(self) -> Location:
+        return self._location or _caller()
+
+    def fail(self, message: str) -> NoReturn:
+        raise IrError(f"{self.location}: {message}")
+
+    @contextmanager
+    def at(self, location: Location) -> Iterator[None]:
+        outer, self._location = self._location, location
+        try:
+            yield
+        finally:
+            self._location = outer
+
+    def _add(
+        self, opcode: Opcode, operands: Sequence[Value] = (), result: Value | None = None, attribute: Any = None
+    ) -> Operation:
+        operation = Operation(opcode, self.location, operands, result, attribute)
+        self._region.operations.append(operation)
+        return operation
+
+    def _value(
+        self, opcode: Opcode, result_type: t.Type, operands: Sequence[Value] = (), attribute: Any = None
+    ) -> Expr:
+        result = Value(result_type)
+        self._add(opcode, operands, result, attribute)
+        return Expr(self, result)
+
+    def _as(self, operand: Operand, wanted: t.Type) -> Value:
+        """A scalar is spread over a vector of its own type."""
+        if not isinstance(operand, Expr):
+            return self.constant(operand, wanted).value
+        if isinstance(wanted, t.Vector) and operand.type == wanted.element:
+            return self._value(Opcode.CONSTRUCT, wanted, [operand.value] * wanted.count).value
+        return operand.value
+
+    def _shared_type(self, what: str, operands: Sequence[Operand]) -> t.Type:
+        types = [operand.type for operand in operands if isinstance(operand, Expr)]
+        if not types:
+            self.fail(f"{what}: Python numbers alone have no type; make one of them with constant()")
+        return next((one for one in types if isinstance(one, t.Vector)), types[0])
+
+    # Declarations
+
+    def parameter(self, name: str, of: t.DataType | t.Buffer) -> Expr:
+        self.built.parameters.append(Value(of, name))
+        return Expr(self, self.built.parameters[-1])
+
+    def workgroup_variable(self, name: str, of: t.DataType) -> Expr:
+        """Memory that a workgroup shares, with no defined contents at the start."""
+        if not isinstance(self.built, Shader):
+            self.fail("only a shader has workgroup memory; its own functions reach that with use()")
+        self.built.workgroup_variables.append(Value(t.Variable(of, "workgroup"), name))
+        return Expr(self, self.built.workgroup_variables[-1])
+
+    def use(self, variable: Expr) -> Expr:
+        """A workgroup variable of the shader that owns this function, for use in here."""
+        return Expr(self, variable.value)
+
+    def variable(self, of: t.DataType, initial: Operand | None = None, *, name: str | None = None) -> Expr:
+        variable = self._value(Opcode.VARIABLE, t.Variable(of, "private"))
+        variable.value.name = name
+        if initial is not None:
+            variable.store(initial)
+        return variable
+
+    # Values
+
+    def constant(self, number: float, of: t.Type) -> Expr:
+        """For a vector, the number in every element."""
+        if isinstance(of, t.Vector):
+            return Expr(self, self._as(self.constant(number, of.element), of))
+        plain: Any = number.item() if hasattr(number, "item") else number  # A NumPy scalar.
+        try:
+            if type(plain) is int and isinstance(of, t.Scalar) and of.kind == "float":
+                plain = float(plain)
+            check_constant(plain, of)
+        except (Mistyped, OverflowError) as error:
+            self.fail(f"constant: {error}")
+        result = Value(of, None, plain)
+        self._add(Opcode.CONSTANT, (), result, plain)
+        return Expr(self, result)
+
+    def apply(self, opcode: Opcode, *operands: Operand) -> Expr:
+        """Any arithmetic, comparison or mathematical function."""
+        shared = self._shared_type(opcode, operands)
+        result = t.with_scalar(shared, t.BOOL) if opcode in COMPARISONS else shared
+        return self._value(opcode, result, [self._as(operand, shared) for operand in operands])
+
+    min, max, clz, fma = _method(Opcode.MIN), _method(Opcode.MAX), _method(Opcode.CLZ), _method(Opcode.FMA)
+    sqrt, rsqrt, sin, cos = _method(Opcode.SQRT), _method(Opcode.RSQRT), _method(Opcode.SIN), _method(Opcode.COS)
+    exp, exp2, log, log2 = _method(Opcode.EXP), _method(Opcode.EXP2), _method(Opcode.LOG), _method(Opcode.LOG2)
+    floor, ceil = _method(Opcode.FLOOR), _method(Opcode.CEIL)
+    trunc, round = _method(Opcode.TRUNC), _method(Opcode.ROUND)
+    tanh, erf, pow = maths.tanh, maths.erf, maths.power
+    global_id, local_id = _id(Id.GLOBAL_ID), _id(Id.LOCAL_ID)
+    workgroup_id, workgroup_count = _id(Id.WORKGROUP_ID), _id(Id.WORKGROUP_COUNT)
+
+    def select(self, condition: Expr, if_true: Operand, if_false: Operand) -> Expr:
+        shared = self._shared_type("select", (if_true, if_false))
+        if isinstance(shared, t.Scalar):
+            shared = t.with_scalar(condition.type, shared)
+        return self._value(
+            Opcode.SELECT, shared, [self._as(condition, t.BOOL), self._as(if_true, shared), self._as(if_false, shared)]
+        )
+
+    def cast(self, opcode: Opcode, value: Expr, scalar: t.Scalar) -> Expr:
+        result = t.with_scalar(value.type, scalar.element if isinstance(scalar, t.Vector) else scalar)
+        return Expr(self, value.value) if result == value.type else self._value(opcode, result, [value.value])
+
+    def construct(self, of: t.Vector | t.Array | t.Struct, *members: Operand) -> Expr:
+        wanted = t.members_of(of)
+        if len(members) != len(wanted):
+            self.fail(f"construct: {of} has {len(wanted)} members, not {len(members)}")
+        return self._value(Opcode.CONSTRUCT, of, list(map(self._as, members, wanted)))
+
+    def extract(self, whole: Expr, *path: Index) -> Expr:
+        for step in path:
+            index = self._field(whole.type, step) if isinstance(step, str) else step
+            if isinstance(index, Expr):
+                self.fail("extract: a value's member is picked by a Python int; for a computed index, use a variable")
+            member = t.member_of(whole.type, index) or self.fail(f"extract: {whole.type} has no member at {index}")
+            whole = self._value(Opcode.EXTRACT, member, [whole.value], index)
+        return whole
+
+    def _field(self, of: t.Type, name: str) -> int:
+        names = (
+            [field for field, _ in of.fields] if isinstance(of, t.Struct) else list("xyzw") * isinstance(of, t.Vector)
+        )
+        return names.index(name) if name in names else self.fail(f"{of} has no field '{name}'")
+
+    def call(self, callee: "Function | Builder", *arguments: Operand) -> Any:
+        """Gives an `Expr`, or None for a function without a result."""
+        function = callee.built if isinstance(callee, Builder) else callee
+        if len(arguments) != len(function.parameters):
+            self.fail(f"call: '{function.name}' takes {len(function.parameters)} arguments, not {len(arguments)}")
+        values = [
+            self._as(argument, parameter.type)
+            for argument, parameter in zip(arguments, function.parameters, strict=True)
+        ]
+        result = Value(function.result_type) if function.result_type else None
+        self._add(Opcode.CALL, values, result, function)
+        return result and Expr(self, result)
+
+    # Memory
+
+    def _place(self, opcode: Opcode, memory: Expr, path: Sequence[Index]) -> tuple[list[Value], t.DataType]:
+        indexes: list[Value] = []
+        try:
+            for step in path:
+                index = self._field(type_at(memory.value, indexes), step) if isinstance(step, str) else step
+                indexes.append(self._as(index, t.U32))
+            return [memory.value, *indexes], type_at(memory.value, indexes)
+        except Mistyped as error:
+            self.fail(f"{opcode}: {error}")
+
+    def load(self, memory: Expr, *path: Index) -> Expr:
+        place, reached = self._place(Opcode.LOAD, memory, path)
+        return self._value(Opcode.LOAD, reached, place)
+
+    def store(self, memory: Expr, path: Sequence[Index], value: Operand) -> None:
+        place, reached = self._place(Opcode.STORE, memory, path)
+        self._add(Opcode.STORE, [*place, self._as(value, reached)])
+
+    def atomic(self, kind: Atomic | str, memory: Expr, path: Index | tuple[Index, ...], *values: Operand) -> Expr:
+        """The old value. `compare_exchange` takes the expected value and the new one."""
+        if kind not in list(Atomic) or len(values) != 1 + (kind == Atomic.COMPARE_EXCHANGE):
+            self.fail(f"atomic: expected one of {', '.join(Atomic)} with its values, found '{kind}' with {len(values)}")
+        place, reached = self._place(Opcode.ATOMIC, memory, path if isinstance(path, tuple) else (path,))
+        return self._value(
+            Opcode.ATOMIC, reached, [*place, *(self._as(value, reached) for value in values)], Atomic(kind)
+        )
+
+    def barrier(self) -> None:
+        self._add(Opcode.BARRIER)
+
+    # Control flow
+
+    def _two_regions(self, opcode: Opcode, *operands: Value) -> Sequence[Region]:
+        operation = self._add(opcode, operands)
+        operation.regions = (Region(), Region())
+        return operation.regions
+
+    @contextmanager
+    def _inside(self, region: Region) -> Iterator[None]:
+        outer, self._region = self._region, region
+        try:
+            yield
+        finally:
+            self._region = outer
+
+    @contextmanager
+    def if_(self, condition: Expr) -> Iterator[None]:
+        with self._inside(self._two_regions(Opcode.IF, self._as(condition, t.BOOL))[0]):
+            yield
+
+    @contextmanager
+    def else_(self) -> Iterator[None]:
+        last = self._region.operations[-1:]
+        if not last or last[0].opcode is not Opcode.IF or last[0].regions[1].operations:
+            self.fail("else_() must come right after an if_()")
+        with self._inside(last[0].regions[1]):
+            yield
+
+    @contextmanager
+    def loop(self) -> Iterator[None]:
+        """Repeats until `break_`."""
+        with self._inside(self._two_regions(Opcode.LOOP)[0]):
+            yield
+
+    @contextmanager
+    def for_range(self, start: Operand, stop: Operand | None = None, step: Operand = 1) -> Iterator[Expr]:
+        """As Python's `range`, in u32 if all are Python ints. A computed step counts up. The counter must not wrap."""
+        start, stop = (0, start) if stop is None else (start, stop)
+        of: Any = next((bound.type for bound in (start, stop, step) if isinstance(bound, Expr)), None)
+        counts_down = not isinstance(step, Expr) and step < 0
+        stride = -step if counts_down else step
+        if not isinstance(step, Expr) and step == 0:
+            self.fail("for_range: the step is 0")
+        counter = self.variable(of or (t.I32 if counts_down else t.U32), start)
+        body, stepping = self._two_regions(Opcode.LOOP)
+        with self._inside(stepping):
+            counter.store(counter.load() - stride if counts_down else counter.load() + stride)
+        with self._inside(body):
+            index = counter.load()
+            with self.if_(index <= stop if counts_down else index >= stop):
+                self.break_()
+            yield index
+
+    def break_(self) -> None:
+        self._add(Opcode.BREAK)
+
+    def continue_(self) -> None:
+        self._add(Opcode.CONTINUE)
+
+    def return_(self, value: Operand | None = None) -> None:
+        if value is not None and self.built.result_type is None:
+            self.fail(f"return: '{self.built.name}' has no result")
+        self._add(Opcode.RETURN, [] if value is None else [self._as(value, self.built.result_type or t.BOOL)])

@@ -1,0 +1,111 @@
+"""Visiting everything in a module, function, region or operation."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
+
+
+class Diagnostic(NamedTuple):
+    location: Location
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.message}"
+
+
+class WalkOrder(Enum):
+    PRE = "pre"
+    POST = "post"
+
+
+@dataclass(frozen=True)
+class WalkResult:
+    """How a walk goes on after a callback."""
+
+    _action: str = "advance"
+
+    @staticmethod
+    def advance() -> "WalkResult":
+        return _ADVANCE
+
+    @staticmethod
+    def skip() -> "WalkResult":
+        """Leave out what is nested in the current element. In post-order that has been visited already."""
+        return _SKIP
+
+    @staticmethod
+    def interrupt() -> "WalkResult":
+        return _INTERRUPT
+
+    @staticmethod
+    def of(outcome: "Outcome") -> "WalkResult":
+        """Nothing and True advance. A failure, which is False or an exception, and a diagnostic interrupt."""
+        if outcome is None or outcome is True:
+            return _ADVANCE
+        if isinstance(outcome, WalkResult):
+            return outcome
+        if outcome is False or isinstance(outcome, Diagnostic | Exception):
+            return _INTERRUPT
+        raise TypeError(f"a walk's callback returns a WalkResult or nothing, not {outcome!r}")
+
+    def was_interrupted(self) -> bool:
+        return self._action == "interrupt"
+
+    def was_skipped(self) -> bool:
+        return self._action == "skip"
+
+    def __repr__(self) -> str:
+        return f"WalkResult.{self._action}()"
+
+
+Outcome = WalkResult | Diagnostic | Exception | bool | None
+_ADVANCE, _SKIP, _INTERRUPT = WalkResult("advance"), WalkResult("skip"), WalkResult("interrupt")
+
+
+class Walkable:
+    __slots__ = ()
+    is_operation = False
+
+    def nested(self) -> "Sequence[Walkable]":
+        raise NotImplementedError
+
+    def walk(
+        self,
+        callback: Callable[[Any], Outcome],
+        order: WalkOrder | str = WalkOrder.PRE,
+        *,
+        kind: type | tuple[type, ...] | None = None,
+    ) -> WalkResult:
+        """Call back for each operation, or each element of the classes in `kind`, starting with this one.
+
+        The result is an interrupt if a callback's was, and else an advance.
+        """
+        before = WalkOrder(order) is WalkOrder.PRE
+
+        def visit(element: Walkable) -> WalkResult:
+            is_wanted = isinstance(element, kind) if kind else element.is_operation
+            return WalkResult.of(callback(element)) if is_wanted else _ADVANCE
+
+        stack: list[tuple[Walkable | None, Iterator[Walkable]]] = [(None, iter([self]))]
+        while stack:
+            element = next(stack[-1][1], None)
+            if element is None:
+                finished = stack.pop()[0]
+                result = visit(finished) if finished and not before else _ADVANCE
+            else:
+                result = visit(element) if before else _ADVANCE
+                if not result.was_skipped():
+                    stack.append((element, iter(tuple(element.nested()))))
+            if result.was_interrupted():
+                return _INTERRUPT
+        return _ADVANCE
