@@ -4,17 +4,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiling, emitting, linking, reading
+from benchmarks import compiling, emitting, launching, linking, reading, scaling
 from benchmarks.timing import HEADING, measure, peak_memory
 from tests.support import real_files
 
 wanted = " ".join(sys.argv[1:])
 print(HEADING)
 with tempfile.TemporaryDirectory() as scratch:
-    for group in (reading, linking, emitting, compiling):
+    for group in (reading, linking, emitting, compiling, launching):
         for job in group.jobs(Path(scratch)):
             if wanted in job.name:
                 print(measure(job), flush=True)
 if wanted in "memory":
     held = peak_memory("hsamd", "dump", real_files.path("rocsparse"))
     print(f"\nMemory for `dump` of librocsparse, mapped files aside: {held / 1e6:.0f} MB (goal: 150).")
+if wanted in "scaling":
+    print("", scaling.HEADING, *scaling.rows(), sep="\n")

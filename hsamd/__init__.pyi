@@ -3,15 +3,20 @@
 from hsamd.api.checking import check
 from hsamd.api.compiling import compile
 from hsamd.api.converting import convert, schema
+from hsamd.api.descriptors import KernelDescriptor, descriptors
+from hsamd.api.diffing import Change, Diff, diff
 from hsamd.api.dumping import dump, iter_dump
 from hsamd.api.editing import embed, set_fields
 from hsamd.api.emitting import emit
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.generating import generate
 from hsamd.api.gpu_checking import check_gpu
+from hsamd.api.launching import ArgumentSlot, Packer, argument_layout, host_struct
 from hsamd.api.linking import link
 from hsamd.api.metadata_input import read_metadata
 from hsamd.api.packaging import EntryRow, bundle, extract, list_entries
+from hsamd.api.reporting import report
+from hsamd.api.resources import KernelRow, kernels, next_wave
 from hsamd.api.scanning import Scan, load, scan
 from hsamd.checks.gpu_fit import Verdict
 from hsamd.checks.rules import Finding
@@ -23,6 +28,7 @@ from hsamd.schemas.errors import (
     CompileError,
     Error,
     InputError,
+    IrError,
     LinkError,
     MetadataError,
     NotSupportedError,
@@ -38,16 +44,22 @@ __all__ = [
     "Access",
     "AddressSpace",
     "Argument",
+    "ArgumentSlot",
+    "Change",
     "CheckError",
     "CodeObject",
     "CompileError",
+    "Diff",
     "Entry",
     "EntryRow",
     "Error",
     "Finding",
     "InputError",
+    "IrError",
     "Kernel",
+    "KernelDescriptor",
     "KernelKind",
+    "KernelRow",
     "KernelSignature",
     "KernelSpec",
     "Language",
@@ -56,6 +68,7 @@ __all__ = [
     "MetadataError",
     "NotSupportedError",
     "OutputError",
+    "Packer",
     "Parameter",
     "Remark",
     "Resources",
@@ -65,21 +78,28 @@ __all__ = [
     "ValueKind",
     "ValueType",
     "Verdict",
+    "argument_layout",
     "bundle",
     "check",
     "check_gpu",
     "compile",
     "convert",
+    "descriptors",
+    "diff",
     "dump",
     "embed",
     "emit",
     "extract",
     "generate",
+    "host_struct",
     "iter_dump",
+    "kernels",
     "link",
     "list_entries",
     "load",
+    "next_wave",
     "read_metadata",
+    "report",
     "scan",
     "schema",
     "set_fields",

@@ -6,13 +6,12 @@ from contextlib import suppress
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.metadata_input import MetadataInput, is_msgpack, read_input
+from hsamd.api.metadata_input import MetadataInput, is_metadata_alone, read_input
 from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
 from hsamd.checks import gpu_fit
 from hsamd.checks.judging import judge_code_object, judge_metadata, put_in_words
 from hsamd.checks.rules import RULES, Fault, Finding
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
-from hsamd.codeobj.identify import is_text
 from hsamd.schemas import v2
 from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2
 from hsamd.schemas.errors import CheckError, Error, InputError, TargetError, did_you_mean, remark
@@ -57,7 +56,7 @@ def _check_source(scan: Scan, source: Openable) -> list[Finding]:
     try:
         if not (isinstance(source, Entry) or is_directory(source)):
             source = files.read(source, may_map=True)
-            if source.data and (is_text(source.data) or is_msgpack(source.data)):
+            if is_metadata_alone(source.data):
                 return list(_check_metadata(read_input(source)))
     except Error as error:
         scan.report(error)

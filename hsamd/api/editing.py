@@ -9,13 +9,13 @@ from hsamd.api import files
 from hsamd.api.assignments import changes_for
 from hsamd.api.checking import faults_in, refuse_new_errors
 from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.metadata_input import MetadataInput, MetadataSource, is_msgpack, read_input
+from hsamd.api.metadata_input import MetadataInput, MetadataSource, is_metadata_alone, read_input
 from hsamd.api.scanning import Openable, load, scan
 from hsamd.checks.judging import judge_code_object
 from hsamd.codeobj import embedding
 from hsamd.codeobj.amdgpu_elf import is_amdgpu_elf
 from hsamd.codeobj.descriptor import MIRRORED_KEYS
-from hsamd.codeobj.identify import describe, is_text
+from hsamd.codeobj.identify import describe
 from hsamd.schemas import packing, yaml_edit
 from hsamd.schemas.document import Document, KeyPath
 from hsamd.schemas.errors import Error, InputError, remark
@@ -91,7 +91,7 @@ def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | Non
     A change is refused as in `embed`.
     """
     raw = None if isinstance(source, Entry) else files.read(source)
-    if raw is None or not (is_text(raw.data) or is_msgpack(raw.data)):
+    if raw is None or not is_metadata_alone(raw.data):
         code_object = _load_bare(raw or source)
         given = read_input(code_object)
         changed, _ = _apply(given, fields, kernel)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.metadata_input import is_msgpack, read_input
+from hsamd.api.metadata_input import is_metadata_alone, read_input
 from hsamd.api.names import demangle, name_filter, without_signature
 from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
-from hsamd.codeobj.identify import is_text
 from hsamd.launch.host_structs import LANGUAGES, Subject, write_structs
 from hsamd.launch.layout import PADDING, Field, Layout, layout_of, require_fillable
 from hsamd.launch.packer import Packer, Types
@@ -107,7 +106,7 @@ def _metadata_in(scan: Scan) -> Iterator[_Described]:
         try:
             if not (isinstance(source, Entry) or is_directory(source)):
                 source = files.read(source, may_map=True)
-                if source.data and (is_text(source.data) or is_msgpack(source.data)):
+                if is_metadata_alone(source.data):
                     yield from _in_text(source, scan)
                     continue
             binaries.append(source)

@@ -40,6 +40,10 @@ def is_msgpack(data: memoryview) -> bool:
     return packing.starts_like_map(data) and b"amd" in bytes(data[: 1 << 16])
 
 
+def is_metadata_alone(data: memoryview) -> bool:
+    return bool(data) and (is_text(data) or is_msgpack(data))
+
+
 def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataInput:
     """`prefer_v2` keeps what only V2 can say, if the source is a model."""
     if isinstance(source, Metadata):

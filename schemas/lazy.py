@@ -1,0 +1,19 @@
+"""Packages whose public names are imported when they are first used. Type checkers read the package's stub."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+
+
+def exports(package: str, names_by_module: dict[str, str]) -> tuple[list[str], Callable[[str], object]]:
+    """A package's `__all__` and `__getattr__`. Modules are named from the package, and names separated by spaces."""
+    modules = {name: module for module, names in names_by_module.items() for name in names.split()}
+
+    def import_name(name: str) -> object:
+        if name not in modules:
+            raise AttributeError(f"module '{package}' has no attribute '{name}'")
+        value = getattr(import_module(f"{package}.{modules[name]}"), name)
+        setattr(sys.modules[package], name, value)
+        return value
+
+    return sorted(modules), import_name
