@@ -95,6 +95,10 @@ def static_library():
         return archive.read()
 
 
+def compressed_bundles():
+    return b"".join(compressed(hip("--cuda-device-only"), *form) for form in [(1, "zlib"), (1, "zstd"), (3, "zstd")])
+
+
 def generating(data):
     return hsamd.generate(data, "gfx942")
 
@@ -108,13 +112,7 @@ SUBJECTS = {
     "COFF object": (lambda: hip("--target=x86_64-pc-windows-msvc", "-fgpu-rdc"), damaged_bytes, READING),
     "offload binary": (lambda: hip("--offload-new-driver", "-fgpu-rdc"), damaged_bytes, READING),
     "bundle": (lambda: hip("--cuda-device-only")[:300] + bytes(3796) + compiled(), damaged_bytes, READING),
-    "compressed bundles": (
-        lambda: b"".join(
-            compressed(hip("--cuda-device-only"), *form) for form in [(1, "zlib"), (1, "zstd"), (3, "zstd")]
-        ),
-        damaged_bytes,
-        READING,
-    ),
+    "compressed bundles": (compressed_bundles, damaged_bytes, READING),
     "zip": (lambda: zipped({"a/k.co": compiled(), "b": "text"}), damaged_bytes, READING),
     "static library": (static_library, damaged_bytes, READING),
     "kpack": (lambda: kpack({"x#0": {"gfx906": compiled()}, "x#1": {"gfx906": b"x"}}), damaged_bytes, READING),
