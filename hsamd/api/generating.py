@@ -1,24 +1,28 @@
 """`generate`: metadata from kernel signatures."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from hsamd.api import files
 from hsamd.codeobj.identify import BITCODE_MAGICS
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.layout import metadata_for
 from hsamd.lowering.signature import KernelSignature, SignatureSet
-from hsamd.schemas.errors import remark
+from hsamd.schemas.errors import InputError, remark
 from hsamd.schemas.models import Metadata
 from hsamd.schemas.target import Target
 
+if TYPE_CHECKING:
+    from hsamd.lowering.ir.module import IrModule
+
 
 def generate(
-    source: files.Source | KernelSignature | Iterable[KernelSignature],
+    source: "files.Source | KernelSignature | Iterable[KernelSignature] | IrModule",
     target: str | Target,
     *,
     code_object_version: int | None = None,
 ) -> Metadata:
-    """The metadata that follows from LLVM IR text or bitcode, a signature YAML or `KernelSignature`s.
+    """The metadata that follows from LLVM IR text or bitcode, a signature YAML, `KernelSignature`s or an `IrModule`.
 
     Figures that only code generation knows are left out; `embed` takes them from the code object. Bitcode needs
     the extra `compile`.
@@ -26,14 +30,26 @@ def generate(
     target = Target.parse(target)
     _ = target.gpu  # An unknown GPU is not the input's fault, so it is refused before the input is named.
     if not isinstance(source, files.SOURCE_TYPES):
-        kernels = (source,) if isinstance(source, KernelSignature) else tuple(source)
-        return Metadata.from_document(metadata_for(SignatureSet(kernels), target, code_object_version))
+        return Metadata.from_document(metadata_for(_signatures_of(source), target, code_object_version))
     given = files.read(source)
     with files.located(given.name):
         signatures = read_signatures(_text_of(given), target)
         for message in signatures.remarks:
             remark(f"{given.name}: {message}")
         return Metadata.from_document(metadata_for(signatures, target, code_object_version))
+
+
+def _signatures_of(source: "KernelSignature | Iterable[KernelSignature] | IrModule") -> SignatureSet:
+    if isinstance(source, KernelSignature):
+        return SignatureSet((source,))
+    if isinstance(source, Iterable):
+        return SignatureSet(tuple(source))
+    from hsamd.lowering.backends.amdgpu import signatures_of
+    from hsamd.lowering.ir.module import IrModule
+
+    if not isinstance(source, IrModule):
+        raise InputError(f"expected a file, kernel signatures or an IrModule; found {type(source).__name__}")
+    return signatures_of(source)
 
 
 def _text_of(given: files.Input) -> str:

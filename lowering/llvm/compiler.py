@@ -1,18 +1,19 @@
 """LLVM IR to a loadable code object: LLVM writes the machine code, our lowering the note, our linker the file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hsamd.codeobj import records as r
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.codeobj.linker import link
 from hsamd.lowering.layout import choose_version, metadata_for, with_needed_features
 from hsamd.lowering.llvm import process, retargeting
-from hsamd.lowering.llvm.note import completed
+from hsamd.lowering.llvm.note import completed, with_arguments
 from hsamd.lowering.llvm.parsing import Ir, as_printed
 from hsamd.lowering.llvm.reader import read_ir
 from hsamd.lowering.signature import SignatureSet
 from hsamd.schemas import hidden
+from hsamd.schemas.document import Document
 from hsamd.schemas.errors import CompileError, Error, LinkError, NotSupportedError, remark
 from hsamd.schemas.target import Target
 
@@ -34,8 +35,9 @@ def compile_ir(
     optimization: int = 2,
     code_object_version: int | None = None,
     allow_undefined: bool = False,
+    arguments: Mapping[str, list[Document]] | None = None,
 ) -> bytes:
-    """Each library comes with a name for errors."""
+    """Each library comes with a name for errors. `arguments` has each kernel's `.args`, where the IR says less."""
     if type(optimization) is not int or not 0 <= optimization <= 3:
         raise NotSupportedError(f"unknown optimisation level {optimization!r}; expected 0, 1, 2 or 3")
     ir = as_printed(source)
@@ -56,6 +58,8 @@ def compile_ir(
 
     generated = metadata_for(_signatures(final_ir, target), elf.target, version)
     document = completed(generated, elf.read_document() or {})
+    if arguments:
+        document = with_arguments(document, arguments)
     try:
         return link([("the compiled module", elf.data)], allow_undefined=allow_undefined, document=document)
     except LinkError as error:

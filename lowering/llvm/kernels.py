@@ -17,7 +17,7 @@ from hsamd.schemas.errors import InputError, NotSupportedError
 from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
 
-_SWITCHED_OFF_BY = {
+SWITCHED_OFF_BY = {
     "hidden_hostcall_buffer": "amdgpu-no-hostcall-ptr",
     "hidden_multigrid_sync_arg": "amdgpu-no-multigrid-sync-arg",
     "hidden_heap_v1": "amdgpu-no-heap-ptr",
@@ -87,7 +87,7 @@ class IrKernel:
     def _hidden_arguments(self, has_dynamic_lds: bool) -> HiddenArguments:
         if "amdgpu-no-implicitarg-ptr" in self.attributes:
             return HiddenArguments()
-        kinds = {kind for kind in USUAL if _SWITCHED_OFF_BY.get(kind) not in self.attributes}
+        kinds = {kind for kind in USUAL if SWITCHED_OFF_BY.get(kind) not in self.attributes}
         if "llvm.printf.fmts" in self._module.named_metadata:
             kinds.add(PRINTF_BUFFER)
         if has_dynamic_lds:

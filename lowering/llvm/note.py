@@ -1,7 +1,9 @@
 """The note of a compiled module: our metadata for its final IR, completed from the back end's."""
 
+from collections.abc import Mapping
+
 from hsamd.schemas.document import Document, kernels_of, name_of
-from hsamd.schemas.errors import remark
+from hsamd.schemas.errors import CompileError, remark
 
 _KERNELS = "amdhsa.kernels"
 
@@ -14,6 +16,21 @@ def completed(generated: Document, back_end: Document) -> Document:
         for theirs in kernels_of(back_end)
     ]
     return _checked(generated | {_KERNELS: kernels}, back_end, "the module")
+
+
+def with_arguments(document: Document, arguments: Mapping[str, list[Document]]) -> Document:
+    """`document`, with each kernel's `.args` as its source has them. They must lie where the code reads them."""
+
+    def places(listed: list[Document]) -> list[tuple[object, ...]]:
+        return [(argument[".offset"], argument[".size"], argument[".value_kind"]) for argument in listed]
+
+    kernels = []
+    for kernel in kernels_of(document):
+        described = arguments[kernel[".name"]]
+        if places(described) != places(kernel[".args"]):
+            raise CompileError(f"kernel '{name_of(kernel)}': LLVM did not lay the arguments out as its signature does")
+        kernels.append(kernel | {".args": described})
+    return document | {_KERNELS: kernels}
 
 
 def _checked(ours: Document, theirs: Document, place: str) -> Document:

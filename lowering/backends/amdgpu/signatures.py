@@ -1,0 +1,71 @@
+"""A shader as a `KernelSignature`, with its types spelt as in OpenCL C."""
+
+from hsamd.lowering.c_types import OPENCL_TYPES, pointer_extent
+from hsamd.lowering.hidden_arguments import USUAL, HiddenArguments
+from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir.analysis import actual_access, callees_first
+from hsamd.lowering.ir.module import IrModule, Operation, Shader, Value
+from hsamd.lowering.ir.opcodes import Id, Opcode
+from hsamd.lowering.ir.verifier import verify
+from hsamd.lowering.llvm.kernels import SWITCHED_OFF_BY
+from hsamd.lowering.signature import KernelSignature, Parameter, SignatureSet
+from hsamd.schemas.enums import Access
+
+_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
+_FLOATS = {16: "half", 32: "float", 64: "double"}
+_WORKGROUP_COUNTS = HiddenArguments(HiddenArguments.named("block_count").required, USUAL.difference(SWITCHED_OFF_BY))
+"""With the counts come those hidden arguments that LLVM cannot be told to leave out."""
+
+
+def signatures_of(module: IrModule) -> SignatureSet:
+    verify(module)
+    return SignatureSet(tuple(map(signature_of, module.shaders)))
+
+
+def signature_of(shader: Shader) -> KernelSignature:
+    """The signature of a verified shader. It has hidden arguments only if the code asks for `workgroup_count`."""
+    accesses = actual_access([shader])
+    needs_counts = any(function.body.walk(_is_no_count).was_interrupted() for function in callees_first([shader]))
+    return KernelSignature(
+        shader.name,
+        [_parameter(value, accesses.get(value)) for value in shader.parameters],
+        hidden=_WORKGROUP_COUNTS if needs_counts else (),
+        reqd_workgroup_size=shader.workgroup_size,
+        uniform_work_group_size=True,
+    )
+
+
+def _is_no_count(operation: Operation) -> bool:
+    return operation.opcode is not Opcode.ID or operation.attribute[0] != Id.WORKGROUP_COUNT
+
+
+def _parameter(value: Value, access: Access | None) -> Parameter:
+    of = value.type
+    if isinstance(of, t.DataType):
+        return Parameter(of.size, of.alignment, name=value.name, type_name=_opencl_name(of))
+    assert isinstance(of, t.Buffer)
+    return Parameter(
+        *pointer_extent("global"),
+        "global_buffer",
+        name=value.name,
+        type_name=f"{_opencl_name(of.element)}*",
+        address_space="global",
+        actual_access=access,
+        is_const=of.access == Access.READ_ONLY,
+        is_restrict=of.restrict,
+    )
+
+
+def _opencl_name(of: t.DataType) -> str:
+    match of:
+        case t.Struct(name):
+            # A launcher would pack a struct that is called `float4` as that vector.
+            return f"struct {name}" if name in OPENCL_TYPES else name
+        case t.Array(element, count):
+            base, bracket, inner = _opencl_name(element).partition("[")
+            return f"{base}[{count}]{bracket}{inner}"
+        case t.Vector(element, count):
+            return f"{_opencl_name(element)}{count}"
+    if of.is_integer:
+        return "u" * (of.kind == "uint") + _INTEGERS[of.bits]
+    return "bool" if of == t.BOOL else _FLOATS[of.bits]
