@@ -11,7 +11,7 @@ from hsamd.lowering import Buffer, to_llvm_ir
 
 _ONLY_FOR_THE_GPU = re.compile(
     r'^target triple.*|^declare .*@llvm\.amdgcn\..*|,? addrspace\(\d\)|protected amdgpu_kernel| syncscope\("\w+"\)'
-    r"| byref\(.*?\)",
+    r"| byref\(.*?\)|call void @llvm\.amdgcn\.sched\.barrier.*",
     re.MULTILINE,
 )
 _IDS = [f"{kind}.id.{axis}" for kind in ("workgroup", "workitem") for axis in "xyz"]

@@ -11,6 +11,8 @@ from hsamd.lowering.ir.opcodes import ELEMENTWISE, Atomic, Id, Opcode
 from hsamd.schemas import hidden
 
 _UNSIGNED_ATOMICS = {Atomic.MIN: "umin", Atomic.MAX: "umax"}
+_SCHEDULED_TOGETHER = 128
+"""Accesses to buffers and workgroup memory. LLVM's schedulers compare each with every other, so long runs are cut."""
 
 
 def result_type_of(function: Function) -> str:
@@ -31,6 +33,8 @@ class FunctionWriter:
     ) -> None:
         """`values` starts with the parameters and workgroup variables. `symbols` names what may be called."""
         self._code, self._values, self._symbols, self._workgroup_size = code, values, symbols, workgroup_size
+        self._accesses = 0
+        """Since the last label."""
         self._loops: list[dict[Opcode, str]] = []
         """For each loop around the current operation, the labels that `break` and `continue` lead to."""
 
@@ -108,9 +112,18 @@ class FunctionWriter:
     def _blocks(self, regions: Sequence[Region], labels: Sequence[tuple[str, str]], end: str) -> None:
         """Each region has its own label, and the one that it goes on to."""
         for region, (own, successor) in zip(regions, labels, strict=True):
-            self._code.start_block(own)
+            self._start_block(own)
             self._region(region, f"br label {successor}")
-        self._code.start_block(end)
+        self._start_block(end)
+
+    def _start_block(self, label: str) -> None:
+        self._code.start_block(label)
+        self._accesses = 0
+
+    def _count_access(self) -> None:
+        self._accesses += 1
+        if self._accesses % _SCHEDULED_TOGETHER == 0:
+            self._code.intrinsic("void", "amdgcn.sched.barrier", constant(0, t.U32))
 
     def _call(self, callee: Function, arguments: list[Typed]) -> Typed:
         return self._code.call(result_type_of(callee), self._symbols[callee], *arguments)
@@ -128,6 +141,8 @@ class FunctionWriter:
         """The address that a load, store or atomic reaches, and the type there."""
         code = self._code
         memory, indexes, _ = operation.memory_operands()
+        if not (isinstance(memory.type, t.Variable) and memory.type.space == "private"):
+            self._count_access()
         address = self._values[memory]
         reached: t.Type = memory.type.element if isinstance(memory.type, t.Variable) else memory.type
         for index in indexes:
