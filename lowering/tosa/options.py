@@ -1,0 +1,82 @@
+"""What a graph is validated against."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+from hsamd.schemas.errors import InputError
+
+
+class Level(NamedTuple):
+    name: str
+    max_rank: int
+    max_kernel: int
+    max_stride: int
+    max_scale: int
+    max_log2_size: int
+    max_nesting: int
+    max_tensor_list_size: int
+
+
+LEVELS = {
+    "8k": Level("8k", 6, 8192, 8192, 256, 31, 6, 64),
+    "none": Level("none", 32, 2**31 - 1, 2**31 - 1, 2048, 63, 256, 256),
+}
+PROFILES = ("pro_int", "pro_fp")
+EXTENSIONS = (
+    *("int16", "int4", "bf16", "fp8e4m3", "fp8e5m2", "fft"),
+    *("variable", "controlflow", "doubleround", "inexactround", "dynamic"),
+)
+_OLDER_NAMES = {"bi": "pro_int", "mi": "pro_fp"}
+
+Names = str | Iterable[str] | None
+"""Several names, or one string with commas between them."""
+
+
+class ValidationOptions:
+    """With no profile and no extension named, a graph may use all that TOSA 1.0 has. The methods chain."""
+
+    def __init__(
+        self,
+        profile: Names = None,
+        strict_operation_spec_alignment: bool = False,
+        level: str = "8k",
+        extensions: Names = None,
+    ) -> None:
+        self.set_profile(profile).set_extensions(extensions).set_level(level)
+        self.enable_strict_operation_spec_alignment(strict_operation_spec_alignment)
+
+    def set_profile(self, profile: Names) -> Self:
+        """`pro_int`, `pro_fp` or both. None leaves it undefined, and so not checked."""
+        self.profile = _chosen("profile", profile, PROFILES) or None
+        return self
+
+    def set_extensions(self, extensions: Names) -> Self:
+        self.extensions = _chosen("extension", extensions, EXTENSIONS)
+        return self
+
+    def set_level(self, level: str) -> Self:
+        self.level = _known("level", level, tuple(LEVELS))
+        return self
+
+    def enable_strict_operation_spec_alignment(self, enable: bool = True) -> Self:
+        self.strict_operation_spec_alignment = enable
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ValidationOptions) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"ValidationOptions({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
+def _chosen(what: str, names: Names, known: tuple[str, ...]) -> tuple[str, ...]:
+    given = {_known(what, name, known) for name in (names.split(",") if isinstance(names, str) else names or ())}
+    return tuple(name for name in known if name in given)
+
+
+def _known(what: str, given: str, known: tuple[str, ...]) -> str:
+    name = str(given).strip().lower()
+    name = _OLDER_NAMES.get(name, name)
+    if name not in known:
+        raise InputError(f"TOSA 1.0 has no {what} '{given}'; choose from {', '.join(known)}")
+    return name
