@@ -19,7 +19,7 @@ def serialize(module: IrModule, options: SerializationOptions | None = None) -> 
     verify(module)
     if not module.shaders:
         raise NotSupportedError(f"module '{module.name}' has no shader, and Vulkan needs an entry point")
-    return write_module(module.shaders, options or SerializationOptions(), VULKAN)
+    return write_module(module.shaders, options or SerializationOptions(), VULKAN).binary
 
 
 serialize_spirv = serialize

@@ -19,7 +19,7 @@ from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import NotSupportedError
 
 
-def _bind(declared: Declarations, variable: int, binding: int) -> None:
+def bind(declared: Declarations, variable: int, binding: int) -> None:
     dialect = declared.words.dialect
     if dialect.max_bindings and binding >= dialect.max_bindings:
         raise NotSupportedError(f"more than {dialect.max_bindings} buffers are not supported in {dialect.name}")
@@ -45,7 +45,7 @@ def declare_buffer(declared: Declarations, buffer: BufferBinding, *, has_barrier
         words.decorate_member(block, 0, Decoration.Coherent)
     variable = declared.variable(storage, block, buffer.name)
     words.decorate(variable, Decoration.Restrict if of.restrict else Decoration.Aliased)
-    _bind(declared, variable, buffer.binding)
+    bind(declared, variable, buffer.binding)
     return Place(variable, storage, of, (declared.u32(0),))
 
 
@@ -85,7 +85,7 @@ class DataBlock:
         block = declared.block(f"{shader_name}_arguments", self.storage, list(fields.values()), list(fields))
         self.variable = declared.variable(self.storage, block, "arguments")
         if self.storage is StorageClass.Uniform:
-            _bind(declared, self.variable, len(interface.buffers))
+            bind(declared, self.variable, len(interface.buffers))
 
     def _holder(self, leaf: PushConstant) -> PushConstant:
         """The block's member in which a scalar or vector lies."""

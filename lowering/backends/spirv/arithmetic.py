@@ -106,5 +106,6 @@ def convert(code: Code, value: int, source: t.Type, target: t.Type) -> int:
     if (old.kind, new.kind) in _CONVERSIONS:
         return code.compute(_CONVERSIONS[old.kind, new.kind], target, value)
     # Between signed and unsigned, the source says how to extend.
+    code.declared.type(target)  # So that a refusal names this type, and not the one on the way.
     resized = t.with_scalar(source, t.Scalar(old.kind, new.bits))
     return code.compute(Op.Bitcast, target, convert(code, value, source, resized))

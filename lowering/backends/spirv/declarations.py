@@ -8,12 +8,11 @@ import struct
 from collections.abc import Sequence
 
 from hsamd.lowering.backends.spirv import spec
-from hsamd.lowering.backends.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageClass
+from hsamd.lowering.backends.spirv.spec import Capability, Decoration, Op, StorageClass
 from hsamd.lowering.backends.spirv.words import ModuleWords, words_of
 from hsamd.lowering.ir import types as t
 from hsamd.schemas.errors import NotSupportedError
 
-ID_VECTOR = t.Vector(t.U32, 3)
 _MAX_SIZE = 2**32 - 1
 _FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 _FLOAT_CAPABILITIES = {16: Capability.Float16, 64: Capability.Float64}
@@ -31,7 +30,6 @@ _STORAGE_CAPABILITIES = {
 class Declarations:
     def __init__(self, words: ModuleWords) -> None:
         self.words = words
-        self.built_ins: dict[BuiltIn, int] = {}
         self._types: dict[tuple[t.Type, bool], int] = {}
         self._shared: dict[tuple[int, ...], int] = {}
 
@@ -70,8 +68,10 @@ class Declarations:
         if isinstance(of, t.Array | t.Struct) and of.size > _MAX_SIZE:
             raise NotSupportedError(f"{of} takes 4 GiB or more, which is not supported in {self.words.dialect.name}")
         match of:
+            case t.Scalar() | t.Vector() if laid_out:
+                return self.type(self.stored_as(of))
             case t.Scalar():
-                return self._scalar(t.U8 if laid_out and of == t.BOOL else of)
+                return self._scalar(of)
             case t.Vector():
                 return self._shared_type(Op.TypeVector, self.type(of.element), of.count)
             case t.Struct():
@@ -83,6 +83,17 @@ class Declarations:
         if laid_out:
             self.words.decorate(array, Decoration.ArrayStride, of.element.size)
         return array
+
+    def stored_as(self, of: t.Type) -> t.Type:
+        """The laid-out form of a scalar or vector."""
+        if isinstance(of, t.Vector):
+            element = self.stored_as(of.element)
+            assert isinstance(element, t.Scalar)
+            # GLSL would put a struct's next field in the room that a vector of three leaves.
+            return t.Vector(element, of.size // element.size)
+        if of == t.I32 and self.words.dialect.unsigned_memory:
+            return t.U32
+        return t.U8 if of == t.BOOL else of
 
     def _scalar(self, of: t.Scalar) -> int:
         if of in self.words.dialect.lacks:
@@ -147,9 +158,3 @@ class Declarations:
         result = self._new_value(Op.Variable, self.pointer(storage, type_id), storage)
         self.words.name(result, name)
         return result
-
-    def built_in(self, which: BuiltIn) -> int:
-        if which not in self.built_ins:
-            self.built_ins[which] = self.variable(StorageClass.Input, self.type(ID_VECTOR))
-            self.words.decorate(self.built_ins[which], Decoration.BuiltIn, which)
-        return self.built_ins[which]

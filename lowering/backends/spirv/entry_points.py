@@ -3,15 +3,17 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from hsamd.lowering.backends.spirv.arguments import DataBlock, declare_buffer
 from hsamd.lowering.backends.spirv.declarations import Declarations
 from hsamd.lowering.backends.spirv.functions import FunctionWriter
 from hsamd.lowering.backends.spirv.interface import interface_of
+from hsamd.lowering.backends.spirv.invocation import InvocationIds
 from hsamd.lowering.backends.spirv.memory import Place
 from hsamd.lowering.backends.spirv.options import Dialect, SerializationOptions
 from hsamd.lowering.backends.spirv.saving import save_for_validation
-from hsamd.lowering.backends.spirv.spec import GL_COMPUTE, LOCAL_SIZE, Op, StorageClass
+from hsamd.lowering.backends.spirv.spec import GL_COMPUTE, LOCAL_SIZE, Capability, Op, StorageClass
 from hsamd.lowering.backends.spirv.words import ModuleWords, string
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
@@ -20,16 +22,22 @@ from hsamd.lowering.ir.opcodes import Opcode
 from hsamd.schemas.errors import NotSupportedError
 
 
-def write_module(shaders: Sequence[Shader], options: SerializationOptions, dialect: Dialect) -> bytes:
+class Written(NamedTuple):
+    binary: bytes
+    capabilities: set[Capability]
+
+
+def write_module(shaders: Sequence[Shader], options: SerializationOptions, dialect: Dialect) -> Written:
     """The shaders must come from a verified module."""
-    writer = _ModuleWriter(ModuleWords(options, dialect))
+    data_binding = max(len(interface_of(shader).buffers) for shader in shaders)
+    writer = _ModuleWriter(ModuleWords(options, dialect), count_binding=data_binding + 1)
     with_barriers = _reaching_a_barrier(shaders)
     for shader in shaders:
         writer.entry_point(shader, has_barrier=shader in with_barriers)
     binary = writer.words.to_bytes()
     if options.save_module_for_validation:
         save_for_validation(binary, options.validation_file_prefix)
-    return binary
+    return Written(binary, writer.words.capabilities)
 
 
 def _reaching_a_barrier(shaders: Sequence[Shader]) -> set[Function]:
@@ -63,8 +71,9 @@ def _buffers_and_data(function: Function) -> tuple[list[Value], list[Value]]:
 
 
 class _ModuleWriter:
-    def __init__(self, words: ModuleWords) -> None:
+    def __init__(self, words: ModuleWords, count_binding: int) -> None:
         self.words, self.declared = words, Declarations(words)
+        self.invocation = InvocationIds(self.declared, count_binding)
         self.copies: dict[tuple[Function, tuple[Place, ...]], int] = {}
         self.unwritten: deque[tuple[Function, tuple[Place, ...]]] = deque()
 
@@ -83,7 +92,7 @@ class _ModuleWriter:
                 places[value] = declare_buffer(self.declared, binding, has_barrier=has_barrier)
         variables = [place.variable for place in places.values()]
 
-        body = FunctionWriter(self.declared, places, self.specialise)
+        body = FunctionWriter(self.declared, self.invocation, places, self.specialise)
         with _declaring(shader):
             function_id = self.words.new_id()
             body.open(shader, function_id, [])
@@ -97,7 +106,7 @@ class _ModuleWriter:
             self.function(*self.unwritten.popleft(), shared)
 
         # Listing too many is allowed, and a function that an earlier shader called may use any of these.
-        variables += self.declared.built_ins.values()
+        variables += self.invocation.variables.values()
         with _declaring(shader):
             self.words.entry_points.add(Op.EntryPoint, GL_COMPUTE, function_id, *string(shader.name), *variables)
         self.words.execution_modes.add(Op.ExecutionMode, function_id, LOCAL_SIZE, *shader.workgroup_size)
@@ -110,7 +119,9 @@ class _ModuleWriter:
 
     def function(self, function: Function, given: tuple[Place, ...], shared: dict[Value, Place]) -> None:
         buffers, data = _buffers_and_data(function)
-        body = FunctionWriter(self.declared, shared | dict(zip(buffers, given, strict=True)), self.specialise)
+        body = FunctionWriter(
+            self.declared, self.invocation, shared | dict(zip(buffers, given, strict=True)), self.specialise
+        )
         with _declaring(function):
             body.open(function, self.copies[function, given], data)
         self.words.functions += body.finish(function.body)

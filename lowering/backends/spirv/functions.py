@@ -5,22 +5,17 @@ from dataclasses import dataclass
 
 from hsamd.lowering.backends.spirv import arithmetic, memory
 from hsamd.lowering.backends.spirv.code import Code
-from hsamd.lowering.backends.spirv.declarations import ID_VECTOR, Declarations
+from hsamd.lowering.backends.spirv.declarations import Declarations
+from hsamd.lowering.backends.spirv.invocation import InvocationIds
 from hsamd.lowering.backends.spirv.memory import Place
-from hsamd.lowering.backends.spirv.spec import NO_CONTROL, BuiltIn, Op, StorageClass
+from hsamd.lowering.backends.spirv.spec import NO_CONTROL, Op, StorageClass
 from hsamd.lowering.backends.spirv.words import Section
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.module import Function, Operation, Region, Value
-from hsamd.lowering.ir.opcodes import ELEMENTWISE, TERMINATORS, Id, Opcode
+from hsamd.lowering.ir.opcodes import ELEMENTWISE, TERMINATORS, Opcode
 from hsamd.lowering.ir.walking import Location
 from hsamd.schemas.errors import NotSupportedError
 
-_BUILT_INS = {
-    Id.GLOBAL_ID: BuiltIn.GlobalInvocationId,
-    Id.LOCAL_ID: BuiltIn.LocalInvocationId,
-    Id.WORKGROUP_ID: BuiltIn.WorkgroupId,
-    Id.WORKGROUP_COUNT: BuiltIn.NumWorkgroups,
-}
 _AS_THEY_ARE = {Opcode.SELECT: Op.Select, Opcode.BITCAST: Op.Bitcast, Opcode.CONSTRUCT: Op.CompositeConstruct}
 
 Specialise = Callable[[Function, tuple[Place, ...]], int]
@@ -34,10 +29,12 @@ class _Label:
 
 
 class FunctionWriter:
-    def __init__(self, declared: Declarations, places: Mapping[Value, Place], specialise: Specialise) -> None:
+    def __init__(
+        self, declared: Declarations, invocation: InvocationIds, places: Mapping[Value, Place], specialise: Specialise
+    ) -> None:
         """`places` has the buffers and workgroup variables that the function may use."""
         self.declared, self.words, self.specialise = declared, declared.words, specialise
-        self.places = dict(places)
+        self.invocation, self.places = invocation, dict(places)
         self.ids: dict[Value, int] = {}
         self.code = Code(declared)
         self.opening = Code(declared)
@@ -165,9 +162,7 @@ class FunctionWriter:
                 values = [self.ids[value] for value in operation.memory_operands()[2]]
                 return memory.atomic(code, attribute, self.place(operation), values)
             case Opcode.ID:
-                kind, dimension = attribute
-                all_three = code.compute(Op.Load, ID_VECTOR, self.declared.built_in(_BUILT_INS[kind]))
-                return code.compute(Op.CompositeExtract, of, all_three, dimension)
+                return self.invocation.load(code, *attribute)
             case Opcode.CALL:
                 return self.call(operation)
         operands, source = [self.ids[value] for value in operation.operands], operation.operands[0].type

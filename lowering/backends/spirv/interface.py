@@ -36,7 +36,7 @@ class ShaderInterface:
 
 
 def interface_of(shader: Shader) -> ShaderInterface:
-    """The n-th buffer parameter is binding n. The other parameters are push constants, laid out as a struct's fields."""
+    """The n-th buffer parameter is binding n. The others are push constants, laid out as a struct's fields."""
     buffers: list[BufferBinding] = []
     constants: list[PushConstant] = []
     end = 0

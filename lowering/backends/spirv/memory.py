@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from hsamd.lowering.backends.spirv.arithmetic import convert
 from hsamd.lowering.backends.spirv.code import Code
-from hsamd.lowering.backends.spirv.spec import Capability, MemorySemantics, Op, Scope, StorageClass
+from hsamd.lowering.backends.spirv.spec import (
+    NO_CONTROL,
+    Capability,
+    Extended,
+    MemorySemantics,
+    Op,
+    Scope,
+    StorageClass,
+)
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.opcodes import Atomic
 from hsamd.schemas.errors import NotSupportedError
@@ -24,6 +32,7 @@ _ATOMICS = {
     Atomic.COMPARE_EXCHANGE: Op.AtomicCompareExchange,
 }
 _SIGNED_ATOMICS = _ATOMICS | {Atomic.MIN: Op.AtomicSMin, Atomic.MAX: Op.AtomicSMax}
+_SIGNED_EXTREMES = {Atomic.MIN: Extended.SMin, Atomic.MAX: Extended.SMax}
 
 
 class Place(NamedTuple):
@@ -51,8 +60,10 @@ def _pointer(code: Code, place: Place) -> int:
 
 
 def _members(code: Code, place: Place) -> list[Place]:
-    """Those to copy one by one, if any: a laid-out array or struct has another type than its value."""
-    if not (place.is_laid_out and isinstance(place.type, t.Array | t.Struct)):
+    """Those to copy one by one, if any: the laid-out type has other members than the value's."""
+    if not (place.is_laid_out and isinstance(place.type, t.Vector | t.Array | t.Struct)):
+        return []
+    if isinstance(place.type, t.Vector) and place.type.count != 3:
         return []
     if place.type.size > MAX_WHOLE_SIZE:
         raise NotSupportedError(
@@ -64,23 +75,24 @@ def _members(code: Code, place: Place) -> list[Place]:
 def load(code: Code, place: Place) -> int:
     if members := _members(code, place):
         return code.compute(Op.CompositeConstruct, place.type, *(load(code, member) for member in members))
-    if not (place.is_laid_out and place.type == t.BOOL):
+    if not place.is_laid_out:
         return code.compute(Op.Load, place.type, _pointer(code, place))
-    if code.words.dialect.bools_in_words:
+    if place.type == t.BOOL and code.words.dialect.bools_in_words:
         return load_bool_in_word(code, *_word_around(code, place))
-    return convert(code, load(code, place._replace(type=t.U8)), t.U8, t.BOOL)
+    stored = code.declared.stored_as(place.type)
+    return convert(code, code.compute(Op.Load, stored, _pointer(code, place)), stored, place.type)
 
 
 def store(code: Code, place: Place, value: int) -> None:
     if members := _members(code, place):
         for index, member in enumerate(members):
             store(code, member, code.compute(Op.CompositeExtract, member.type, value, index))
-    elif not (place.is_laid_out and place.type == t.BOOL):
+    elif not place.is_laid_out:
         code.add(Op.Store, _pointer(code, place), value)
-    elif code.words.dialect.bools_in_words:
+    elif place.type == t.BOOL and code.words.dialect.bools_in_words:
         _store_bool_in_word(code, *_word_around(code, place), value)
     else:
-        store(code, place._replace(type=t.U8), convert(code, value, t.BOOL, t.U8))
+        code.add(Op.Store, _pointer(code, place), convert(code, value, place.type, code.declared.stored_as(place.type)))
 
 
 def _word_around(code: Code, byte: Place) -> tuple[Place, int]:
@@ -113,11 +125,35 @@ def atomic(code: Code, kind: Atomic, place: Place, values: Sequence[int]) -> int
         if not code.words.dialect.has_64_bit_atomics:
             raise NotSupportedError(f"64-bit atomics are not supported in {code.words.dialect.name}")
         code.words.capabilities.add(Capability.Int64Atomics)
+    if place.is_laid_out and code.declared.stored_as(place.type) != place.type:
+        return _signed_atomic_on_unsigned(code, kind, place, values)
     op = (_SIGNED_ATOMICS if place.type in (t.I32, t.I64) else _ATOMICS)[kind]
     scope = code.declared.u32(Scope.Workgroup if place.storage is StorageClass.Workgroup else Scope.Device)
     # OpAtomicCompareExchange has semantics for either outcome, and takes the new value before the expected one.
     semantics = [code.declared.u32(MemorySemantics.Relaxed)] * len(values)
     return code.compute(op, place.type, _pointer(code, place), scope, *semantics, *reversed(values))
+
+
+def _signed_atomic_on_unsigned(code: Code, kind: Atomic, place: Place, values: Sequence[int]) -> int:
+    word = place._replace(type=t.U32)
+    if kind not in _SIGNED_EXTREMES:
+        old = atomic(code, kind, word, [convert(code, value, t.I32, t.U32) for value in values])
+        return convert(code, old, t.U32, t.I32)
+    # Only these depend on the sign. Read, compute and exchange, until nobody else has written in between.
+    header, attempt, again, done = (code.words.new_id() for _ in range(4))
+    code.add(Op.Branch, header)
+    code.add(Op.Label, header)
+    code.add(Op.LoopMerge, done, again, NO_CONTROL)
+    code.add(Op.Branch, attempt)
+    code.add(Op.Label, attempt)
+    old = atomic(code, Atomic.OR, place, [code.declared.constant(0, t.I32)])
+    new = code.compute(_SIGNED_EXTREMES[kind], t.I32, old, *values)
+    seen = atomic(code, Atomic.COMPARE_EXCHANGE, place, [old, new])
+    code.add(Op.BranchConditional, code.compute(Op.IEqual, t.BOOL, seen, old), done, again)
+    code.add(Op.Label, again)
+    code.add(Op.Branch, header)
+    code.add(Op.Label, done)
+    return old
 
 
 def barrier(code: Code) -> None:

@@ -29,6 +29,10 @@ class Dialect:
     """Data parameters get the binding after the last buffer, because push constants would get no fixed slot."""
     bools_in_words: bool = False
     """A bool in memory is still a byte, but is reached through the 32-bit word that it lies in."""
+    unsigned_memory: bool = False
+    """An i32 in memory is declared as a u32, because glslang miscompiles signed atomics on HLSL's buffers."""
+    has_workgroup_count: bool = True
+    """If not, the host gives it in a uniform buffer, two bindings after the last buffer."""
     name_suffix: str = ""
     """Keeps names apart from a language's own words, not all of which `spirv-cross` knows."""
 
