@@ -26,10 +26,12 @@ _EXPORTS = {
     "api.reporting": "report",
     "api.resources": "KernelRow kernels next_wave",
     "api.scanning": "Scan load scan",
+    "api.tosa_validating": "tosa_validate",
     "checks.gpu_fit": "Verdict",
     "checks.rules": "Finding",
     "lowering.kernel_spec": "KernelSpec Resources",
     "lowering.signature": "KernelSignature Parameter",
+    "lowering.tosa.options": "ValidationOptions",
     "schemas.enums": "Access AddressSpace KernelKind Language ValueKind ValueType",
     "schemas.errors": "CheckError CompileError Error InputError IrError LinkError MetadataError NotSupportedError"
     " OutputError Remark TargetError",

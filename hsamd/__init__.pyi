@@ -18,10 +18,12 @@ from hsamd.api.packaging import EntryRow, bundle, extract, list_entries
 from hsamd.api.reporting import report
 from hsamd.api.resources import KernelRow, kernels, next_wave
 from hsamd.api.scanning import Scan, load, scan
+from hsamd.api.tosa_validating import tosa_validate
 from hsamd.checks.gpu_fit import Verdict
 from hsamd.checks.rules import Finding
 from hsamd.lowering.kernel_spec import KernelSpec, Resources
 from hsamd.lowering.signature import KernelSignature, Parameter
+from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.schemas.enums import Access, AddressSpace, KernelKind, Language, ValueKind, ValueType
 from hsamd.schemas.errors import (
     CheckError,
@@ -75,6 +77,7 @@ __all__ = [
     "Scan",
     "Target",
     "TargetError",
+    "ValidationOptions",
     "ValueKind",
     "ValueType",
     "Verdict",
@@ -103,4 +106,5 @@ __all__ = [
     "scan",
     "schema",
     "set_fields",
+    "tosa_validate",
 ]

@@ -31,7 +31,9 @@ COMMANDS = {
     "link": "link relocatable objects into a loadable code object",
     "emit": "write a loadable code object from signatures and raw machine code",
     "compile": "compile LLVM IR into a loadable code object",
+    "tosa-validate": "check a TOSA graph against a profile and a level",
     "schema": "print the JSON Schema of metadata",
+    "completion": "print a completion script for bash, zsh or fish",
 }
 """Each is the module of that name in `commands`, with `configure(parser)` and `run(options, console)`."""
 

@@ -119,9 +119,10 @@ class Graph(NamedTuple):
     resources: dict[str, tuple[int, int]]
     """The span of each `dense_resource`'s hex digits, which start with four bytes of alignment."""
 
-    def integers(self, dense: Dense) -> list[int] | None:
+    def integers(self, dense: Dense, *, of_any_size: bool = False) -> list[int] | None:
         """The values of a small constant of integers, as written: one for a splat. None if it has other values."""
-        if dense.is_resource or dense.end - dense.start > _SMALL or not isinstance(dense.type, TensorType):
+        is_too_long = dense.end - dense.start > _SMALL and not of_any_size
+        if dense.is_resource or is_too_long or not isinstance(dense.type, TensorType):
             return None
         text, element = self.source.text[dense.start : dense.end].strip(), dense.type.element.name
         try:

@@ -1,26 +1,11 @@
 """What a graph is validated against."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import Self
 
 from hsamd.schemas.errors import InputError
 
-
-class Level(NamedTuple):
-    name: str
-    max_rank: int
-    max_kernel: int
-    max_stride: int
-    max_scale: int
-    max_log2_size: int
-    max_nesting: int
-    max_tensor_list_size: int
-
-
-LEVELS = {
-    "8k": Level("8k", 6, 8192, 8192, 256, 31, 6, 64),
-    "none": Level("none", 32, 2**31 - 1, 2**31 - 1, 2048, 63, 256, 256),
-}
+LEVELS = ("8k", "none")
 PROFILES = ("pro_int", "pro_fp")
 EXTENSIONS = (
     *("int16", "int4", "bf16", "fp8e4m3", "fp8e5m2", "fft"),
@@ -55,7 +40,7 @@ class ValidationOptions:
         return self
 
     def set_level(self, level: str) -> Self:
-        self.level = _known("level", level, tuple(LEVELS))
+        self.level = _known("level", level, LEVELS)
         return self
 
     def enable_strict_operation_spec_alignment(self, enable: bool = True) -> Self:

@@ -1,6 +1,6 @@
 """Operations in MLIR text: the generic form, and the custom forms that MLIR 22 gives TOSA, `func` and modules.
 
-Another dialect's custom form is passed over to the end of its line, keeping only its results and regions.
+Another dialect's custom form is passed over up to a line that starts a statement, keeping its results and regions.
 """
 
 import re
@@ -17,6 +17,7 @@ _ALIAS = re.compile(r"[!#][\w$.-]+(?=\s*=)")
 _RESOURCE = re.compile(r'([\w$.-]+|"[^"\n]*")\s*:\s*"0x')
 _FOREIGN_TOKEN = re.compile(rf"[\w$.^@#!%-]+|{STRING.pattern}|\S")
 _OPENS_REGION = re.compile(r"\{[ \t]*(?:\r?\n|//|%|\^)")
+_STATEMENT = re.compile(r'%[\w$.:%, -]+=|"|\^|\{-#|[!#][\w$.-]+\s*=|[A-Za-z_]\w*\.|(?:return|call|module)\b')
 _SHORT_NAMES = {"module": "builtin.module", "return": "func.return", "call": "func.call"}
 _ISOLATED = ("builtin.module", "func.func")
 
@@ -309,13 +310,13 @@ class _Parser(Reader):
         self.expect(",")
         return self.terminator(op)
 
+    def at_next_statement(self) -> bool:
+        starts_a_line = self.text.find("\n", self.token_end, self.position) >= 0
+        return starts_a_line and _STATEMENT.match(self.text, self.position) is not None
+
     def foreign(self, op: Op, result_count: int) -> Sequence[Type | None]:
         introduced: list[Value] = []
-        while (
-            self.position < len(self.text)
-            and not self.at("}")
-            and self.text.find("\n", self.token_end, self.position) < 0
-        ):
+        while self.position < len(self.text) and not self.at("}") and not self.at_next_statement():
             if _OPENS_REGION.match(self.text, self.position):
                 self.region(op, introduced)
                 introduced = []

@@ -1,0 +1,51 @@
+"""Validating TOSA graphs."""
+
+from collections.abc import Callable, Iterable
+
+from hsamd.api import files
+from hsamd.checks.rules import Finding
+from hsamd.lowering.ir.walking import Location
+from hsamd.lowering.tosa.options import ValidationOptions
+from hsamd.lowering.tosa.parser import parse
+from hsamd.lowering.tosa.syntax import MlirSyntaxError
+from hsamd.lowering.tosa.validation import Violation, validate
+from hsamd.schemas.errors import Error, InputError
+
+_BYTECODE = b"ML\xefR"
+
+
+def tosa_validate(
+    sources: files.Source | Iterable[files.Source],
+    options: ValidationOptions | None = None,
+    *,
+    on_error: Callable[[Error], None] | None = None,
+) -> list[Finding]:
+    """All that is wrong with graphs in MLIR text. One that cannot be parsed is a finding too.
+
+    A file that cannot be opened raises `InputError`, unless `on_error` takes it.
+    """
+    findings = []
+    for source in [sources] if isinstance(sources, files.SOURCE_TYPES) else sources:
+        try:
+            given = files.read(source, may_map=True)
+        except InputError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+            continue
+        for location, rule, message in _violations(given, options or ValidationOptions()):
+            findings.append(Finding("error", rule, str(location), None, message))
+    return findings
+
+
+def _violations(given: files.Input, options: ValidationOptions) -> list[Violation]:
+    location, cause = Location(given.name, 1, 1), "is MLIR bytecode; mlir-opt turns it into text"
+    try:
+        if given.data[: len(_BYTECODE)] != _BYTECODE:
+            # As for mlir-opt, an empty file is an empty module.
+            return validate(parse(given.name, given.text("MLIR text") if given.data else ""), options)
+    except MlirSyntaxError as error:
+        location, cause = error.location, error.cause
+    except InputError as error:
+        cause = str(error)
+    return [Violation(location, "tosa-syntax", cause)]

@@ -1,0 +1,121 @@
+"""What strict alignment with the specification adds: constant operands, and the conditions that mlir-opt enforces."""
+
+from collections.abc import Callable
+
+from hsamd.lowering.tosa.validation.subject import Complaints, Subject, element_count, is_constant
+
+_CONSTANT_OPERANDS = {
+    *("input_zp", "input1_zp", "weight_zp", "output_zp", "a_zp", "b_zp"),
+    *("multiplier", "shift", "table", "pad_const"),
+}
+_MAX_IMAGE_SIZE, _MAX_NUMERATOR, _MAX_DOWNSCALE = 16383, 2048, 16
+
+
+def constant_operands(subject: Subject) -> Complaints:
+    if "dynamic" in subject.options.extensions or subject.op.name == "tosa.apply_scale":
+        return
+    for field, value in subject.values:
+        if field.name in _CONSTANT_OPERANDS and not is_constant(value):
+            yield f"{field.name} must be a constant, but {value.name} is not; extension dynamic allows it"
+
+
+def conditions(subject: Subject) -> Complaints:
+    if subject.op.name in _CONDITIONS:
+        yield from _CONDITIONS[subject.op.name](subject)
+
+
+def _mul(subject: Subject) -> Complaints:
+    element, (shift,) = subject.element("input1"), subject.integers("shift", 1) or [0]
+    if element.name != "i32" and shift:
+        yield f"shift is {shift}, but must be 0 for {element}"
+    elif not 0 <= shift <= 63:
+        yield f"shift is {shift}, but must be from 0 to 63"
+
+
+def _table(subject: Subject) -> Complaints:
+    element, length = subject.element("input1"), element_count(subject.shape("table"))
+    wanted = 256 if element.name == "i8" else 513
+    if length not in (None, wanted):
+        yield f"table has {length} entries, but must have {wanted} for {element}"
+
+
+def _pad(subject: Subject) -> Complaints:
+    dense = subject.constant("padding")
+    if (least := min((dense and subject.graph.integers(dense)) or [0])) < 0:
+        yield f"padding has {least}, but must not be negative"
+
+
+def _rescale(subject: Subject) -> Complaints:
+    given = subject.attributes
+    types = {side: subject.element(side).name for side in ("input", "output")}
+    unsigned = [f"{side}_unsigned" for side in types if given[f"{side}_unsigned"]]
+    if given["scale32"] and types["input"] == "i48":
+        yield "scale32 must be false for an input of i48"
+    if not given["scale32"] and given["rounding_mode"] == "DOUBLE_ROUND":
+        yield "rounding_mode DOUBLE_ROUND needs scale32"
+    if len(unsigned) == 2:
+        yield "input_unsigned and output_unsigned cannot both be true"
+    for side, element in types.items():
+        if unsigned and element in ("i32", "i48"):
+            yield f"{' and '.join(unsigned)} must be false for an {side} of {element}"
+
+
+def _resize(subject: Subject) -> Complaints:
+    before, after = subject.shape("input"), subject.shape("output")
+    if before is None or after is None:
+        yield "input and output must have a rank"
+        return
+    largest = max(size or 0 for size in before[1:3] + after[1:3])
+    if None not in before + after and largest > _MAX_IMAGE_SIZE:
+        yield f"a height or width is {largest}, but must be at most {_MAX_IMAGE_SIZE}"
+    scale, offsets, borders = subject.integers("scale", 4), subject.integers("offset", 2), subject.integers("border", 2)
+    if not (scale and offsets and borders) or min(scale) < 1:
+        return
+    for index, letter in enumerate("yx"):
+        (numerator, denominator), offset, border = scale[2 * index : 2 * index + 2], offsets[index], borders[index]
+        ranges = {
+            f"scale_{letter}_n": (numerator, 1, _MAX_NUMERATOR),
+            f"scale_{letter}_d": (denominator, 1, _MAX_DOWNSCALE * numerator - 1),
+            f"offset_{letter}": (offset, -numerator, _MAX_DOWNSCALE * numerator - 1),
+            f"border_{letter}": (border, -_MAX_DOWNSCALE * numerator, numerator - 1),
+        }
+        for name, (value, least, most) in ranges.items():
+            if not least <= value <= most:
+                yield f"{name} is {value}, but must be from {least} to {most}"
+        if (size := before[index + 1]) is not None:
+            span = (size - 1) * numerator - offset + border
+            if span % denominator:
+                yield f"the scaled extent in {letter}, {span}, must be a multiple of scale_{letter}_d, {denominator}"
+            elif after[index + 1] not in (None, wanted := span // denominator + 1):
+                yield f"dimension {index + 1} of output is {after[index + 1]}, but the scale gives {wanted}"
+
+
+def _scatter(subject: Subject) -> Complaints:
+    dense = subject.constant("indices")
+    indices = dense and subject.graph.integers(dense, of_any_size=True)
+    width = subject.sizes("indices", 2)[1]
+    if indices and width and width > 1:
+        batches = (indices[start : start + width] for start in range(0, len(indices), width))
+        if any(len(set(batch)) < width for batch in batches):
+            yield "indices must not repeat within a batch"
+
+
+def _isolated_regions(subject: Subject) -> Complaints:
+    for name, (block,) in zip(subject.operator.regions, subject.op.regions, strict=True):
+        ops = [inner for op in block.ops for inner in op.walk()]
+        blocks = [block, *(inner for op in ops for region in op.regions for inner in region)]
+        own = {value for inner in blocks for value in inner.arguments} | {value for op in ops for value in op.results}
+        if outer := dict.fromkeys(value.name for op in ops for value in op.operands if value not in own):
+            yield f"{name} uses {', '.join(outer)} from outside, but may only use its own arguments"
+
+
+_CONDITIONS: dict[str, Callable[[Subject], Complaints]] = {
+    "tosa.mul": _mul,
+    "tosa.table": _table,
+    "tosa.pad": _pad,
+    "tosa.rescale": _rescale,
+    "tosa.resize": _resize,
+    "tosa.scatter": _scatter,
+    "tosa.cond_if": _isolated_regions,
+    "tosa.while_loop": _isolated_regions,
+}

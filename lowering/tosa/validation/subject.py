@@ -1,0 +1,87 @@
+"""An operation as the rules see it: its values by name, and the constants behind them."""
+
+from collections.abc import Iterator
+from math import prod
+
+from hsamd.lowering.tosa.graph import Dense, Element, Graph, Op, TensorType, Value
+from hsamd.lowering.tosa.options import ValidationOptions
+from hsamd.lowering.tosa.validation.operators import operator
+
+Shape = tuple[int | None, ...]
+Complaints = Iterator[str]
+_CONSTANT_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
+
+
+class Subject:
+    """The operation must have as many operands and results as its operator."""
+
+    def __init__(self, op: Op, graph: Graph, options: ValidationOptions) -> None:
+        self.op, self.graph, self.options = op, graph, options
+        self.attributes = op.attributes
+        self.operator = operator(op.name)
+        self.values = self.operator.values(op)
+        self._named = {field.name: value for field, value in reversed(self.values)}
+
+    def shape(self, name: str) -> Shape | None:
+        return shape_of(self._named[name])
+
+    def sizes(self, name: str, rank: int) -> Shape:
+        """The shape of a value whose rank the operator fixes."""
+        return self.shape(name) or (None,) * rank
+
+    def element(self, name: str) -> Element:
+        """The element type of an operand or a result, or the type that an attribute gives."""
+        return element_of(self._named[name]) if name in self._named else self.attributes[name]
+
+    def constant(self, name: str) -> Dense | None:
+        producer = self._named[name].producer
+        dense = producer and producer.attributes.get(_CONSTANT_ATTRIBUTES.get(producer.name, ""))
+        return dense if isinstance(dense, Dense) else None
+
+    def integers(self, name: str, count: int) -> list[int] | None:
+        """The `count` elements of an operand, if they are known."""
+        dense = self.constant(name)
+        return dense and expanded(self.graph, dense, count)
+
+    def variable_type(self) -> TensorType:
+        """Of a `tosa.variable`."""
+        sizes = self.attributes["var_shape"]
+        if isinstance(sizes, Dense):
+            rank = element_count(getattr(sizes.type, "shape", None)) or 0
+            sizes = expanded(self.graph, sizes, min(rank, 64)) or []
+        shape = tuple(size if isinstance(size, int) and size >= 0 else None for size in sizes)
+        return TensorType(shape, self.attributes["type"])
+
+
+def expanded(graph: Graph, dense: Dense, count: int) -> list[int] | None:
+    values = graph.integers(dense) or []
+    return values if len(values) == count else values * count if len(values) == 1 else None
+
+
+def is_constant(value: Value) -> bool:
+    return value.producer is not None and value.producer.name in _CONSTANT_ATTRIBUTES
+
+
+def shape_of(value: Value) -> Shape | None:
+    return value.type.shape if isinstance(value.type, TensorType) else None
+
+
+def element_of(value: Value) -> Element:
+    if isinstance(value.type, TensorType):
+        return value.type.element
+    return value.type if isinstance(value.type, Element) else Element(str(value.type))
+
+
+def element_count(shape: Shape | None) -> int | None:
+    return None if shape is None or None in shape else prod(size or 0 for size in shape)
+
+
+def are_compatible(first: Shape | None, second: Shape | None) -> bool:
+    """Whether they could be the same once all sizes are known."""
+    if first is None or second is None or first == second:
+        return True
+    return len(first) == len(second) and all(a == b or None in (a, b) for a, b in zip(first, second, strict=True))
+
+
+def spelt(shape: Shape | None) -> str:
+    return "unranked" if shape is None else f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
