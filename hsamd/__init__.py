@@ -19,6 +19,7 @@ _EXPORTS = {
     "api.entries": "CodeObject Entry",
     "api.generating": "generate",
     "api.gpu_checking": "check_gpu",
+    "api.graphs": "CompiledGraph LoweredGraph compile_graph lower_graph",
     "api.launching": "ArgumentSlot Packer argument_layout host_struct",
     "api.linking": "link",
     "api.metadata_input": "read_metadata",
@@ -32,6 +33,7 @@ _EXPORTS = {
     "lowering.kernel_spec": "KernelSpec Resources",
     "lowering.signature": "KernelSignature Parameter",
     "lowering.tosa.options": "ValidationOptions",
+    "lowering.tosa.plan": "LaunchPlan PlannedArgument PlannedBuffer PlannedKernel",
     "schemas.enums": "Access AddressSpace KernelKind Language ValueKind ValueType",
     "schemas.errors": "CheckError CompileError Error InputError IrError LinkError MetadataError NotSupportedError"
     " OutputError Remark TargetError",

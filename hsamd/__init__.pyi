@@ -11,6 +11,7 @@ from hsamd.api.emitting import emit
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.generating import generate
 from hsamd.api.gpu_checking import check_gpu
+from hsamd.api.graphs import CompiledGraph, LoweredGraph, compile_graph, lower_graph
 from hsamd.api.launching import ArgumentSlot, Packer, argument_layout, host_struct
 from hsamd.api.linking import link
 from hsamd.api.metadata_input import read_metadata
@@ -24,6 +25,7 @@ from hsamd.checks.rules import Finding
 from hsamd.lowering.kernel_spec import KernelSpec, Resources
 from hsamd.lowering.signature import KernelSignature, Parameter
 from hsamd.lowering.tosa.options import ValidationOptions
+from hsamd.lowering.tosa.plan import LaunchPlan, PlannedArgument, PlannedBuffer, PlannedKernel
 from hsamd.schemas.enums import Access, AddressSpace, KernelKind, Language, ValueKind, ValueType
 from hsamd.schemas.errors import (
     CheckError,
@@ -51,6 +53,7 @@ __all__ = [
     "CheckError",
     "CodeObject",
     "CompileError",
+    "CompiledGraph",
     "Diff",
     "Entry",
     "EntryRow",
@@ -65,13 +68,18 @@ __all__ = [
     "KernelSignature",
     "KernelSpec",
     "Language",
+    "LaunchPlan",
     "LinkError",
+    "LoweredGraph",
     "Metadata",
     "MetadataError",
     "NotSupportedError",
     "OutputError",
     "Packer",
     "Parameter",
+    "PlannedArgument",
+    "PlannedBuffer",
+    "PlannedKernel",
     "Remark",
     "Resources",
     "Scan",
@@ -86,6 +94,7 @@ __all__ = [
     "check",
     "check_gpu",
     "compile",
+    "compile_graph",
     "convert",
     "descriptors",
     "diff",
@@ -100,6 +109,7 @@ __all__ = [
     "link",
     "list_entries",
     "load",
+    "lower_graph",
     "next_wave",
     "read_metadata",
     "report",

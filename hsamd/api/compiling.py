@@ -1,18 +1,21 @@
-"""`compile`: LLVM IR or an `IrModule` to a loadable code object."""
+"""`compile`: LLVM IR, a TOSA graph or an `IrModule` to a loadable code object."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from hsamd.api import files
 from hsamd.api.checking import refuse_errors
+from hsamd.api.graphs import compile_graph, is_graph
 from hsamd.codeobj.identify import BITCODE_MAGICS
 from hsamd.lowering.llvm.compiler import compile_ir
 from hsamd.lowering.llvm.parsing import Ir
-from hsamd.schemas.errors import InputError, NotSupportedError
+from hsamd.schemas.errors import InputError, NotSupportedError, TargetError
 from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
     from hsamd.lowering.ir.module import IrModule
+
+_SHADER_TARGETS = ("spirv", "glsl", "hlsl", "metal")
 
 
 def compile(
@@ -25,27 +28,37 @@ def compile(
     allow_undefined: bool = False,
     check: bool = True,
 ) -> bytes:
-    """A loadable code object from LLVM IR text or bitcode, or from an `IrModule`. It needs the extra `compile`.
+    """A loadable code object from LLVM IR text or bitcode, a TOSA graph or an `IrModule`; with the extra `compile`.
 
     What the module uses of `libraries`, such as ROCm's `ocml.bc`, is linked in before it is optimised. LLVM runs in a
     child process, which is kept for the next call. Its errors raise `CompileError`, and its warnings are `Remark`s.
 
-    An `IrModule` takes no libraries. Its target may also be `spirv`, or with one shader `glsl`, `hlsl` or `metal`.
+    A graph or an `IrModule` takes no libraries. Its target may also be `spirv`, or with one kernel `glsl`, `hlsl` or
+    `metal`. `compile_graph` also gives a graph's launch plan.
     """
+    is_for_shaders = str(target).lower() in _SHADER_TARGETS
+    if not is_for_shaders:
+        _ = Target.parse(target).gpu  # An unknown GPU is not the input's fault, so it is refused before that is named.
     if not isinstance(source, files.SOURCE_TYPES):
-        if libraries:
-            raise NotSupportedError("only LLVM IR can be linked with libraries")
+        refuse_libraries(libraries)
         return _compile_module(source, target, optimization, code_object_version, check)
-    target = Target.parse(target)
-    _ = target.gpu  # An unknown GPU is not the input's fault, so it is refused before the input is named.
-    name, ir = _read_ir(source)
+    given = files.read(source)
+    if is_graph(given):
+        refuse_libraries(libraries)
+        graph = compile_graph(
+            given, target, optimization=optimization, code_object_version=code_object_version, check=check
+        )
+        return _only_file(graph.files, graph.plan.name, target, f"compile_graph(source, '{target}')")
+    name, ir = _read_ir(given)
+    if is_for_shaders:
+        raise TargetError(f"{name}: only a TOSA graph compiles to {target}; LLVM IR needs an AMD GPU, such as gfx942")
     linked = [
         _read_ir(library) for library in ([libraries] if isinstance(libraries, files.SOURCE_TYPES) else libraries)
     ]
     with files.located(name):
         compiled = compile_ir(
             ir,
-            target,
+            Target.parse(target),
             libraries=linked,
             optimization=optimization,
             code_object_version=code_object_version,
@@ -56,23 +69,29 @@ def compile(
         return compiled
 
 
+def refuse_libraries(libraries: object) -> None:
+    if libraries:
+        raise NotSupportedError("only LLVM IR can be linked with libraries")
+
+
+def _only_file(outputs: dict[str, bytes], name: str, target: str | Target, instead: str) -> bytes:
+    if len(outputs) != 1:
+        raise NotSupportedError(f"{target} has a file for each shader, and '{name}' has {len(outputs)}; use {instead}")
+    return next(iter(outputs.values()))
+
+
 def _compile_module(
     module: "IrModule", target: str | Target, optimization: int, version: int | None, check: bool
 ) -> bytes:
-    from hsamd.lowering.backends import SHADING_LANGUAGES, backend_for
+    from hsamd.lowering.backends import backend_for
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
     from hsamd.lowering.ir.module import IrModule
 
     if not isinstance(module, IrModule):
-        raise InputError(f"expected LLVM IR, its path, or an IrModule; found {type(module).__name__}")
-    if str(target).lower() in ("spirv", *SHADING_LANGUAGES):
-        outputs = list(backend_for(target).translate(module).values())
-        if len(outputs) != 1:
-            raise NotSupportedError(
-                f"{target} has a file for each shader, and '{module.name}' has {len(outputs)}; "
-                f"use backend_for('{target}').translate(module)"
-            )
-        return outputs[0]
+        raise InputError(f"expected LLVM IR or a TOSA graph, its path, or an IrModule; found {type(module).__name__}")
+    if str(target).lower() in _SHADER_TARGETS:
+        outputs = backend_for(target).translate(module)
+        return _only_file(outputs, module.name, target, f"backend_for('{target}').translate(module)")
     compiled = AmdgpuBackend(target, optimization=optimization, code_object_version=version).compile(module)
     if check:
         refuse_errors(compiled)

@@ -76,27 +76,58 @@ def located(place: str) -> Iterator[None]:
 
 def write(path: Path, data: bytes | memoryview) -> None:
     """Write a file whole or not at all. One that exists keeps its permissions, and a link to it stays a link."""
-    try:
+    with staged(path, data):
+        pass
+
+
+@contextmanager
+def staged(path: Path, data: bytes | memoryview) -> Iterator[None]:
+    """As `write`, but the file takes its place only when the block ends well, so that several can succeed together."""
+    with _writing(path):
         mode = os.stat(path).st_mode if os.path.exists(path) else None
-        if mode is None or stat.S_ISREG(mode):
-            _replace(os.path.realpath(path), data, mode)
-        else:  # A device or a pipe cannot be replaced.
-            with open(path, "wb") as file:
-                file.write(data)
+        final = os.path.realpath(path)
+    if mode is not None and not stat.S_ISREG(mode):  # A device or a pipe cannot be replaced.
+        with _writing(path), open(path, "wb") as file:
+            file.write(data)
+        yield
+        return
+    draft = os.path.join(os.path.dirname(final), f".hsamd-{os.urandom(6).hex()}")
+    try:
+        with _writing(path), open(draft, "xb") as file:
+            if mode is not None:
+                os.chmod(draft, stat.S_IMODE(mode))
+            file.write(data)
+        yield
+        with _writing(path):
+            os.replace(draft, final)
+    finally:
+        with suppress(OSError):
+            os.remove(draft)
+
+
+@contextmanager
+def directory(path: Path) -> Iterator[None]:
+    """A directory for the block to write into. What had to be made for it is removed again if the block fails."""
+    missing, place = [], os.path.abspath(path)
+    while not os.path.lexists(place):
+        missing.append(place)
+        place = os.path.dirname(place)
+    try:
+        with _writing(path):
+            os.makedirs(path, exist_ok=True)
+        yield
+    except BaseException:
+        for place in missing:
+            with suppress(OSError, ValueError):
+                os.rmdir(place)
+        raise
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except (OSError, ValueError) as error:
         raise OutputError(f"{os.fspath(path)}: cannot write it: {reason(error)}") from error
-
-
-def _replace(path: str, data: bytes | memoryview, mode: int | None) -> None:
-    draft = os.path.join(os.path.dirname(path), f".hsamd-{os.urandom(6).hex()}")
-    try:
-        with open(draft, "xb") as file:
-            if mode is not None:
-                os.chmod(draft, stat.S_IMODE(mode))
-            file.write(data)
-        os.replace(draft, path)
-    finally:
-        with suppress(OSError):
-            os.remove(draft)

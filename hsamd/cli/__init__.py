@@ -30,7 +30,7 @@ COMMANDS = {
     "bundle": "put code objects into an offload bundle",
     "link": "link relocatable objects into a loadable code object",
     "emit": "write a loadable code object from signatures and raw machine code",
-    "compile": "compile LLVM IR into a loadable code object",
+    "compile": "compile LLVM IR or a TOSA graph into a code object or shaders",
     "tosa-validate": "check a TOSA graph against a profile and a level",
     "schema": "print the JSON Schema of metadata",
     "completion": "print a completion script for bash, zsh or fish",

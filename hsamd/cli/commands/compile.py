@@ -1,21 +1,37 @@
-"""Compile LLVM IR text or bitcode into a loadable code object.
+"""Compile LLVM IR into a loadable code object, or a TOSA graph into kernels and their launch plan.
 
-It needs no LLVM program, only the extra: pip install 'hsamd[compile]'.
+It needs no LLVM program, only extras: pip install 'hsamd[compile]' for AMD GPUs, and 'hsamd[tosa]' for graphs.
+For glsl, hlsl and metal, OUT is a directory with a file for each kernel.
 
-example:
+examples:
   hsamd compile examples/saxpy.ll --target gfx942 -o saxpy.co
+  hsamd compile examples/mlp.mlir --target spirv -o mlp.spv --plan mlp.json
 """
 
+import os
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 
 import hsamd
+from hsamd.api import files
+from hsamd.api.compiling import refuse_libraries
+from hsamd.api.graphs import CompiledGraph, is_graph
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
+from hsamd.schemas.errors import InputError, OutputError
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="LLVM IR text or bitcode; - for stdin")
-    parser.add_argument("--target", required=True, metavar="ID", help="the GPU, such as gfx942 or gfx90a:xnack-")
+    parser.add_argument(
+        "input", metavar="IN", help="LLVM IR text or bitcode, or a TOSA graph in MLIR text; - for stdin"
+    )
+    parser.add_argument(
+        "--target",
+        required=True,
+        metavar="ID",
+        help="the GPU, such as gfx942 or gfx90a:xnack-; for a graph also spirv, glsl, hlsl or metal",
+    )
+    parser.add_argument("--plan", metavar="FILE", help="write a graph's launch plan as JSON; - for stdout")
     parser.add_argument(
         "--library", action="append", default=[], metavar="FILE", help="bitcode to link in, such as ocml.bc; repeatable"
     )
@@ -29,13 +45,29 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
+    given = files.read(options.input)
+    settings = {name: getattr(options, name) for name in ("optimization", "code_object_version", "check")}
+    if is_graph(given):
+        refuse_libraries(options.library)
+        _deliver_graph(hsamd.compile_graph(given, options.target, **settings), options.output, options.plan, console)
+        return
+    if options.plan is not None:
+        raise InputError(f"{given.name}: is no TOSA graph in MLIR text, and only a graph has a launch plan")
     code_object = hsamd.compile(
-        options.input,
-        options.target,
-        libraries=options.library,
-        optimization=options.optimization,
-        code_object_version=options.code_object_version,
-        allow_undefined=options.allow_undefined,
-        check=options.check,
+        given, options.target, libraries=options.library, allow_undefined=options.allow_undefined, **settings
     )
     console.deliver(code_object, options.output)
+
+
+def _deliver_graph(graph: CompiledGraph, output: str, plan: str | None, console: Console) -> None:
+    if output == "-":
+        if graph.is_directory or plan == "-":
+            reason = "has a file for each kernel" if graph.is_directory else "and its plan cannot share standard output"
+            raise OutputError(f"{graph.plan.target} {reason}; give -o a path")
+        with files.staged(plan, graph.plan.to_json().encode()) if plan is not None else nullcontext():
+            console.deliver(next(iter(graph.files.values())), output)
+    elif plan == "-":
+        graph.save(output)
+        console.print(graph.named(os.path.basename(output)).plan.to_json())
+    else:
+        graph.save(output, plan)
