@@ -1,11 +1,9 @@
 """TOSA validation, held to mlir-opt-22 on generated graphs."""
 
 import json
-import re
 import subprocess
 import sys
 from functools import cache
-from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -27,14 +25,13 @@ def strict(profile="pro_int,pro_fp", extensions=EXTENSIONS, level="8k"):
 
 
 def mlir_opt(texts, *flags):
-    """The indices of the graphs that it refuses, and what it prints for the others."""
+    """The indices of the graphs that it refuses, and what it prints for each."""
     command = [judges.program("mlir-opt-22"), "--split-input-file", "--mlir-disable-threading", *flags]
     result = subprocess.run(command, input=SEPARATOR.join(texts), capture_output=True, text=True)
     assert result.returncode in (0, 1), result.stderr[-2000:]
-    starts = accumulate((text.count("\n") + 1 for text in texts), initial=0)
-    indices = {max(start, 1): index for index, start in enumerate(starts)}
-    lines = re.findall(r"^within split at <stdin>:(\d+) .*? error: ", result.stderr, re.MULTILINE)
-    return {indices[int(line)] for line in lines}, result.stdout
+    printed = result.stdout.split(SEPARATOR)
+    assert len(printed) == len(texts)
+    return {index for index, text in enumerate(printed) if not text.strip()}, printed
 
 
 @cache
@@ -126,7 +123,7 @@ def test_conditions(options):
 def test_the_forms_that_mlir_prints(flags):
     texts = [str(valid(name)) for name in tosa_cases.PLAIN_OPERATORS]
     texts += parsed(tosa_cases.limits, 1)[0][-30:] + parsed(tosa_cases.conditions)[0][-90:]
-    printed = mlir_opt(texts, *flags)[1].split(SEPARATOR)
+    printed = mlir_opt(texts, *flags)[1]
     assert verdicts(printed, strict()) == verdicts(texts, strict())
 
 
@@ -168,6 +165,12 @@ def test_what_is_not_checked_by_default():
     assert not messages(valid("table").having(table=(3,)), ValidationOptions("pro_int"))
     unsigned = valid("rescale").having(input={"element": "ui8"}, input_unsigned=True)
     assert not messages(unsigned) and messages(unsigned, strict())
+
+
+def test_padding_an_image_is_refused_only_in_following_mlir():
+    case = valid("pad").having(input1=(1, 2, 2, 1), padding=tosa_cases.sizes(*[1] * 8), output=(3, 4, 4, 3))
+    assert verdicts([str(case)], strict()) == [False]
+    assert not messages(case, ValidationOptions("pro_int")) and not messages(case, strict(None))
 
 
 def test_an_operation_gets_all_its_findings():

@@ -128,12 +128,15 @@ class Graph(NamedTuple):
         try:
             if not text.startswith('"'):
                 words = re.findall(r"[^\s\[\],]+", text.replace("true", "1").replace("false", "0"))
-                return [int(word, 16 if "x" in word else 10) for word in words]
+                values = [int(word, 16 if "x" in word else 10) for word in words]
+                return None if any(value.bit_length() > 64 for value in values) else values
             width = 8 if element == "index" else -(-int(element.lstrip("sui")) // 8)
             data = bytes.fromhex(text[3:-1])
         except ValueError:
             return None
-        pieces = (data[start : start + width] for start in range(0, len(data), width or 1))
+        if not 1 <= width <= 8:
+            return None
+        pieces = (data[start : start + width] for start in range(0, len(data), width))
         return [int.from_bytes(piece, "little", signed=not element.startswith("u")) for piece in pieces]
 
 

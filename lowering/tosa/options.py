@@ -47,6 +47,11 @@ class ValidationOptions:
         self.strict_operation_spec_alignment = enable
         return self
 
+    @property
+    def follows_mlir(self) -> bool:
+        """Whether the verdict must be mlir-opt's even where that refuses more than the level's limits call for."""
+        return self.strict_operation_spec_alignment and self.profile is not None
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ValidationOptions) and vars(self) == vars(other)
 

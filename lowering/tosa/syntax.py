@@ -14,14 +14,18 @@ _T = TypeVar("_T")
 _SPACE = re.compile(r"\s*(?://.*\s*)*")
 STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 WORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
-SYMBOL = re.compile(rf"@(?:[\w$.-]+|{STRING.pattern})(?:::@[\w$.-]+)*")
-_NUMBER = re.compile(r"-?(?:0x[\da-fA-F]{1,32}\b|\d{1,400}(?:\.\d*(?:[eE][-+]?\d+)?)?)", re.ASCII)
+SYMBOL = re.compile(rf"@(?:[\w$.-]+|{STRING.pattern})(?:::@(?:[\w$.-]+|{STRING.pattern}))*")
+_NUMBER = re.compile(r"(?:- *)?(?:0x[\da-fA-F]{1,32}\b|\d{1,400}(?:\.\d*(?:[eE][-+]?\d+)?)?)", re.ASCII)
 _NAMED = re.compile(r"[!#][\w$.-]+")
 _DIMENSION = re.compile(r"(\d{1,19}|\?|\*)\s*x", re.ASCII)
 _PLAIN_TYPE = re.compile(r"tensor<[\w?*]+>|!tosa\.shape<\d+>")
 _SCALAR = re.compile(r"[su]?i\d+|index|none|bf16|tf32|f(?:16|32|64|80|128|\d+E\d+M\d+\w*)")
-_BRACKET = re.compile(rf"->|[<>(){{}}\[\]]|{STRING.pattern}")
+_BRACKET = re.compile(rf"->|(?<=\s)[<>]=|[<>(){{}}\[\]]|{STRING.pattern}")
+_SHAPE = re.compile(r"!tosa[.<]shape<(\d{1,9})>>?", re.ASCII)
+_SCALE = re.compile(r"\b(\d+\.\d*(?:[eE][-+]?\d+)?)(?::0\b)?", re.ASCII)
 _STORAGE = re.compile(r"<\s*(?:([iu])(\d+)|(\w+))")
+_ENUMERATOR = re.compile(r"<\s*(?:\w+[\s<]+)?(\w+)[\s>]+")
+"""What follows the name in `#tosa.nan_mode<IGNORE>` or `#tosa<nan_mode<IGNORE>>`."""
 _FLOAT_FORMATS = {"f16": ("<e", 2, 0), "bf16": ("<f", 4, 16), "f32": ("<f", 4, 0), "f64": ("<d", 8, 0)}
 """How to read a float that is written as its bits: format, bytes, shift."""
 
@@ -105,7 +109,7 @@ class Reader:
         self.fail(f"this '{self.text[start : start + 1]}' is never closed")
 
     def skip_location(self) -> None:
-        if self.at("loc(") and self.accept("loc"):
+        if self.at("loc") and self.keyword("loc"):
             self.bracketed()
 
     # Types
@@ -134,13 +138,14 @@ class Reader:
             named: Type | None = self.aliases.get(name) if name[0] == "!" and "." not in name else Element(name)
             return named or self.fail(f"the type {name} is not defined", start)
         body = self.bracketed()
-        if name == "!tosa.shape" and re.fullmatch(r"\d{1,9}", body[1:-1].strip(), re.ASCII):
-            return ShapeType(int(body[1:-1]))
+        spelling = name + "".join(body.split())
+        if shape := _SHAPE.fullmatch(spelling):
+            return ShapeType(int(shape[1]))
         if name.startswith("!quant.") and (storage := _STORAGE.match(body)):
-            return Element(
-                storage[3] or f"{'ui' if storage[1] == 'u' else 'i'}{storage[2]}", name + "".join(body.split())
-            )
-        return Element(name + "".join(body.split()))
+            # One scale can be written in many ways, and a zero point of 0 may be left out.
+            spelling = _SCALE.sub(lambda scale: repr(float(scale[1])), spelling)
+            return Element(storage[3] or f"{'ui' if storage[1] == 'u' else 'i'}{storage[2]}", spelling)
+        return Element(spelling)
 
     def _tensor(self) -> TensorType:
         self.expect("<")
@@ -196,6 +201,8 @@ class Reader:
         if self.at("@"):
             return self.symbol()
         if string := self.take(STRING):
+            if self.accept(":"):
+                self.type()
             return string[1:-1]
         if self.at("#"):
             return self._dialect_attribute()
@@ -217,6 +224,7 @@ class Reader:
     def _number(self, text: str | None, of: Type | None) -> bool | int | float:
         if text is None:
             return self.keyword("true") or (False if self.keyword("false") else self.expected("a number"))
+        text = text.replace(" ", "")
         if "x" not in text:
             return float(text) if "." in text else int(text)
         if not (isinstance(of, Element) and of.name in _FLOAT_FORMATS):
@@ -232,8 +240,8 @@ class Reader:
         name = self.take(_NAMED) or self.expected("an attribute")
         if self.at("<"):
             body = self.bracketed()
-            # An enumeration, in the generic form: #tosa.rounding_mode<SINGLE_ROUND>, or #tosa<nan_mode IGNORE>.
-            return body[1:-1].split()[-1] if re.fullmatch(r"<[\w ]*\w\s*>", body) else name + body
+            enumerator = _ENUMERATOR.fullmatch(body)
+            return enumerator[1] if enumerator else name + body
         if "." in name:
             return name
         return self.aliases[name] if name in self.aliases else self.fail(f"the attribute {name} is not defined", start)

@@ -284,7 +284,7 @@ def limits(over):
     ]
     for name in PLAIN_OPERATORS:
         if name not in (*fixed_rank, "custom", "apply_scale"):
-            yield _of_rank(name, 6 + over)
+            yield _of_rank(name, (3 if name == "pad" else 6) + over)
     for element, width in {"i1": 1, "i4": 1, "i8": 1, "f16": 2, "f32": 4, "i48": 6}.items():
         yield _widened(valid("identity").having(input1=(1,), output=(1,)), 0, (2**31 - 1) // width + over).typed(
             [element] * 2

@@ -13,11 +13,12 @@ from hsamd.lowering.tosa.validation.operands import operand_values
 from hsamd.lowering.tosa.validation.operators import operator
 from hsamd.lowering.tosa.validation.shapes import shapes
 from hsamd.lowering.tosa.validation.signatures import signature
-from hsamd.lowering.tosa.validation.structure import Variables, control_flow, function
+from hsamd.lowering.tosa.validation.structure import Variables, control_flow, function, module
 from hsamd.lowering.tosa.validation.subject import Complaints, Subject
 from hsamd.lowering.tosa.validation.table import DRAFT_OPERATORS, OPERATORS
 
 _Rules = dict[str, Callable[[Subject], Complaints]]
+_CONTAINERS = {"builtin.module": module, "func.func": function}
 
 
 class Violation(NamedTuple):
@@ -33,7 +34,7 @@ def validate(graph: Graph, options: ValidationOptions) -> list[Violation]:
         "tosa-profile": availability,
         "tosa-shape": shapes,
         "tosa-value": operand_values,
-        "tosa-control-flow": control_flow,
+        "tosa-structure": control_flow,
         "tosa-variable": Variables(),
         "tosa-level": level,
     }
@@ -59,5 +60,5 @@ def _judge(op: Op, graph: Graph, options: ValidationOptions, rules: _Rules) -> I
         yield "tosa-operator", "is from the draft of TOSA 1.1; no profile or extension of 1.0 has it"
     elif op.name.startswith("tosa."):
         yield "tosa-operator", "TOSA 1.0 has no such operator"
-    elif op.name == "func.func":
-        yield from (("tosa-control-flow", complaint) for complaint in function(op))
+    elif op.name in _CONTAINERS:
+        yield from (("tosa-structure", complaint) for complaint in _CONTAINERS[op.name](op))

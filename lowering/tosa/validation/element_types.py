@@ -48,7 +48,8 @@ def _foreign_elements(subject: Subject) -> Complaints:
 
 
 def _row(subject: Subject) -> tuple[str, ...]:
-    return tuple(str(subject.element(name)).removeprefix("u") for name in subject.operator.typed)
+    """The table does not tell `ui8` from `i8`."""
+    return tuple(str(subject.element(name)).lstrip("su") for name in subject.operator.typed)
 
 
 def _described(subject: Subject, row: tuple[str, ...]) -> str:

@@ -35,9 +35,15 @@ def level(subject: Subject) -> Complaints:
         if count is None:
             yield f"{name} is a {tensor}, but level 8k needs every size to be known; {_WAY_OUT}"
         elif count > 1 and (size := count * _element_bytes(tensor)) >> LIMITS["MAX_LOG2_SIZE"]:
-            measures.append((f"the width in bits of {name}'s size, {size} bytes,", size.bit_length(), "MAX_LOG2_SIZE"))
+            measures.append(
+                (f"{name} has {size:,} bytes; the number of bits in that", size.bit_length(), "MAX_LOG2_SIZE")
+            )
         if has_rank_limit and len(tensor.shape or ()) > LIMITS["MAX_RANK"]:
             measures.append((f"the rank of {name}", len(tensor.shape or ()), "MAX_RANK"))
+    if subject.op.name == "tosa.pad" and subject.options.follows_mlir:
+        # It has two entries for each dimension, so MLIR 22 refuses to pad a tensor of rank 4.
+        length = getattr(subject.op.operands[1].type, "rank", 0)
+        measures.append(("the length of padding, which MLIR 22 takes for a rank,", length, "MAX_RANK"))
     for what, value, limit in measures:
         if value > LIMITS[limit]:
             yield f"{what} is {value}, above level 8k's {limit} of {LIMITS[limit]}; {_WAY_OUT}"

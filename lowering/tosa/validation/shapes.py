@@ -1,6 +1,7 @@
 """Whether the shapes of an operation's operands and results fit together.
 
 This is what MLIR checks as it parses, and never more: where mlir-opt accepts a doubtful shape, so do we.
+That leaves out `matmul` altogether.
 """
 
 from collections.abc import Callable, Sequence
@@ -47,7 +48,9 @@ def _agree(what: str, *sizes: int | None) -> Complaints:
 
 
 def _same_shape(subject: Subject) -> Complaints:
-    return _result(subject, shape_of(subject.op.operands[0]))
+    alike = [shape_of(value) for field, value in subject.values if field.kind not in ("scalar", "1d")]
+    if odd := [shape for shape in alike[1:] if not are_compatible(alike[0], shape)]:
+        yield f"the shapes {spelt(alike[0])} and {spelt(odd[0])} must be the same"
 
 
 def _same_rank(subject: Subject) -> Complaints:
@@ -60,7 +63,7 @@ def _broadcast(subject: Subject) -> Complaints:
     operands = subject.op.operands[:2] if is_mul else subject.op.operands
     ranked = [shape for value in operands if (shape := shape_of(value)) is not None]
     if len(set(map(len, ranked))) > 1 or any(len(set(sizes) - {1, None}) > 1 for sizes in zip(*ranked, strict=True)):
-        yield f"the shapes {' and '.join(map(spelt, ranked))} do not broadcast: they need one rank, and sizes equal or 1"
+        yield f"{' and '.join(map(spelt, ranked))} do not broadcast: they need one rank, and sizes equal or 1"
     elif ranked:
         is_checked = len(ranked) == len(operands) and not is_mul
         wanted = [
@@ -128,11 +131,19 @@ def _transpose(subject: Subject) -> Complaints:
         yield from _result(subject, [shape[axis] for axis in order])
 
 
-def _matmul(subject: Subject) -> Complaints:
-    a, b = subject.sizes("a", 3), subject.sizes("b", 3)
-    yield from _agree("the batch sizes of a and b", a[0], b[0])
-    yield from _agree("the columns of a and the rows of b", a[2], b[1])
-    yield from _result(subject, (a[0] or b[0], a[1], b[2]))
+def _real_fft(subject: Subject) -> Complaints:
+    batch, height, width = subject.sizes("input_real", 3)
+    if subject.shape("output_real"):
+        yield from _result(subject, (batch, height, width and width // 2 + 1))
+
+
+def _rescale(subject: Subject) -> Complaints:
+    shape = subject.shape("input")
+    if not shape or not subject.shape("output"):
+        return
+    channels = shape[-1] if subject.attributes["per_channel"] else 1
+    for name in ("multiplier", "shift"):
+        yield from _agree(f"the length of {name} and the number of scales", *subject.sizes(name, 1), channels)
 
 
 def _gather(subject: Subject) -> Complaints:
@@ -175,9 +186,25 @@ def _pool(subject: Subject) -> Complaints:
 
 def _convolution(subject: Subject) -> Complaints:
     axes = KERNEL_AXES[subject.op.name]
-    weight, (bias,) = subject.sizes("weight", len(axes) + 2), subject.sizes("bias", 1)
+    weight = subject.sizes("weight", len(axes) + 2)
     yield from _sliding_window(subject, tuple(weight[axis] for axis in axes), subject.attributes["dilation"])
-    if bias != 1:
+    yield from _bias(subject)
+
+
+def _transposed_convolution(subject: Subject) -> Complaints:
+    pad, stride = subject.attributes["out_pad"], subject.attributes["stride"]
+    if min(stride) < 1:
+        yield f"stride is {stride}, but must be at least 1"
+    sides = zip(
+        subject.sizes("input", 4)[1:3], subject.sizes("weight", 4)[1:3], stride, pad[::2], pad[1::2], strict=True
+    )
+    wanted = [size and taps and (size - 1) * step + before + after + taps for size, taps, step, before, after in sides]
+    yield from _result(subject, (None, *wanted, None))
+    yield from _bias(subject)
+
+
+def _bias(subject: Subject) -> Complaints:
+    if (bias := subject.sizes("bias", 1)[0]) != 1:
         yield from _agree("the channels of bias and output", bias, subject.sizes("output", 1)[-1])
 
 
@@ -193,7 +220,7 @@ def _constant(subject: Subject) -> Complaints:
 
 _REDUCTIONS = [f"tosa.reduce_{name}" for name in ("all", "any", "max", "min", "product", "sum")]
 _RULES: dict[str, Callable[[Subject], Complaints]] = {
-    **dict.fromkeys(["tosa.negate", "tosa.rescale", "tosa.table"], _same_shape),
+    **dict.fromkeys(["tosa.negate", "tosa.table", "tosa.apply_scale"], _same_shape),
     **dict.fromkeys(["tosa.slice", "tosa.tile"], _slice_or_tile),
     **dict.fromkeys(["tosa.avg_pool2d", "tosa.max_pool2d"], _pool),
     **dict.fromkeys(["tosa.conv2d", "tosa.conv3d", "tosa.depthwise_conv2d"], _convolution),
@@ -208,7 +235,9 @@ _RULES: dict[str, Callable[[Subject], Complaints]] = {
     "tosa.pad": _pad,
     "tosa.reshape": _reshape,
     "tosa.transpose": _transpose,
-    "tosa.matmul": _matmul,
+    "tosa.rfft2d": _real_fft,
+    "tosa.rescale": _rescale,
+    "tosa.transpose_conv2d": _transposed_convolution,
     "tosa.gather": _gather,
     "tosa.scatter": _scatter,
 }

@@ -1,5 +1,6 @@
-"""What holds between operations: the ends of blocks, the types that control flow hands on, and variables."""
+"""What holds between operations: names, the ends of blocks, the types that control flow hands on, and variables."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from hsamd.lowering.tosa.graph import FunctionType, Op, TensorType, Value
@@ -11,6 +12,12 @@ from hsamd.lowering.tosa.validation.subject import (
     element_of,
     shape_of,
 )
+
+
+def module(op: Op) -> Complaints:
+    members = (member for region in op.regions for block in region for member in block.ops)
+    names = Counter(str(member.attributes.get("sym_name")) for member in members if member.name == "func.func")
+    yield from (f"@{name} is defined {count} times" for name, count in names.items() if count > 1)
 
 
 def function(op: Op) -> Complaints:
@@ -34,15 +41,18 @@ def control_flow(subject: Subject) -> Complaints:
     op = subject.op
     if not op.regions:
         return
-    inputs = op.operands[1:] if op.name == "tosa.cond_if" else op.operands
-    conditions = op.operands[:1] if op.name == "tosa.cond_if" else []
+    if op.name == "tosa.cond_if":
+        conditions, inputs, outputs = op.operands[:1], op.operands[1:], op.results
+    else:
+        conditions, inputs, outputs = [], op.operands, op.operands
+        yield from _handed_on("the results", op.results, inputs)
     for name, (block,) in zip(subject.operator.regions, op.regions, strict=True):
         yield from _handed_on(f"the arguments of {name}", block.arguments, inputs)
         last = block.ops[-1] if block.ops else None
         if last is None or last.name != "tosa.yield":
             yield f"{name} must end with tosa.yield"
         elif name != "cond_graph":
-            yield from _handed_on(f"the values that {name} yields", last.operands, op.results)
+            yield from _handed_on(f"the values that {name} yields", last.operands, outputs)
         elif [str(element_of(value)) for value in last.operands] == ["i1"]:
             conditions += last.operands
         else:
@@ -83,5 +93,7 @@ class Variables:
             name, (value,) = op.attributes["name"], op.operands + op.results
             if name not in self.declared:
                 yield f"no tosa.variable before it declares @{name}"
+            elif element_count(self.declared[name].shape) is None:
+                yield f"@{name} is a {self.declared[name]}, but only a variable whose sizes are known can be used"
             elif value.type != self.declared[name]:
                 yield f"@{name} is a {self.declared[name]}, not a {value.type}"

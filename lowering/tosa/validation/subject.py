@@ -1,7 +1,6 @@
 """An operation as the rules see it: its values by name, and the constants behind them."""
 
 from collections.abc import Iterator
-from math import prod
 
 from hsamd.lowering.tosa.graph import Dense, Element, Graph, Op, TensorType, Value
 from hsamd.lowering.tosa.options import ValidationOptions
@@ -9,6 +8,7 @@ from hsamd.lowering.tosa.validation.operators import operator
 
 Shape = tuple[int | None, ...]
 Complaints = Iterator[str]
+_LONGEST_SPLAT = 1 << 16
 _CONSTANT_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 
 
@@ -48,14 +48,16 @@ class Subject:
         sizes = self.attributes["var_shape"]
         if isinstance(sizes, Dense):
             rank = element_count(getattr(sizes.type, "shape", None)) or 0
-            sizes = expanded(self.graph, sizes, min(rank, 64)) or []
+            sizes = expanded(self.graph, sizes, rank) or [None] * bool(rank)
         shape = tuple(size if isinstance(size, int) and size >= 0 else None for size in sizes)
         return TensorType(shape, self.attributes["type"])
 
 
 def expanded(graph: Graph, dense: Dense, count: int) -> list[int] | None:
     values = graph.integers(dense) or []
-    return values if len(values) == count else values * count if len(values) == 1 else None
+    if len(values) == 1 and count <= _LONGEST_SPLAT:
+        values *= count
+    return values if len(values) == count else None
 
 
 def is_constant(value: Value) -> bool:
@@ -69,11 +71,21 @@ def shape_of(value: Value) -> Shape | None:
 def element_of(value: Value) -> Element:
     if isinstance(value.type, TensorType):
         return value.type.element
-    return value.type if isinstance(value.type, Element) else Element(str(value.type))
+    if not isinstance(value.type, Element):
+        return Element(str(value.type))
+    # apply_scale takes scalars and vectors too.
+    name = value.type.name
+    return Element(name[:-1].rpartition("x")[2]) if name.startswith("vector<") else value.type
 
 
 def element_count(shape: Shape | None) -> int | None:
-    return None if shape is None or None in shape else prod(size or 0 for size in shape)
+    """It stops counting where no tensor could go on, so that an absurd shape costs nothing."""
+    if shape is None or None in shape:
+        return None
+    count = 1
+    for size in shape:
+        count = min(count * (size or 0), 1 << 64)
+    return count
 
 
 def are_compatible(first: Shape | None, second: Shape | None) -> bool:
