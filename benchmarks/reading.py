@@ -11,10 +11,14 @@ READELF = ("llvm-readelf-22", "--notes")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def readelf_of(library: Path, folder: Path, *options: str):
+def extracted(library: Path, folder: Path) -> Path:
     if not folder.exists():
-        subprocess.run(["hsamd", "extract", library, *options, "-o", folder], check=True, stdout=subprocess.DEVNULL)
-    return command(*READELF, *sorted(folder.iterdir()))
+        subprocess.run(["hsamd", "extract", library, "-o", folder], check=True, stdout=subprocess.DEVNULL)
+    return folder
+
+
+def readelf_of(library: Path, folder: Path):
+    return command(*READELF, *sorted(extracted(library, folder).iterdir()))
 
 
 def jobs(scratch: Path) -> Iterator[Job]:

@@ -53,7 +53,7 @@ class Target(NamedTuple):
     @staticmethod
     def parse(text: "str | Target") -> "Target":
         """Read a short ID, or a full one with any spelling of the triple. The processor need not be a known one."""
-        return text if isinstance(text, Target) else _parse(text)
+        return text if isinstance(text, Target) else _parse(str(text))
 
 
 @lru_cache(maxsize=256)

@@ -25,6 +25,7 @@ from tests.support.fixtures import (
     saved,
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*only its metadata was checked")
 ARGUMENT = "{.name: value, .size: 4, .offset: 8, .value_kind: by_value}"
 SETTING = ".amdhsa_kernarg_size 16"
 PT_NOTE, PT_LOAD = 4, 1
@@ -149,6 +150,11 @@ CASES = [
     ),
     ("unreadable-note", lambda: built("---", "---\nvendor: abc").replace(b"\xa3abc", msgpack.packb(b"ab"))),
     ("unreadable-note", lambda: replaced(b"\xaeamdhsa.kernels", b"\xc1amdhsa.kernels")),
+    (
+        "workgroup-vgprs",
+        lambda: built("free_vgpr 2", "free_vgpr 256", "count: 2", "count: 256", "size: 256", "size: 1024"),
+    ),
+    ("required-workgroup-size", lambda: with_fields(reqd_workgroup_size=[0, 1, 1])),
     ("misspelt-key", lambda: built(".address_space", ".adress_space")),
     ("kernarg-alignment", lambda: with_fields(kernarg_segment_align=12)),
     ("unknown-language", lambda: with_fields(language="CUDA")),
@@ -254,6 +260,11 @@ def test_warnings_fail_only_when_strict():
     cli("check", path, "--strict", status=1)
     cli("check", path, "--strict", "--ignore", "metadata-version")
     assert "did you mean 'metadata-version'" in cli("check", path, "--ignore", "metadata-versoin", status=2).err
+
+
+@pytest.mark.parametrize("options", [["--kernel", "other"], ["--gpu", ""]])
+def test_checking_nothing_is_no_pass(options):
+    assert cli("check", saved("k.co", built()), *options, status=2).err
 
 
 def test_a_terminal_groups_repeats():

@@ -145,7 +145,8 @@ def test_random_kernels_equal_llvm(gpu, version, level):
         ir = re.sub(pattern, replacement, ir)
     ours = hsamd.compile(ir, gpu, optimization=level, allow_undefined=True, check=False)
     settings = ",".join(set(re.findall(r"[+-](?:xnack|sramecc)", ir)))
-    assert_note_equals_llvm(ours, by_llvm(ir, gpu, f"-mattr={settings}", level=level))
+    kept = re.sub(r"define linkonce(?=[^@]*amdgpu_kernel )", "define weak", ir)  # opt deletes them; we do not.
+    assert_note_equals_llvm(ours, by_llvm(kept, gpu, f"-mattr={settings}", level=level))
     assert len(judges.note(ours)["amdhsa.kernels"]) > 30
 
 
@@ -381,3 +382,8 @@ def test_a_failed_command_writes_nothing():
     result = cli("compile", saved("big.ll", TOO_MUCH_LDS), "--target", "gfx942", "-o", "big.co", status=2)
     assert re.fullmatch(r"hsamd: big\.ll: .*local memory.*\n", result.err)
     assert [path.name for path in Path().iterdir()] == ["big.ll"]
+
+
+def test_a_discardable_kernel_is_kept():
+    built = hsamd.compile("define linkonce_odr amdgpu_kernel void @k() {\n ret void }", "gfx942")
+    assert list(judges.rocr(built)["kernels"]) == ["k.kd"]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,9 @@ from pathlib import Path
 import pytest
 
 import hsamd
+import hsamd.lowering
 from hsamd.cli import COMMANDS, command_module
+from tests.support import judges
 from tests.support.fixtures import EXAMPLES, ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,6 +48,8 @@ def assert_shows(expected, actual):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page):
     program = ""
+    for judge in set(re.findall(r"(?m)^\$ .*\b(llvm-[a-z]+-\d+)", page.read_text())):
+        judges.program(judge)
     for language, title, body in _BLOCK.findall(page.read_text()):
         if title:
             Path(title).write_text(body)
@@ -69,12 +74,21 @@ def test_the_examples_in_help(name):
         assert result.returncode == 0, result.stdout
 
 
+def test_the_reference_pages_are_current():
+    for name, write in runpy.run_path(ROOT / "tools" / "write_reference.py")["PAGES"].items():
+        assert (ROOT / "docs" / name).read_text() == write(), "run tools/write_reference.py"
+
+
 def test_version():
     assert cli("--version").out == f"hsamd {hsamd.__version__}\n"
 
 
-def test_every_public_name_exists_is_typed_and_is_documented():
-    stub, reference = (ROOT / "hsamd" / "__init__.pyi").read_text(), (ROOT / "docs" / "python.md").read_text()
-    assert sorted(re.findall(r'"(\w+)"', stub.partition("__all__")[2])) == hsamd.__all__
-    assert all(getattr(hsamd, name) for name in hsamd.__all__)
-    assert [name for name in hsamd.__all__ if not re.search(rf"`{name}\b", reference)] == []
+@pytest.mark.parametrize(
+    ("package", "pages"), [(hsamd, ["python.md"]), (hsamd.lowering, ["python.md", "ir.md", "shaders.md"])]
+)
+def test_every_public_name_exists_is_typed_and_is_documented(package, pages):
+    stub = Path(package.__file__).with_suffix(".pyi").read_text()
+    reference = "".join((ROOT / "docs" / page).read_text() for page in pages)
+    assert sorted(re.findall(r'"(\w+)"', stub.partition("__all__")[2])) == sorted(package.__all__)
+    assert all(getattr(package, name) for name in package.__all__)
+    assert [name for name in package.__all__ if not re.search(rf"`{name}\b", reference)] == []

@@ -205,6 +205,38 @@ def test_register_counts_are_raised_to_what_one_module_would_get(gpu, clobbers, 
     assert raised.allocated_vgprs(ours.target_id.gpu) == reference.allocated_vgprs(ours.target_id.gpu)
 
 
+@pytest.mark.parametrize("gpu", ["gfx942", "gfx1100"])
+def test_a_kernel_beside_the_callee_bounds_its_needs(gpu):
+    library = (
+        CALLEE.replace("CLOBBERS", "~{v99},~{s80}")
+        + "\ndefine amdgpu_kernel void @own() { call void @heavy()\nret void }"
+    )
+    calls, _, own = hsamd.load(
+        hsamd.link([judges.llc(CALLER.replace("SIZE", "256"), gpu), judges.llc(library, gpu)])
+    ).metadata.kernels
+    assert calls.vgpr_count == own.vgpr_count == 100
+    assert own.sgpr_count <= calls.sgpr_count <= own.sgpr_count + 6
+
+
+def test_unwind_tables_of_a_shared_template():
+    source = "template <class T> __attribute__((noinline)) T f(T x) { return x * x; } int NAME(int x) { return f(x); }"
+    options = [
+        "-target",
+        "amdgcn-amd-amdhsa",
+        "-mcpu=gfx1100",
+        "-nogpulib",
+        "-O2",
+        "-funwind-tables",
+        "-c",
+        "-x",
+        "c++",
+    ]
+    objects = [judges.run("clang-22", *options, "-", "-o", "-", input=source.replace("NAME", name)) for name in "ab"]
+    linked = hsamd.link(objects)
+    frames = judges.run("llvm-dwarfdump-22", "--eh-frame", saved("k.co", linked)).decode()
+    assert all(f"pc={start:08x}" in frames for start, _ in Loaded(linked).symbols.values())
+
+
 def test_a_callee_that_cannot_fit_the_workgroup_is_refused():
     objects = [
         through_assembly(text.replace("SIZE", "1024").replace("CLOBBERS", "~{v199}"), "gfx906")

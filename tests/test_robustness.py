@@ -123,6 +123,7 @@ SUBJECTS = {
     "assembly": (lambda: assembly().encode(), damaged_text, METADATA),
     "LLVM IR": ((EXAMPLES / "saxpy.ll").read_bytes, damaged_text, [generating]),
     "signatures": ((EXAMPLES / "kernels.signature.yaml").read_bytes, damaged_text, [generating]),
+    "TOSA": ((EXAMPLES / "mlp.mlir").read_bytes, damaged_text, [hsamd.tosa_validate, hsamd.lower_graph]),
     "spec": ((EXAMPLES / "clear.spec.yaml").read_bytes, damaged_text, [hsamd.emit]),
 }
 

@@ -233,3 +233,13 @@ def test_a_damaged_constant_is_an_error(written):
     g.outputs.append(g.constant(integers(3), written))
     with pytest.raises(hsamd.InputError, match=r":2:\d+: "):
         hsamd.lower_graph(str(g))
+
+
+def test_an_image_can_be_padded():
+    graph = """func.func @main(%x: tensor<1x2x2x1xf32>, %c: tensor<1xf32>) -> tensor<1x4x4x1xf32> {
+      %p = tosa.const_shape {values = dense<[0, 0, 1, 1, 1, 1, 0, 0]> : tensor<8xindex>} : () -> !tosa.shape<8>
+      %z = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>
+      %y = tosa.pad %x, %p, %z : (tensor<1x2x2x1xf32>, !tosa.shape<8>, tensor<1xf32>) -> tensor<1x4x4x1xf32>
+      return %y : tensor<1x4x4x1xf32>
+    }"""
+    assert [kernel.operators for kernel in hsamd.compile_graph(graph, "spirv").plan.kernels] == [("pad",)]

@@ -23,6 +23,7 @@ _MAX_BIAS = 24
 """A call's addend also holds the distance from `s_getpc` to the patched word."""
 _MOST_RESERVED_SGPRS = 6
 _Place = tuple[OutputSection, int]
+_Function = tuple[InputObject, bytes]
 
 
 class Needs(NamedTuple):
@@ -47,7 +48,7 @@ class _Graph:
     """Functions and variables, and the relocations between them. A table of function pointers is on the way too."""
 
     def __init__(self, inputs: Sequence[InputObject], symbols: SymbolTable) -> None:
-        self.functions: dict[_Place, tuple[InputObject, bytes]] = {}
+        self.functions: dict[_Place, _Function] = {}
         self.edges: dict[_Place, set[_Place]] = defaultdict(set)
         starts: dict[OutputSection, set[int]] = defaultdict(set)
         for item in inputs:
@@ -87,7 +88,7 @@ class _Graph:
         end = max(bisect_right(starts, last), 1)
         return [(section, start) for start in starts[min(bisect_right(starts, first - 1), end - 1) : end]]
 
-    def reached_from(self, kernel: _Place) -> Iterator[tuple[InputObject, bytes]]:
+    def reached_from(self, kernel: _Place) -> Iterator[_Function]:
         seen, pending = {kernel}, [kernel]
         while pending:
             for place in self.edges.get(pending.pop(), set()) - seen:
@@ -100,40 +101,72 @@ class _Graph:
 
 def raise_register_counts(inputs: Sequence[InputObject], symbols: SymbolTable) -> dict[bytes, RaisedCounts]:
     """By descriptor symbol, the kernels whose counts fall short."""
-    gpu = GPUS.get(inputs[0].elf.target.processor)
-    graph = _Graph(inputs, symbols)
-    figures_in = cache(lambda item: {item.names.raw(s[0]): s[4] for s in item.raw_symbols if s[3] == r.SHN_ABS})
-    kernels_in = cache(lambda item: {str(k.get(".symbol")): k for k in kernels_of(item.elf.read_document() or {})})
+    program = _Program(inputs, symbols)
     raised = {}
-    unseen: set[tuple[str, bytes]] = set()
-    for name, symbol in symbols.by_name.items():
-        entry = symbols.by_name.get(name[:-3]) if name.endswith(b".kd") and symbol in symbols.definers else None
-        if entry is None:
-            continue
-        owner = symbols.definers[symbol][0]
+    for name, (owner, callees) in program.kernels.items():
         try:
-            callees = list(graph.reached_from((entry.section, entry.offset)))
-            if all(item is owner for item, _ in callees):
-                continue
-            needs = {(item.name, callee): _needs(figures_in(item), callee) for item, callee in callees}
-            unseen |= {key for key, need in needs.items() if (need is None or gpu is None) and key[0] != owner.name}
-            most = Needs(*map(max, zip(Needs(), Needs(), *filter(None, needs.values()), strict=True)))
-            label = name.decode(errors="surrogateescape")
-            stored = find_descriptor(owner.elf, label)
-            if stored and gpu:
-                own = _needs(figures_in(owner), name[:-3])
-                if change := _cover(gpu, kernels_in(owner).get(label, {}), stored.descriptor, own, most):
-                    raised[name] = RaisedCounts(symbol, *change)
+            if any(item is not owner for item, _ in callees) and (change := program.cover(name)):
+                raised[name] = RaisedCounts(symbols.by_name[name], *change)
         except Error as error:
             raise error.within(owner.name) from None
-    if unseen:
-        place, callee = min(unseen)
-        name_and_more = f"'{callee.decode(errors='replace')}'" + f" and {len(unseen) - 1} more" * (len(unseen) > 1)
+    if program.unseen:
+        place, callee = min(program.unseen)
+        more = f" and {len(program.unseen) - 1} more" * (len(program.unseen) > 1)
         remark(
-            f"{place} does not state the registers of {name_and_more}, so the kernels that call there may allocate too"
-            " few; an object that is assembled from the -S output of LLVM 22 states them"
+            f"{place} does not state the registers of '{callee.decode(errors='replace')}'{more}, so the kernels that"
+            " call there may allocate too few; an object assembled from LLVM 22's -S output states them"
         )
     return raised
+
+
+class _Program:
+    def __init__(self, inputs: Sequence[InputObject], symbols: SymbolTable) -> None:
+        self.gpu = GPUS.get(inputs[0].elf.target.processor)
+        self.figures_in = cache(
+            lambda item: {item.names.raw(s[0]): s[4] for s in item.raw_symbols if s[3] == r.SHN_ABS}
+        )
+        self.notes_in = cache(
+            lambda item: {str(k.get(".symbol")): k for k in kernels_of(item.elf.read_document() or {})}
+        )
+        self.unseen: set[tuple[str, bytes]] = set()
+        self.kernels: dict[bytes, tuple[InputObject, list[_Function]]] = {}
+        self.own_callers: dict[_Function, bytes] = {}
+        """A kernel that calls a function of its own object, and whose counts therefore cover that."""
+        graph = _Graph(inputs, symbols)
+        for symbol, (owner, _, _) in symbols.definers.items():
+            if symbol.name.endswith(b".kd") and (entry := symbols.by_name.get(symbol.name[:-3])):
+                callees = list(graph.reached_from((entry.section, entry.offset)))
+                self.kernels[symbol.name] = owner, callees
+                self.own_callers |= {callee: symbol.name for callee in callees if callee[0] is owner}
+
+    def cover(self, name: bytes) -> tuple[Descriptor, Document] | None:
+        owner, callees = self.kernels[name]
+        label = name.decode(errors="surrogateescape")
+        stored, foreign = find_descriptor(owner.elf, label), [callee for callee in callees if callee[0] is not owner]
+        stated = {callee: _needs(self.figures_in(callee[0]), callee[1]) for callee in foreign}
+        bounded = {callee: needs or self._bound(callee) for callee, needs in stated.items()}
+
+        def covering(needs: dict[_Function, Needs | None]) -> tuple[Descriptor, Document] | None:
+            change = None
+            if stored and self.gpu:
+                most = Needs(*map(max, zip(Needs(), Needs(), *filter(None, needs.values()), strict=True)))
+                own = _needs(self.figures_in(owner), name[:-3])
+                change = _cover(self.gpu, self.notes_in(owner).get(label, {}), stored.descriptor, own, most)
+            self.unseen |= {(item.name, callee) for (item, callee), known in needs.items() if not (known and self.gpu)}
+            return change
+
+        try:
+            return covering(bounded)
+        except LinkError:  # An upper bound that does not fit proves nothing.
+            return covering(stated)
+
+    def _bound(self, function: _Function) -> Needs | None:
+        caller = self.own_callers.get(function, b"").decode(errors="surrogateescape")
+        kernel = self.notes_in(function[0]).get(caller, {})
+        total, agprs, sgprs = (kernel.get(key, 0) for key in (".vgpr_count", ".agpr_count", ".sgpr_count"))
+        if not (self.gpu and kernel and type(total) is type(agprs) is type(sgprs) is int):
+            return None
+        return Needs(total - agprs * self.gpu.has_unified_agprs, agprs, min(sgprs, self.gpu.addressable_sgprs))
 
 
 def _needs(figures: dict[bytes, int], function: bytes) -> Needs | None:
@@ -156,7 +189,13 @@ def _cover(
     vgprs, agprs = max(own_vgprs, callees.vgprs), max(stated(".agpr_count"), callees.agprs)
     if gpu.has_unified_agprs and agprs:
         vgprs = max(vgprs, descriptor.accum_offset)
-    reserved = max(stated(".sgpr_count") - own.sgprs, 0) if own else _MOST_RESERVED_SGPRS if gpu.major < 10 else 2
+    reserved = (
+        max(stated(".sgpr_count") - own.sgprs, 0)
+        if own and own.sgprs
+        else _MOST_RESERVED_SGPRS
+        if gpu.major < 10
+        else 2
+    )
     wanted = {
         ".vgpr_count": gpu.total_vgprs(vgprs, agprs),
         ".agpr_count": agprs,

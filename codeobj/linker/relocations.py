@@ -111,6 +111,8 @@ class Relocator:
             if not is_loaded:
                 if home is DISCARDED or home is UNDEFINED:
                     symbol, addend = _ZERO, int(section.name in _ENDED_BY_ZERO)
+            elif home is DISCARDED and section.name == b".eh_frame":
+                continue  # The entry of a discarded copy then covers no code.
             elif kind.uses_got or not (kind.is_relative and home.flags & r.SHF_ALLOC):
                 symbol = self._bind(item, index, symbol, kind)
                 if kind.uses_got:

@@ -1,21 +1,24 @@
 """`check`: the mistakes in code objects and metadata, and the refusal to write them."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
+from hsamd.api.gpu_checking import verdicts
 from hsamd.api.metadata_input import MetadataInput, is_metadata_alone, read_input
+from hsamd.api.names import name_filter
 from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
 from hsamd.checks import gpu_fit
 from hsamd.checks.judging import judge_code_object, judge_metadata, put_in_words
 from hsamd.checks.rules import RULES, Fault, Finding
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.schemas import v2
-from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2
+from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2, kernels_of, name_of
 from hsamd.schemas.errors import CheckError, Error, InputError, TargetError, did_you_mean, remark
 from hsamd.schemas.models import Metadata
+from hsamd.schemas.products import parse_gpu
 from hsamd.schemas.target import Target
 
 
@@ -36,97 +39,89 @@ def check(
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
     for name in ignored - RULES.keys():
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
+    judge = _Judge(kernel)
     if isinstance(sources, Metadata | dict):
-        findings = list(_check_metadata(read_input(sources)))
+        judge.metadata(read_input(sources))
     else:
         scan = as_scan(sources, target)
-        findings = (
-            _check_for_gpu(scan, gpu, on_verdict) if gpu else [f for s in scan.sources for f in _check_source(scan, s)]
-        )
+        if gpu is not None:
+            _check_for_gpu(scan, judge, gpu, on_verdict)
+        for source in scan.sources if gpu is None else ():
+            _check_source(scan, judge, source)
         scan.raise_unreported()
-    if kernel is not None:
-        from hsamd.api.names import name_filter
-
-        matches = name_filter(kernel)
-        findings = [finding for finding in findings if finding.kernel is None or matches(finding.kernel)]
-    return [finding for finding in findings if finding.rule not in ignored]
+    if kernel is not None and judge.count and not judge.has_matched:
+        raise InputError(f"no kernel matches '{kernel}'")
+    return [finding for finding in judge.findings if finding.rule not in ignored]
 
 
-def _check_source(scan: Scan, source: Openable) -> list[Finding]:
+def _check_source(scan: Scan, judge: "_Judge", source: Openable) -> None:
     try:
         if not (isinstance(source, Entry) or is_directory(source)):
             source = files.read(source, may_map=True)
             if is_metadata_alone(source.data):
-                return list(_check_metadata(read_input(source)))
+                return judge.metadata(read_input(source))
     except Error as error:
-        scan.report(error)
-        return []
+        return scan.report(error)
     inner = Scan([source], scan.target, scan.report, scan.on_progress)
-    judge = _Judge()
-    for _ in inner.each(judge, inner.entries()):
-        pass
-    if judge.passed_over and not judge.count:
-        scan.report(InputError(judge.what_was_passed_over()))
-    elif judge.passed_over:
-        remark(judge.what_was_passed_over())
-    return judge.findings
+    judged_before = judge.count
+    if passed_over := list(filter(None, inner.each(judge.entry, inner.entries()))):
+        message = passed_over[0] + f" (and {len(passed_over) - 1} more)" * (len(passed_over) > 1)
+        if judge.count == judged_before:
+            return scan.report(InputError(message))
+        remark(message)
 
 
 class _Judge:
-    def __init__(self) -> None:
+    def __init__(self, glob: str | None) -> None:
         self.findings: list[Finding] = []
-        self.passed_over: list[str] = []
         self.count = 0
+        self.matches = name_filter(glob)
+        self.has_matched = glob is None
 
-    def __call__(self, entry: Entry) -> None:
-        if (
-            isinstance(entry, CodeObject)
-            and (entry.elf.header.abi_version or (entry.version or 0) >= 2)
-            and entry.version
-        ):
-            self.count += 1
-            try:
-                self.findings += put_in_words(*judge_code_object(entry.elf), lambda path: entry.source)
-            except Error as error:
-                raise error.within(entry.source) from None
-        else:
-            self.count += entry.version == 1
-            what = "code object V1" if entry.version else "not HSA code" if entry.kind == "elf" else entry.kind
-            self.passed_over.append(f"{entry.source}: is {what}, for which there are no rules")
+    def _add(self, faults: list[Fault], document: Document, source_of: Callable[[KeyPath], str]) -> None:
+        self.count += 1
+        self.has_matched = self.has_matched or any(self.matches(name_of(kernel)) for kernel in kernels_of(document))
+        found = put_in_words(faults, document, source_of)
+        self.findings += [finding for finding in found if finding.kernel is None or self.matches(finding.kernel)]
 
-    def what_was_passed_over(self) -> str:
-        others = len(self.passed_over) - 1
-        return self.passed_over[0] + f" (and {others} more)" * bool(others)
+    def entry(self, entry: Entry) -> str | None:
+        """Says why, if it is passed over."""
+        version = entry.version
+        if isinstance(entry, CodeObject) and version and version >= 2:
+            with files.located(entry.source):
+                self._add(*judge_code_object(entry.elf), lambda path: entry.source)
+            return None
+        self.count += version == 1
+        what = "code object V1" if version else "not HSA code" if entry.kind == "elf" else entry.kind
+        return f"{entry.source}: is {what}, for which there are no rules"
+
+    def metadata(self, given: MetadataInput) -> None:
+        if given.text and ".amdhsa_kernel" in given.text.text:
+            remark(f"{given.name}: only its metadata was checked; assemble it to have its descriptors checked too")
+        self._add(
+            faults_in(given),
+            given.document,
+            lambda path: f"{given.name}:{given.line_of(path)}" if given.text else given.name,
+        )
 
 
 def _check_for_gpu(
-    scan: Scan, gpu: str | Target, on_verdict: Callable[[gpu_fit.Verdict], None] | None
-) -> list[Finding]:
-    from hsamd.api.gpu_checking import verdicts
-    from hsamd.schemas.products import parse_gpu
-
-    asked, judge = parse_gpu(gpu), _Judge()
+    scan: Scan, judge: _Judge, gpu: str | Target, on_verdict: Callable[[gpu_fit.Verdict], None] | None
+) -> None:
+    asked = parse_gpu(gpu)
     devices = gpu_fit.devices(asked)
 
     def judge_if_it_fits(entry: Entry) -> None:
         if any(gpu_fit.rank(gpu_fit.Code(entry.target_id), device) is not None for device in devices):
-            list(scan.each(judge, [entry]))
+            list(scan.each(judge.entry, [entry]))
 
-    rule, misses = gpu_fit.NO_CODE_FOR_GPU, []
+    rule = gpu_fit.NO_CODE_FOR_GPU
     for source in scan.sources:
         for verdict in verdicts(scan, source, asked, judge_if_it_fits):
             if on_verdict:
                 on_verdict(verdict)
             if not verdict.fits:
-                misses.append(Finding(rule.severity, rule.name, verdict.source, None, verdict.message))
-    return judge.findings + misses
-
-
-def _check_metadata(given: MetadataInput) -> Iterable[Finding]:
-    def source_of(path: KeyPath) -> str:
-        return given.name if given.text is None else f"{given.name}:{given.line_of(path)}"
-
-    return put_in_words(faults_in(given), given.document, source_of)
+                judge.findings.append(Finding(rule.severity, rule.name, verdict.source, None, verdict.message))
 
 
 def faults_in(given: MetadataInput) -> list[Fault]:

@@ -36,6 +36,8 @@ def read(source: Source, *, may_map: bool = False) -> Input:
         return Input("<bytes>", memoryview(bytes(source)))
     if isinstance(source, str) and "\n" in source and not os.path.exists(source):
         return Input("<text>", memoryview(source.encode(errors="surrogatepass")))
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"expected a path or bytes, found {type(source).__name__}")
     path = os.fspath(source)
     try:
         if path.startswith(("file://", "memory://")):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
-from hsamd.api.entries import Entry
+from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.scanning import Openable, Scan, Sources, as_scan, name_of_source
 from hsamd.checks.gpu_fit import Code, Verdict, judge
 from hsamd.codeobj.kpack_reference import KpackReference
@@ -48,6 +48,11 @@ def verdicts(scan: Scan, source: Openable, device: Target, on_entry: Callable[[E
         yield judge(name, [holdings.loose], device, loose=True)
 
 
+def _code_of(entry: Entry) -> Code:
+    needs_linking = not entry.elf.is_linked if isinstance(entry, CodeObject) else entry.kind == "bitcode"
+    return Code(entry.target_id, entry.version, needs_linking)
+
+
 def _patterns(library: str, reference: KpackReference) -> list[str]:
     """Where the reference points, for any GPU. A library in an archive points within that archive."""
     archive, mark, inner = library.rpartition("!") if not os.path.exists(library) else ("", "", library)
@@ -70,7 +75,7 @@ class _Holdings:
     def add(self, source: Openable, *, was_given: bool = True) -> None:
         inner = Scan([source], self.scan.target, self.scan.report, self.scan.on_progress)
         inner.on_reference = self.references.append
-        for entry, code in inner.each(lambda entry: (entry, Code(entry.target_id, entry.version)), inner.entries()):
+        for entry, code in inner.each(lambda entry: (entry, _code_of(entry)), inner.entries()):
             library, bundle = entry._found.place.library, entry._found.place.bundle
             binary, mark, unit = (bundle or "")[len(library) + 1 :].rpartition("#")
             if mark and unit.isdigit():

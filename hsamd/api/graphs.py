@@ -80,7 +80,7 @@ def lower_graph(source: files.Source) -> LoweredGraph:
     An invalid graph raises `InputError`, and a valid one that hsamd cannot lower `NotSupportedError`.
     """
     from hsamd.lowering.tosa.lowering import lower
-    from hsamd.lowering.tosa.options import EXTENSIONS, PROFILES, ValidationOptions
+    from hsamd.lowering.tosa.options import EXTENSIONS, ValidationOptions
     from hsamd.lowering.tosa.parser import parse
     from hsamd.lowering.tosa.validation import validate
 
@@ -88,7 +88,8 @@ def lower_graph(source: files.Source) -> LoweredGraph:
     with files.located(given.name):
         text = given.text("a TOSA graph in MLIR text")
     graph = parse(given.name, text)
-    options = ValidationOptions(PROFILES, strict_operation_spec_alignment=True, extensions=EXTENSIONS)
+    # With a profile named, MLIR 22 holds the length of a padding to the limit on ranks, which no image passes.
+    options = ValidationOptions(strict_operation_spec_alignment=True, extensions=EXTENSIONS)
     if violations := validate(graph, options):
         shown = [f"{violation.location}: {violation.message}" for violation in violations[:_VIOLATIONS_SHOWN]]
         more = len(violations) - len(shown)

@@ -136,7 +136,7 @@ def rows_of(code_object: CodeObject) -> list[tuple[KernelRow, Document]]:
 def rows_with_usage(
     sources: Sources, target: str | None, kernel: str | None, launch: Launch
 ) -> Iterator[tuple[KernelRow, Usage | None]]:
-    if launch.workgroup_size is not None and not 0 < launch.workgroup_size <= MAX_WORKGROUP_SIZE:
+    if launch.workgroup_size not in (None, *range(1, MAX_WORKGROUP_SIZE + 1)):
         raise InputError(f"a workgroup has 1 to {MAX_WORKGROUP_SIZE} work-items, not {launch.workgroup_size}")
     if launch.dynamic_lds < 0:
         raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")

@@ -19,6 +19,7 @@ class Code(NamedTuple):
 
     target: Target | None
     version: int | None = None
+    needs_linking: bool = False
 
 
 class Verdict(NamedTuple):
@@ -72,6 +73,8 @@ def judge(source: str, bundles: Sequence[Sequence[Code]], asked: Target, *, loos
     message = f"fits {asked}: {extent}, with {_listed(chosen)}"
     if any(code.target and code.target.processor == _SPIRV for code in chosen):
         message += ", which is SPIR-V that HIP compiles as it loads"
+    if any(code.needs_linking for code in chosen):
+        message += "; it is bitcode or relocatable, and loads only once it is linked"
     if len(fitting) < len(devices(asked)):
         message += f"; the GPU must be set to {_needed_settings(asked, fitting)}"
     if version := max(code.version or 0 for code in chosen):
@@ -87,7 +90,7 @@ def _needed_settings(asked: Target, fitting: list[Target]) -> str:
 
 
 def _listed(codes: "set[Code]") -> str:
-    return ", ".join(sorted({str(code.target or "code for no stated GPU") for code in codes}))
+    return ", ".join(sorted({str(code.target or "an unstated GPU") for code in codes}))
 
 
 def _explain_miss(bundles: Sequence[Sequence[Code]], asked: Target, loose: bool) -> str:

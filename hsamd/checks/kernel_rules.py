@@ -74,6 +74,8 @@ def _workgroup_size(kernel: Kernel, subject: Subject) -> str | None:
 def _required_workgroup_size(kernel: Kernel, subject: Subject) -> str | None:
     if not kernel.reqd_workgroup_size:
         return None
+    if any(kernel.reqd_workgroup_size) and not all(kernel.reqd_workgroup_size):
+        return f"is {kernel.reqd_workgroup_size}, which no launch matches; make each dimension 1 or more"
     maximum = kernel.max_flat_workgroup_size or limits.MAX_WORKGROUP_SIZE
     return limits.required_workgroup_size(prod(kernel.reqd_workgroup_size), maximum)
 
@@ -150,6 +152,17 @@ def _sgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | No
     if gpu is None or gpu.major >= 10 or (kernel.sgpr_count or 0) <= (allocated := descriptor.allocated_sgprs(gpu)):
         return None
     return f"is {kernel.sgpr_count}, but the descriptor allocates only {allocated}; raise .amdhsa_next_free_sgpr"
+
+
+@descriptor_rule("workgroup-vgprs", "warning", ".max_flat_workgroup_size")
+def _workgroup_vgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
+    gpu, vgprs = subject.gpu, kernel.vgpr_count or 0
+    size = prod(kernel.reqd_workgroup_size or [0]) or kernel.max_flat_workgroup_size or 0
+    if gpu is None or size > limits.MAX_WORKGROUP_SIZE or vgprs > gpu.max_vgprs:  # Those are errors of their own.
+        return None
+    return limits.workgroup_vgprs(
+        gpu, size, vgprs, descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode)
+    )
 
 
 @descriptor_rule("scratch-disabled", "warning", ".private_segment_fixed_size")

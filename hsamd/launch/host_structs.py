@@ -105,8 +105,8 @@ def _rust(struct: _Struct) -> Iterator[str]:
         yield _noted(f"pub {member.name}: {spelled},", "//", member)
     yield "}"
     for member in struct.members:
-        yield f"const _: () = assert!(::core::mem::offset_of!({struct.name}, {member.name}) == {member.offset});"
-    yield f"const _: () = assert!(::core::mem::size_of::<{struct.name}>() == {struct.size});"
+        yield f"const _: () = assert!(::std::mem::offset_of!({struct.name}, {member.name}) == {member.offset});"
+    yield f"const _: () = assert!(::std::mem::size_of::<{struct.name}>() == {struct.size});"
 
 
 class _Language(NamedTuple):

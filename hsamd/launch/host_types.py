@@ -22,7 +22,7 @@ def _integer(bits: int, code: str) -> Scalar:
 
 BYTE, U16, U32, U64 = _integer(8, "B"), _integer(16, "H"), _integer(32, "I"), _integer(64, "Q")
 BOOL = Scalar("bool", 1, "B", "bool", "c_bool", "bool")
-POINTER = Scalar("pointer", 8, "Q", "void*", "c_void_p", "*mut ::core::ffi::c_void")
+POINTER = Scalar("pointer", 8, "Q", "void*", "c_void_p", "*mut ::std::ffi::c_void")
 UNSIGNED = {scalar.size: scalar for scalar in (BYTE, U16, U32, U64)}
 
 _OTHER_NAMES = {

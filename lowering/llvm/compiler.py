@@ -19,6 +19,8 @@ from hsamd.schemas.target import Target
 
 _OLDEST_VERSION = 4
 _LINE = re.compile(r"^line \d+: ")
+_DISCARDABLE_KERNEL = re.compile(r"^define linkonce(?=[^@\n]* amdgpu_kernel )", re.MULTILINE)
+"""Nothing in the module refers to a kernel, so the optimiser would delete such a one."""
 _READS_HIDDEN_ARGUMENTS = "@llvm.amdgcn.implicitarg.ptr("
 _LIBRARY_HINTS = {
     "__oclc_": "ROCm's oclc_*.bc libraries, one for each setting",
@@ -44,7 +46,7 @@ def compile_ir(
     stated = _signatures(ir, target)
     target = with_needed_features(target, stated)
     version = _version(code_object_version, stated, target)
-    ir = retargeting.with_version(ir, version)
+    ir = retargeting.with_version(_DISCARDABLE_KERNEL.sub("define weak", ir), version)
     if libraries:
         ir = _with_libraries(ir, libraries, stated)
     features = _features(target, stated)
