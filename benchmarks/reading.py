@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+import hsamd
 from benchmarks.timing import Job, command, in_turn
 from tests.support import real_files
 
@@ -38,6 +39,15 @@ def jobs(scratch: Path) -> Iterator[Job]:
     objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))
     ours, peer = command("hsamd", "dump", *objects, cwd=aiter), command(*READELF, *objects, cwd=aiter)
     yield Job(f"`dump` of aiter's {len(objects):,} `.co` files", ours, peer, 2, rounds=9)
+
+    largest = max(hsamd.list_entries(scratch / "sparse"), key=lambda row: row.kernels)
+    (scratch / "large.s").write_text(hsamd.convert(largest.source, "asm"))
+    ours = command("hsamd", "convert", scratch / "large.s", "--to", "msgpack", "-o", scratch / "out")
+    assemble = ("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx906", "-filetype=obj", scratch / "large.s")
+    yield Job(f"`convert` of {largest.kernels:,} kernels' YAML to a note; peer llvm-mc", ours, command(*assemble))
+    ours = command("hsamd", "descriptor", sparse, "--target", "gfx1030")
+    peer = command("llvm-objdump-22", "-D", "-j", ".rodata", *sorted((scratch / "sparse").glob("*gfx1030*")))
+    yield Job("`descriptor` of librocsparse for gfx1030; peer llvm-objdump", ours, peer)
 
     small = EXAMPLES / "saxpy.co"
     yield Job("`dump` of one small code object", command("hsamd", "dump", small), command(*READELF, small), 1 / 3, 50)

@@ -44,7 +44,7 @@ class AmdgpuElf(Elf):
             return None
         return next((note for note in self.notes if note.kind == kind), None)
 
-    @property
+    @cached_property
     def version(self) -> int | None:
         """The code object version, or None for code that is not for HSA, such as a graphics driver's."""
         if stated := self._v2_note(notes.V2_VERSION):

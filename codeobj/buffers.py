@@ -13,6 +13,7 @@ from hsamd.schemas.errors import InputError
 CHUNK = 1 << 20
 MAX_UNPACKED = 8 << 30
 """The largest size that one compressed file or bundle may unpack to."""
+_MAX_RATIO, _ANY_RATIO_UP_TO = 500, 256 << 20
 _MAX_IN_MEMORY = 64 << 20
 
 
@@ -94,9 +95,11 @@ def gather(chunks: Iterable[bytes]) -> memoryview:
         raise InputError(f"cannot unpack it into a temporary file: {reason(error)}") from error
 
 
-def require_within_limit(unpacked_size: int) -> None:
+def require_within_limit(unpacked_size: int, packed_size: int) -> None:
     if unpacked_size > MAX_UNPACKED:
         raise InputError(f"claims to unpack to {unpacked_size} bytes; the limit is {MAX_UNPACKED >> 30} GiB")
+    if unpacked_size > max(_ANY_RATIO_UP_TO, packed_size * _MAX_RATIO):
+        raise InputError(f"claims that {packed_size} bytes unpack to {unpacked_size}; the limit is {_MAX_RATIO} to 1")
 
 
 def reason(error: Exception) -> str:

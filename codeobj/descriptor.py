@@ -11,6 +11,7 @@ from hsamd.schemas.gpus import Gpu
 DESCRIPTOR = Struct("<III4xq20xIIIHH4x")
 ALIGNMENT = 64
 ENTRY_ALIGNMENT = 256
+SGPR_GRANULE, ACCUM_GRANULE = 8, 4
 _V2 = Struct("<16xq24xIIIII4xQ4xHH12xB2xB152x")
 
 _WAVE32, _DYNAMIC_STACK, _V2_DYNAMIC_STACK, _WGP_MODE = 1 << 10, 1 << 11, 1 << 20, 1 << 29
@@ -61,21 +62,21 @@ class Descriptor(NamedTuple):
 
     def allocated_sgprs(self, gpu: Gpu) -> int:
         """From gfx10 on, every wave has them all."""
-        return gpu.addressable_sgprs if gpu.major >= 10 else ((self.rsrc1 >> 6 & 0xF) + 1) * 8
+        return gpu.addressable_sgprs if gpu.major >= 10 else ((self.rsrc1 >> 6 & 0xF) + 1) * SGPR_GRANULE
 
     @property
     def accum_offset(self) -> int:
         """The first AGPR, on GPUs where they share a file with the VGPRs."""
-        return ((self.rsrc3 & 0x3F) + 1) * 4
+        return ((self.rsrc3 & 0x3F) + 1) * ACCUM_GRANULE
 
     def covering(self, gpu: Gpu, vgprs: int, total_vgprs: int, sgprs: int) -> "Descriptor":
         """This descriptor with at least so many registers. `total_vgprs` includes the AGPRs."""
         blocks = (total_vgprs - 1) // vgpr_encoding_granule(gpu, self.wavefront_size)
         rsrc1, rsrc3 = _at_least(self.rsrc1, 0, 0x3F, blocks), self.rsrc3
         if gpu.major < 10:
-            rsrc1 = _at_least(rsrc1, 6, 0xF, (sgprs - 1) // 8)
+            rsrc1 = _at_least(rsrc1, 6, 0xF, (sgprs - 1) // SGPR_GRANULE)
         if gpu.has_unified_agprs:
-            rsrc3 = _at_least(rsrc3, 0, 0x3F, (vgprs - 1) // 4)
+            rsrc3 = _at_least(rsrc3, 0, 0x3F, (vgprs - 1) // ACCUM_GRANULE)
         return self._replace(rsrc1=rsrc1, rsrc3=rsrc3)
 
 

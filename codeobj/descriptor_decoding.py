@@ -6,7 +6,6 @@ from hsamd.codeobj.descriptor_settings import Values
 from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.target import Target
 
-_PRELOAD_LENGTH, _PRELOAD_OFFSET = "user_sgpr_kernarg_preload_length", "user_sgpr_kernarg_preload_offset"
 _TRAP_TEMPORARIES = {"x": "ttmp9", "y": "ttmp7[15:0]", "z": "ttmp7[31:16]"}
 _MAX_VGPR_BLOCKS = 63
 
@@ -50,10 +49,10 @@ def acceptable(stored: Values, target: Target) -> Values:
     if table.wavefront_size(values) == 32:
         limit("shared_vgpr_count", 0)
     limit("shared_vgpr_count", (_MAX_VGPR_BLOCKS + 1 - values["next_free_vgpr"] // 4) // 2)
-    if preloaded := values.get(_PRELOAD_LENGTH):
-        limit(_PRELOAD_LENGTH, gpu.max_user_sgprs - (_implied_user_sgprs(values, gpu) - preloaded))
+    if preloaded := values.get(table.PRELOAD_LENGTH):
+        limit(table.PRELOAD_LENGTH, gpu.max_user_sgprs - (_implied_user_sgprs(values, gpu) - preloaded))
         if values["kernarg_size"]:
-            limit(_PRELOAD_LENGTH, values["kernarg_size"] // 4 - values[_PRELOAD_OFFSET])
+            limit(table.PRELOAD_LENGTH, values["kernarg_size"] // 4 - values[table.PRELOAD_OFFSET])
     values["user_sgpr_count"] = max(values["user_sgpr_count"], _implied_user_sgprs(values, gpu))
     values["next_free_sgpr"] = max(values["next_free_sgpr"], _fewest_sgprs(values))
     return values
@@ -61,7 +60,7 @@ def acceptable(stored: Values, target: Target) -> Values:
 
 def _fewest_sgprs(values: Values) -> int:
     """The assembler counts the user SGPRs of a kernel that preloads arguments, whatever the block states."""
-    return values["user_sgpr_count"] if values.get(_PRELOAD_LENGTH) else 0
+    return values["user_sgpr_count"] if values.get(table.PRELOAD_LENGTH) else 0
 
 
 def _implied_user_sgprs(values: Values, gpu: Gpu) -> int:
@@ -96,8 +95,8 @@ def entry_registers(values: Values, gpu: Gpu) -> dict[str, str]:
     for kind, first in (("user", 0), ("system", values["user_sgpr_count"])):
         for name, count in table.input_sgprs(values, gpu, kind).items():
             content = name.partition("_sgpr_")[2]
-            if name == _PRELOAD_LENGTH:
-                start = 4 * values[_PRELOAD_OFFSET]
+            if name == table.PRELOAD_LENGTH:
+                start = 4 * values[table.PRELOAD_OFFSET]
                 content = f"kernarg bytes {start} to {start + 4 * count - 1}"
             registers[f"s{first}" if count == 1 else f"s[{first}:{first + count - 1}]"] = content
             first += count

@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from hsamd.codeobj.descriptor import Descriptor, vgpr_encoding_granule
+from hsamd.codeobj.descriptor import ACCUM_GRANULE, SGPR_GRANULE, Descriptor, vgpr_encoding_granule
 from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.target import Target
 
 PREFIX = ".amdhsa_"
-SGPR_GRANULE = 8
-ACCUM_GRANULE = 4
+PRELOAD_LENGTH, PRELOAD_OFFSET = "user_sgpr_kernarg_preload_length", "user_sgpr_kernarg_preload_offset"
 
 Values = Mapping[str, int]
 """A value for each setting that a GPU has, by name, as an `.amdhsa_kernel` block would state it."""
@@ -139,6 +138,10 @@ def counted_sgprs(values: Values, target: Target) -> int:
     """`.sgpr_count`. A GPU with the SGPR init bug must always be given the same number."""
     gpu = target.gpu
     return gpu.addressable_sgprs if gpu.has_sgpr_init_bug else values["next_free_sgpr"] + reserved_sgprs(values, target)
+
+
+def scratch_switch(gpu: Gpu) -> str:
+    return "enable_private_segment" if gpu.has_architected_scratch else "system_sgpr_private_segment_wavefront_offset"
 
 
 def wavefront_size(values: Values) -> int:

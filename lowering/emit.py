@@ -8,7 +8,7 @@ from hsamd.lowering.layout import lay_out, metadata_for
 from hsamd.lowering.signature import KernelSignature, SignatureSet
 from hsamd.schemas import limits
 from hsamd.schemas.document import Document
-from hsamd.schemas.errors import Error, MetadataError
+from hsamd.schemas.errors import Error, MetadataError, located
 from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.target import Target
 
@@ -40,11 +40,9 @@ def _require_free_symbols(name: str, earlier: dict[str, RawKernel]) -> None:
 def _lower_kernel(spec: KernelSpec, target: Target, version: int) -> tuple[Document, RawKernel]:
     name = spec.signature.name
     metadata = lay_out(spec.signature, target, version)
-    try:
+    with located(f"kernel '{name}'"):
         values = settings_for(spec, metadata[".kernarg_segment_size"], target)
         metadata |= _figures(spec, values, target, version)
-    except Error as error:
-        raise error.within(f"kernel '{name}'") from None
     return metadata, RawKernel(name, spec.code, table.build_descriptor(values, target))
 
 

@@ -1,6 +1,7 @@
 """From a kernel spec to descriptor settings, refusing what the GPU cannot do."""
 
 from hsamd.codeobj import descriptor_settings as table
+from hsamd.codeobj.descriptor import ACCUM_GRANULE
 from hsamd.codeobj.descriptor_settings import Values
 from hsamd.lowering.kernel_spec import SETTING_OF_FIELD, KernelSpec, Resources
 from hsamd.schemas import limits
@@ -9,7 +10,6 @@ from hsamd.schemas.errors import NotSupportedError, remark
 from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.target import Target
 
-_PRELOAD_LENGTH, _PRELOAD_OFFSET = "user_sgpr_kernarg_preload_length", "user_sgpr_kernarg_preload_offset"
 _PRELOAD_PROLOGUE = 256
 _MAX_NAMED_BARRIER_GROUPS = 4
 
@@ -60,10 +60,10 @@ def _derived_settings(spec: KernelSpec, kernarg_size: int, gpu: Gpu) -> dict[str
     for axis in "xyz":
         values[f"system_sgpr_workgroup_id_{axis}"] = int(axis in resources.workgroup_ids)
     values["system_vgpr_workitem_id"] = len(resources.workitem_ids) - 1
-    values[_scratch_switch(gpu)] = int(bool(resources.scratch or resources.dynamic_stack))
+    values[table.scratch_switch(gpu)] = int(bool(resources.scratch or resources.dynamic_stack))
     values["next_free_vgpr"] = gpu.total_vgprs(resources.vgprs, resources.agprs)
     if gpu.has_unified_agprs:
-        values["accum_offset"] = round_up(resources.vgprs, table.ACCUM_GRANULE)
+        values["accum_offset"] = round_up(resources.vgprs, ACCUM_GRANULE)
     if resources.wavefront_size is not None:
         refuse(limits.wavefront_size(gpu, resources.wavefront_size), "resources", "wavefront_size")
     if "wavefront_size32" in values and 64 in (resources.wavefront_size, signature.wavefront_size):
@@ -71,10 +71,6 @@ def _derived_settings(spec: KernelSpec, kernarg_size: int, gpu: Gpu) -> dict[str
     if gpu.has_wgp_mode and signature.workgroup_processor_mode is not None:
         values["workgroup_processor_mode"] = int(signature.workgroup_processor_mode)
     return values
-
-
-def _scratch_switch(gpu: Gpu) -> str:
-    return "enable_private_segment" if gpu.has_architected_scratch else "system_sgpr_private_segment_wavefront_offset"
 
 
 def _unfit_setting(name: str, value: int, gpu: Gpu) -> str | None:
@@ -112,14 +108,14 @@ def _require_room_for_inputs(resources: Resources, values: Values, gpu: Gpu) -> 
 
 
 def _require_reachable_arguments(spec: KernelSpec, values: Values, gpu: Gpu) -> None:
-    size, length = values["kernarg_size"], values.get(_PRELOAD_LENGTH)
+    size, length = values["kernarg_size"], values.get(table.PRELOAD_LENGTH)
     if not length:
         if size and not values["user_sgpr_kernarg_segment_ptr"]:
             refuse("false, but the kernel has arguments and preloads none; leave it out", "resources", "kernarg_ptr")
         return
-    if (end := 4 * (values[_PRELOAD_OFFSET] + length)) > size:
+    if (end := 4 * (values[table.PRELOAD_OFFSET] + length)) > size:
         problem = f"preloading ends at byte {end}, but the arguments take {size}; preload fewer"
-        refuse(problem, "resources", "settings", _PRELOAD_LENGTH)
+        refuse(problem, "resources", "settings", table.PRELOAD_LENGTH)
     if len(spec.code) <= _PRELOAD_PROLOGUE and not gpu.is_gfx125:
         problem = (
             f"{len(spec.code)} bytes, but firmware that preloads arguments enters at byte {_PRELOAD_PROLOGUE}; "
@@ -129,7 +125,7 @@ def _require_reachable_arguments(spec: KernelSpec, values: Values, gpu: Gpu) -> 
 
 
 def _require_reachable_scratch(spec: KernelSpec, values: Values, gpu: Gpu) -> None:
-    resources, switch = spec.resources, _scratch_switch(gpu)
+    resources, switch = spec.resources, table.scratch_switch(gpu)
     if not (resources.scratch or resources.dynamic_stack):
         return
     if not values[switch]:

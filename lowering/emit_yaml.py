@@ -12,7 +12,7 @@ from hsamd.lowering.kernel_spec import KernelSpec, Resources, SpecSet
 from hsamd.lowering.signature import KernelSignature
 from hsamd.lowering.signature_yaml import SignatureFile, shape_of
 from hsamd.schemas.document import KeyPath
-from hsamd.schemas.errors import Error, InputError, MetadataError
+from hsamd.schemas.errors import Error, InputError, MetadataError, located
 from hsamd.schemas.target import Target
 
 _RESOURCES_SHAPE = shape_of(Resources)
@@ -111,12 +111,10 @@ def _tokens(key: str, item: Any) -> list[str]:
 
 
 def _read_code(path: str) -> bytes:
-    try:
+    with located(path):
         code = bytes(read_file(path, may_map=False))
         if code.startswith(_ELF64):
             raise InputError("is an ELF file, not raw machine code; `link` takes relocatable objects")
         if code and code.isascii():  # No instruction that ends a kernel is ASCII.
             raise InputError("is text, not raw machine code; hex digits go under 'words' or 'bytes'")
-    except Error as error:
-        raise error.within(path) from None
     return code

@@ -1,7 +1,8 @@
 """The enumerations of kernel metadata. Values are V3's spellings; V2's follow from them."""
 
 from enum import StrEnum, auto
-from typing import Self
+from functools import cache
+from typing import Any, Self
 
 
 class V2Enum(StrEnum):
@@ -14,8 +15,12 @@ class V2Enum(StrEnum):
     @classmethod
     def from_v2(cls, name: object) -> Self | None:
         # Case is ignored because LLVM says HiddenMultiGridSyncArg and the runtime HiddenMultigridSyncArg.
-        folded = str(name).lower()
-        return next((member for member in cls if member.replace("_", "") == folded), None)
+        return _by_folded_name(cls).get(str(name).lower())
+
+
+@cache
+def _by_folded_name(enumeration: type[V2Enum]) -> dict[str, Any]:
+    return {member.replace("_", ""): member for member in enumeration}
 
 
 class ValueKind(V2Enum):

@@ -13,6 +13,30 @@ class Error(Exception):
         self.args = (f"{place}: {self}",)
         return self
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # A process pool pickles errors, and subclasses take other arguments than their message.
+        return _restore, (type(self), self.args), self.__dict__
+
+
+def _restore(kind: type[Error], args: tuple[object, ...]) -> Error:
+    error = kind.__new__(kind)
+    error.args = args
+    return error
+
+
+class located:
+    """A context in which errors start with `place`. It is a class because a generator would cost four times as much."""
+
+    def __init__(self, place: str) -> None:
+        self.place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Error):
+            error.within(self.place)
+
 
 class InputError(Error):
     """A file is missing, damaged, or not what was asked for."""
@@ -74,3 +98,7 @@ def did_you_mean(word: str, known: "list[str]") -> str:
     by_folded = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_folded, n=1, cutoff=0.8)
     return f" (did you mean '{by_folded[close[0]]}'?)" if close else ""
+
+
+def and_more(count: int) -> str:
+    return f" (and {count:,} more)" if count else ""

@@ -12,7 +12,7 @@ def to_json(document: Document, *, one_line: bool = False) -> str:
         return (_one_line(document) if one_line else _indented(document)) + "\n"
     except RecursionError:
         raise MetadataError(TOO_DEEP) from None
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         raise MetadataError(f"cannot encode as JSON: {error}") from error
 
 
@@ -23,8 +23,8 @@ def _binary_as_hex(value: Any) -> str:
     return value.hex()
 
 
-_indented = json.JSONEncoder(indent=2, default=_binary_as_hex).encode
-_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=_binary_as_hex).encode
+_indented = json.JSONEncoder(indent=2, allow_nan=False, default=_binary_as_hex).encode
+_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False, default=_binary_as_hex).encode
 
 
 def _one_line(document: Document) -> str:

@@ -38,8 +38,8 @@ class Model(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _accept_v2_keys(cls, data: Any, info: Any) -> Any:
-        if info.context is V3_KEYS_ONLY or not isinstance(data, dict):
+    def _accept_v2_keys(cls, data: Any) -> Any:
+        if type(data) is V3Keys or not isinstance(data, dict):
             return data
         from hsamd.schemas import v2
 
@@ -62,8 +62,10 @@ class Model(BaseModel):
         return from_model(self, v2=v2)
 
 
-V3_KEYS_ONLY = object()
-"""The validation context for data whose unknown keys have been set aside."""
+class V3Keys(dict[str, Any]):
+    """Data whose unknown keys have been set aside, so that there is no V2 key to look for."""
+
+    __slots__ = ()
 
 
 class Argument(Model):

@@ -1,5 +1,6 @@
 """Occupancy in waves per SIMD, as LLVM 22 works it out, but with LDS rounded up as the hardware allocates it."""
 
+from bisect import bisect_left
 from typing import Literal, NamedTuple
 
 from hsamd.schemas.document import round_up
@@ -67,9 +68,8 @@ class Usage(NamedTuple):
 
     def _most(self, limiter: str, waves: int) -> int:
         """The most of one resource that still allows so many waves."""
-        low, high = 0, getattr(self, limiter)
-        while high - low > 1:
-            middle = (low + high) // 2
-            allows = self._replace(**{limiter: middle})._limits()[limiter] >= waves  # type: ignore[index]
-            low, high = (middle, high) if allows else (low, middle)
-        return low
+
+        def is_too_much(amount: int) -> bool:
+            return self._replace(**{limiter: amount})._limits()[limiter] < waves  # type: ignore[arg-type, index]
+
+        return bisect_left(range(getattr(self, limiter)), True, key=is_too_much) - 1

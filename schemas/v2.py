@@ -1,6 +1,7 @@
 """Between V2's CamelCase keys and V3's, on documents, valid or not (AMDGPUMetadata.h)."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from hsamd.schemas.document import Document, KeyPath, is_v2, kernels_of, maps_in, round_up
@@ -89,7 +90,7 @@ def downgrade_map(model: type[Model], node: Document) -> Document:
 
 
 def _downgrade_value(key: Key, value: Any) -> Any:
-    if issubclass(key.holds, V2Enum) and value in list(key.holds):
+    if issubclass(key.holds, V2Enum) and isinstance(value, str) and key.holds.from_v2(value.replace("_", "")) == value:
         return key.holds(value).v2_name
     if not (key.holds_models and isinstance(value, list)):
         return value
@@ -104,10 +105,7 @@ def _with_alignments(arguments: list[Any]) -> Iterator[Any]:
         next_end = _end_of(argument) if isinstance(argument, dict) else None
         if next_end is not None:
             argument = dict(argument)
-            offset, natural = argument[".offset"], natural_alignment(argument[".size"])
-            by_closeness = sorted(
-                (1 << n for n in range(32)), key=lambda align: (align > natural, abs(align - natural))
-            )
+            offset, by_closeness = argument[".offset"], _alignments_near(natural_alignment(argument[".size"]))
             choices = [argument[_ALIGN]] if argument.get(_ALIGN) else by_closeness
             align = next((a for a in choices if end is not None and round_up(end, a) == offset), None)
             if align:
@@ -115,6 +113,11 @@ def _with_alignments(arguments: list[Any]) -> Iterator[Any]:
             argument.setdefault(_ALIGN, align or next(a for a in by_closeness if offset % a == 0))
         end = next_end
         yield argument
+
+
+@cache
+def _alignments_near(natural: int) -> list[int]:
+    return sorted((1 << n for n in range(32)), key=lambda align: (align > natural, abs(align - natural)))
 
 
 def natural_alignment(size: int) -> int:

@@ -14,7 +14,7 @@ from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import MetadataError, did_you_mean
 from hsamd.schemas.hidden import is_hidden
 from hsamd.schemas.keys import BY_ALIAS, KEYS, REQUIRED
-from hsamd.schemas.models import V3_KEYS_ONLY, Argument, Kernel, Metadata, Model
+from hsamd.schemas.models import Argument, Kernel, Metadata, Model, V3Keys
 
 _M = TypeVar("_M", bound=Model)
 _ALIASES = {model: frozenset(keys) for model, keys in BY_ALIAS.items()}
@@ -69,7 +69,7 @@ def build(model: type[_M], node: Any) -> tuple[_M | None, list[Problem]]:
     if not isinstance(node, dict):
         return None, [Problem((), f"expected a map, found {show(node)}")]
     problems: list[Problem] = []
-    known, unknown = node.copy(), None
+    known, unknown = V3Keys(node), None
     # Pydantic would take an unknown `name` for `.name`, and refuse keys that are not strings.
     if not _ALIASES[model].issuperset(node):
         unknown = {key: known.pop(key) for key in node if key not in _ALIASES[model]}
@@ -81,7 +81,7 @@ def build(model: type[_M], node: Any) -> tuple[_M | None, list[Problem]]:
         if nested:
             problems += [problem.under(child.alias) for problem in nested]
     try:
-        built: _M = model.__pydantic_validator__.validate_python(known, context=V3_KEYS_ONLY, by_name=False)
+        built: _M = model.__pydantic_validator__.validate_python(known, by_name=False)
     except ValidationError as error:
         reported = {problem.path for problem in problems}
         found = {problem.path: problem for problem in map(_problem, reversed(error.errors()))}

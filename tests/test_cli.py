@@ -106,6 +106,7 @@ def _zip_claiming(size):
     [
         lambda: _bundle_of_zeros(1 << 60, 1 << 59),
         lambda: _bundle_of_zeros(7 << 30, 6 << 30),
+        lambda: _bundle_of_zeros(250 << 20, 200 << 20),
         lambda: _patched(hip("--cuda-device-only"), 24, "<Q", 1 << 60),
         lambda: _patched(compiled(), 60, "<H", 0xFFFF),
         lambda: compiled().replace(b"\xaeamdhsa.kernels\x93\xde\x00", b"\xaeamdhsa.kernels\xdd\xff\xff", 1),

@@ -10,7 +10,7 @@ import pytest
 import hsamd
 from tests.support import judges
 from tests.support.browser import chromium
-from tests.support.fixtures import cli, compiled, real_file, saved
+from tests.support.fixtures import EXAMPLES, cli, compiled, real_file, saved
 
 NAMES, ROWS = "#scroller td:first-child", "#scroller tbody tr"
 CELLS = "[...it.cells].map(cell => cell.textContent.trim())"
@@ -178,3 +178,7 @@ def test_librocsparse_opens_quickly_and_stays_responsive(browser):
     browser.press("/")
     assert seconds(browser.type, "csrmv") < 1
     assert {"csrmv" in name for name in browser.each(NAMES)} == {True}
+
+
+def test_a_kernel_filter_passes_over_objects_without_that_kernel():
+    assert "saxpy" in hsamd.report([EXAMPLES / "saxpy.co", compiled()], kernel="saxpy")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import random
 import re
 
@@ -143,3 +144,16 @@ def test_only_our_errors_come_out(subject):
                 action(data)
                 refused -= 1
     assert refused
+
+
+def test_errors_cross_process_boundaries():
+    with pytest.raises(hsamd.Error) as caught:
+        hsamd.lower_graph("func.func @f(\n")
+    restored = pickle.loads(pickle.dumps(caught.value))
+    assert (type(restored), str(restored)) == (type(caught.value), str(caught.value))
+
+
+@pytest.mark.parametrize("source", [None, 5, [None]])
+def test_what_is_no_input_at_all(source):
+    with pytest.raises(hsamd.InputError, match="expected a path or bytes"):
+        hsamd.dump(source)

@@ -41,7 +41,7 @@ def _header(data: memoryview) -> _Header:
     stream = bytes(data[size : size + 4])
     if not stream.startswith(ZSTD_MAGIC if method == ZSTD else b"\x78") or (total and total[0] <= size):
         raise InputError("cut short or damaged: no compressed stream follows the bundle's header")
-    require_within_limit(unpacked_size)
+    require_within_limit(unpacked_size, min([len(data), *total]))
     return _Header(size, total[0] if total else None, unpacked_size, digest)
 
 

@@ -68,5 +68,5 @@ def _read(data: memoryview, offset: int, size: int, unpacked_size: int | None) -
     stored = take(data, offset, size, "the entry")
     if unpacked_size is None:
         return stored
-    require_within_limit(unpacked_size)
+    require_within_limit(unpacked_size, size)
     return gather(Inflater(stored).chunks(unpacked_size))

@@ -36,7 +36,7 @@ def _peek(archive: "ZipFile", info: "ZipInfo") -> bytes:
 
 
 def _read(archive: "ZipFile", info: "ZipInfo") -> memoryview:
-    require_within_limit(info.file_size)
+    require_within_limit(info.file_size, info.compress_size)
     with _reporting("cannot unzip it"), archive.open(info) as file:
         return gather(iter(partial(file.read, 8 * CHUNK), b""))
 

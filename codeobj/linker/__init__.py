@@ -13,7 +13,7 @@ from hsamd.codeobj.linker.symbols import SymbolTable
 from hsamd.codeobj.linker.targets import merge_flags
 from hsamd.codeobj.writer import SharedObject
 from hsamd.schemas.document import Document
-from hsamd.schemas.errors import Error, LinkError
+from hsamd.schemas.errors import LinkError, located
 
 
 def link(
@@ -24,10 +24,8 @@ def link(
         raise LinkError("there is nothing to link")
     inputs = []
     for name, data in objects:
-        try:
+        with located(name):
             inputs.append(InputObject(name, data))
-        except Error as error:
-            raise error.within(name) from None
     flags = merge_flags(inputs)
     sections = place_sections(inputs)
     symbols = SymbolTable(inputs, sections)

@@ -16,7 +16,7 @@ from hsamd.codeobj.linker.symbols import SymbolTable
 from hsamd.codeobj.writer import OutputSection, OutputSymbol
 from hsamd.schemas import limits
 from hsamd.schemas.document import Document, kernels_of, name_of
-from hsamd.schemas.errors import Error, LinkError, remark
+from hsamd.schemas.errors import LinkError, located, remark
 from hsamd.schemas.gpus import GPUS, Gpu
 
 _MAX_BIAS = 24
@@ -104,11 +104,9 @@ def raise_register_counts(inputs: Sequence[InputObject], symbols: SymbolTable) -
     program = _Program(inputs, symbols)
     raised = {}
     for name, (owner, callees) in program.kernels.items():
-        try:
+        with located(owner.name):
             if any(item is not owner for item, _ in callees) and (change := program.cover(name)):
                 raised[name] = RaisedCounts(symbols.by_name[name], *change)
-        except Error as error:
-            raise error.within(owner.name) from None
     if program.unseen:
         place, callee = min(program.unseen)
         more = f" and {len(program.unseen) - 1} more" * (len(program.unseen) > 1)

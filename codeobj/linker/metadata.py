@@ -10,7 +10,7 @@ from hsamd.codeobj.linker.symbols import SymbolTable
 from hsamd.codeobj.notes import METADATA, Note, pack_notes
 from hsamd.schemas import packing
 from hsamd.schemas.document import Document, kernels_of, merge
-from hsamd.schemas.errors import Error, LinkError
+from hsamd.schemas.errors import LinkError, located
 from hsamd.schemas.hidden import metadata_version
 
 if TYPE_CHECKING:
@@ -27,10 +27,8 @@ def merge_notes(
     others: list[Note] = []
     stored: list[tuple[InputObject, Note]] = []
     for item in inputs:
-        try:
+        with located(item.name):
             others += [note for note in item.elf.notes if note.kind != METADATA]
-        except Error as error:
-            raise error.within(item.name) from None
         stored += [(item, note) for note in item.elf.notes if note.kind == METADATA]
     if document is None and (not stored or len(stored) == len(inputs) == 1):
         return pack_notes(others + [note for _, note in stored])
@@ -48,10 +46,8 @@ def _merged(
     documents = []
     formats: dict[str, tuple[object, InputObject]] = {}
     for item, note in stored:
-        try:
+        with located(item.name):
             document = decode_note(note)
-        except Error as error:
-            raise error.within(item.name) from None
         kept = []
         for kernel in kernels_of(document):
             name = str(kernel.get(".symbol")).encode(errors="surrogateescape")

@@ -8,7 +8,7 @@ from hsamd.codeobj import records as r
 from hsamd.codeobj.linker.inputs import InputObject, Placement
 from hsamd.codeobj.linker.symbols import DISCARDED, SymbolTable
 from hsamd.codeobj.writer import ABSOLUTE, UNDEFINED, OutputSection, OutputSymbol
-from hsamd.schemas.errors import Error, InputError, LinkError, did_you_mean
+from hsamd.schemas.errors import InputError, LinkError, did_you_mean, located
 
 _U16, _U32, _U64 = Struct("<H"), Struct("<I"), Struct("<Q")
 _MASK_32, _MASK_64 = (1 << 32) - 1, (1 << 64) - 1
@@ -85,12 +85,10 @@ class Relocator:
         self._for_loader: list[tuple[OutputSection, int, OutputSymbol, int]] = []
         self._undefined: dict[OutputSymbol, str] = {}
         for item in inputs:
-            try:
+            with located(item.name):
                 for index, records in item.relocations:
                     if index in item.placements:
                         self._scan(item, item.placements[index], r.RELA.iter_unpack(records))
-            except Error as error:
-                raise error.within(item.name) from None
         if self._undefined:
             raise self._undefined_error()
         self.dynamic_count = len(self._for_loader)

@@ -7,7 +7,7 @@ from hsamd.codeobj import records as r
 from hsamd.codeobj.buffers import gather, require_within_limit, unpack
 from hsamd.codeobj.linker.inputs import InputObject, Placement
 from hsamd.codeobj.writer import OutputSection
-from hsamd.schemas.errors import Error, InputError, LinkError
+from hsamd.schemas.errors import InputError, LinkError, located
 
 _SHF_MERGE_STRINGS, _SHF_TLS, _SHF_COMPRESSED, _SHF_EXCLUDE = 0x30, 0x400, 0x800, 0x80000000
 _ACCESS = r.SHF_ALLOC | r.SHF_WRITE | r.SHF_EXECINSTR
@@ -30,7 +30,7 @@ def place_sections(inputs: Sequence[InputObject]) -> Sections:
     signatures: set[str] = set()
     arrays: list[tuple[int, InputObject, int, bytes]] = []
     for item in inputs:
-        try:
+        with located(item.name):
             repeated = _repeated_comdat_sections(item, signatures) if item.groups else ()
             for index, section in enumerate(item.elf.sections):
                 if section.type not in _COPIED or index in repeated or section.flags & _SHF_EXCLUDE:
@@ -41,13 +41,9 @@ def place_sections(inputs: Sequence[InputObject]) -> Sections:
                     arrays.append((int(suffix[:9]) if suffix.isdigit() else _NO_PRIORITY, item, index, name))
                 elif section.size or section.flags & r.SHF_ALLOC:
                     _place(item, index, name, outputs)
-        except Error as error:
-            raise error.within(item.name) from None
     for _, item, index, name in sorted(arrays, key=lambda array: array[0]):
-        try:
+        with located(item.name):
             _place(item, index, name, outputs)
-        except Error as error:
-            raise error.within(item.name) from None
     return outputs
 
 
@@ -72,7 +68,7 @@ def _place(item: InputObject, index: int, name: bytes, outputs: Sections) -> Non
         from hsamd.codeobj.containers._streams import Inflater
 
         size, alignment = unpack(_COMPRESSION, contents, 0, "a compressed section's header")
-        require_within_limit(size)
+        require_within_limit(size, len(contents))
         contents = gather(Inflater(contents[_COMPRESSION.size :]).chunks(size))
     if alignment & (alignment - 1) or alignment > _MAX_ALIGNMENT:
         raise InputError(f"damaged: {item.section_name(index)} asks for an alignment of {alignment}")

@@ -6,7 +6,7 @@ from hsamd.codeobj import records as r
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.codeobj.linker.sections import Sections
 from hsamd.codeobj.writer import ABSOLUTE, UNDEFINED, OutputSection, OutputSymbol
-from hsamd.schemas.errors import Error, InputError, LinkError
+from hsamd.schemas.errors import InputError, LinkError, located
 
 DISCARDED = OutputSection(b"*DISCARDED*", r.SHT_NULL, 0)
 """The section of a local symbol whose own was left out."""
@@ -31,11 +31,9 @@ class SymbolTable:
         self._locals: list[OutputSymbol] = []
         self._commons: dict[OutputSymbol, int] = {}
         for item in inputs:
-            try:
+            with located(item.name):
                 self._add_locals(item)
                 self._add_globals(item)
-            except Error as error:
-                raise error.within(item.name) from None
         if self._commons:
             self._allocate_commons(sections)
         if len(self.definers) < len(self.by_name):

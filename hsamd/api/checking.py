@@ -1,7 +1,7 @@
-"""`check`: the mistakes in code objects and metadata, and the refusal to write them."""
+"""`check`: the mistakes in code objects and metadata."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from hsamd.api import files
@@ -13,10 +13,8 @@ from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
 from hsamd.checks import gpu_fit
 from hsamd.checks.judging import judge_code_object, judge_metadata, put_in_words
 from hsamd.checks.rules import RULES, Fault, Finding
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf
-from hsamd.schemas import v2
-from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2, kernels_of, name_of
-from hsamd.schemas.errors import CheckError, Error, InputError, TargetError, did_you_mean, remark
+from hsamd.schemas.document import Document, KeyPath, kernels_of, name_of
+from hsamd.schemas.errors import Error, InputError, TargetError, and_more, did_you_mean, located, remark
 from hsamd.schemas.models import Metadata
 from hsamd.schemas.products import parse_gpu
 from hsamd.schemas.target import Target
@@ -41,7 +39,9 @@ def check(
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
     judge = _Judge(kernel)
     if isinstance(sources, Metadata | dict):
-        judge.metadata(read_input(sources))
+        if gpu is not None:
+            raise InputError("whether a GPU has code is a question for code objects, not for metadata alone")
+        judge.metadata(read_input(sources), Target.parse(target) if target else None)
     else:
         scan = as_scan(sources, target)
         if gpu is not None:
@@ -59,13 +59,13 @@ def _check_source(scan: Scan, judge: "_Judge", source: Openable) -> None:
         if not (isinstance(source, Entry) or is_directory(source)):
             source = files.read(source, may_map=True)
             if is_metadata_alone(source.data):
-                return judge.metadata(read_input(source))
+                return judge.metadata(read_input(source), scan.target)
     except Error as error:
         return scan.report(error)
     inner = Scan([source], scan.target, scan.report, scan.on_progress)
     judged_before = judge.count
     if passed_over := list(filter(None, inner.each(judge.entry, inner.entries()))):
-        message = passed_over[0] + f" (and {len(passed_over) - 1} more)" * (len(passed_over) > 1)
+        message = passed_over[0] + and_more(len(passed_over) - 1)
         if judge.count == judged_before:
             return scan.report(InputError(message))
         remark(message)
@@ -88,14 +88,18 @@ class _Judge:
         """Says why, if it is passed over."""
         version = entry.version
         if isinstance(entry, CodeObject) and version and version >= 2:
-            with files.located(entry.source):
+            with located(entry.source):
                 self._add(*judge_code_object(entry.elf), lambda path: entry.source)
             return None
         self.count += version == 1
         what = "code object V1" if version else "not HSA code" if entry.kind == "elf" else entry.kind
         return f"{entry.source}: is {what}, for which there are no rules"
 
-    def metadata(self, given: MetadataInput) -> None:
+    def metadata(self, given: MetadataInput, wanted: Target | None) -> None:
+        stated = given.document.get("amdhsa.target")
+        with located(given.name):
+            if wanted and isinstance(stated, str) and not wanted.describes(Target.parse(stated)):
+                raise InputError(f"is for {Target.parse(stated)}, not {wanted}")
         if given.text and ".amdhsa_kernel" in given.text.text:
             remark(f"{given.name}: only its metadata was checked; assemble it to have its descriptors checked too")
         self._add(
@@ -134,43 +138,3 @@ def faults_in(given: MetadataInput) -> list[Fault]:
         if stated := re.search(r"(?m)^[ \t]*\.amdhsa_code_object_version[ \t]+(\d)\b", given.text.text):
             version = int(stated[1])
     return judge_metadata(given.document, target, version)
-
-
-def refuse_errors(code_object: bytes) -> None:
-    """For a code object that was just made."""
-    faults, document = judge_code_object(AmdgpuElf(memoryview(code_object)))
-    if faults:
-        _refuse([fault for fault in faults if fault.rule.severity == "error"], document)
-
-
-def refuse_new_errors(after: tuple[list[Fault], Document], before: Callable[[], tuple[list[Fault], Document]]) -> None:
-    """For an edit: faults that the input had already are let through, and new warnings are remarks."""
-    faults, document = after
-    known = set(_identities(*before())) if faults else set()
-    new = [fault for fault, identity in zip(faults, _identities(*after), strict=True) if identity not in known]
-    _refuse([fault for fault in new if fault.rule.severity == "error"], document)
-    for fault in {fault.rule: fault for fault in reversed(new)}.values():
-        remark(_describe(fault, document))
-
-
-def _identities(faults: list[Fault], document: Document) -> Iterator[tuple[object, ...]]:
-    """A fault stays the same one if its figures change, or its kernel moves within the list."""
-    for fault, finding in zip(faults, put_in_words(faults, document, str), strict=True):
-        yield (
-            (fault.rule, finding.kernel, fault.path[2:])
-            if finding.kernel
-            else (fault.rule, fault.path or fault.message)
-        )
-
-
-def _describe(fault: Fault, document: Document) -> str:
-    place = describe_path(document, v2.v2_path(fault.path) if is_v2(document) else fault.path)
-    return f"{place}: {fault.message} [{fault.rule.name}]".removeprefix(": ")
-
-
-def _refuse(errors: list[Fault], document: Document) -> None:
-    if errors:
-        others = f" (and {len(errors) - 1} more)" if errors[1:] else ""
-        error = CheckError(_describe(errors[0], document) + others, errors[0].path)
-        error.findings = list(put_in_words(errors, document, lambda path: "<output>"))
-        raise error

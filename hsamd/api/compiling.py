@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from hsamd.api import files
-from hsamd.api.checking import refuse_errors
 from hsamd.api.graphs import compile_graph, is_graph
+from hsamd.api.refusing import refuse_errors
 from hsamd.codeobj.identify import BITCODE_MAGICS
 from hsamd.lowering.llvm.compiler import compile_ir
 from hsamd.lowering.llvm.parsing import Ir
-from hsamd.schemas.errors import InputError, NotSupportedError, TargetError
+from hsamd.schemas.errors import InputError, NotSupportedError, TargetError, located
 from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def compile(
     linked = [
         _read_ir(library) for library in ([libraries] if isinstance(libraries, files.SOURCE_TYPES) else libraries)
     ]
-    with files.located(name):
+    with located(name):
         compiled = compile_ir(
             ir,
             Target.parse(target),
@@ -100,6 +100,6 @@ def _compile_module(
 
 def _read_ir(source: files.Source) -> tuple[str, Ir]:
     given = files.read(source)
-    with files.located(given.name):
+    with located(given.name):
         is_bitcode = given.data[:4] in BITCODE_MAGICS
         return given.name, bytes(given.data) if is_bitcode else given.text("LLVM IR text or bitcode")

@@ -7,9 +7,10 @@ from typing import Any
 
 from hsamd.api import files
 from hsamd.api.assignments import changes_for
-from hsamd.api.checking import faults_in, refuse_new_errors
+from hsamd.api.checking import faults_in
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.metadata_input import MetadataInput, MetadataSource, is_metadata_alone, read_input
+from hsamd.api.refusing import refuse_new_errors
 from hsamd.api.scanning import Openable, load, scan
 from hsamd.checks.judging import judge_code_object
 from hsamd.codeobj import embedding
@@ -18,7 +19,7 @@ from hsamd.codeobj.descriptor import MIRRORED_KEYS
 from hsamd.codeobj.identify import describe
 from hsamd.schemas import packing, yaml_edit
 from hsamd.schemas.document import Document, KeyPath
-from hsamd.schemas.errors import Error, InputError, remark
+from hsamd.schemas.errors import Error, InputError, MetadataError, located, remark
 from hsamd.schemas.hidden import metadata_version
 from hsamd.schemas.yaml_writer import to_yaml
 
@@ -98,7 +99,7 @@ def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | Non
         return _embed(code_object, given._replace(document=changed), check).to_bytes()
     given = read_input(raw)
     changed, changes = _apply(given, fields, kernel)
-    with files.located(given.name):
+    with located(given.name):
         if check:
             after = given._replace(document=changed)
             refuse_new_errors((faults_in(after), changed), lambda: (faults_in(given), given.document))
@@ -111,7 +112,7 @@ def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | Non
 
 
 def _apply(given: MetadataInput, fields: Mapping[str, Any], kernel: str | None) -> tuple[Document, dict[KeyPath, Any]]:
-    with files.located(given.name):
+    with located(given.name):
         changes = changes_for(given.document, fields, kernel)
         changed = copy.copy(given.document)
         for path, value in changes.items():
@@ -124,4 +125,6 @@ def _assign(node: Any, path: KeyPath, value: Any) -> None:
     for step in path[:-1]:
         node[step] = copy.copy(node[step] if isinstance(node, list) else node.get(step, {}))
         node = node[step]
+        if not isinstance(node, dict | list):
+            raise MetadataError(f"{step} is not a map, so {path[-1]} cannot be set in it")
     node[path[-1]] = value

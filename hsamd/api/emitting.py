@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 
 from hsamd.api import files
-from hsamd.api.checking import refuse_errors
+from hsamd.api.refusing import refuse_errors
 from hsamd.codeobj.kernel_writer import write_kernels
 from hsamd.lowering import checks
 from hsamd.lowering.emit import lower
 from hsamd.lowering.kernel_spec import KernelSpec, SpecSet
 from hsamd.lowering.layout import choose_version
-from hsamd.schemas.errors import InputError, TargetError, remark
+from hsamd.schemas.errors import InputError, TargetError, located, remark
 from hsamd.schemas.target import Target
 
 
@@ -33,7 +33,7 @@ def emit(
     from hsamd.lowering.emit_yaml import read_specs
 
     given = files.read(spec)
-    with files.located(given.name):
+    with located(given.name):
         specs = read_specs(given.text("a spec YAML"), os.path.dirname(given.name) or os.curdir)
         return _emit(specs, target, code_object_version, check)
 

@@ -7,7 +7,7 @@ from hsamd.api import files
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.codeobj.walk import Found, Place
 from hsamd.schemas.document import Document
-from hsamd.schemas.errors import Error, MetadataError
+from hsamd.schemas.errors import MetadataError, located
 from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
@@ -68,25 +68,23 @@ class CodeObject(Entry):
 
     @property
     def target_id(self) -> Target:
-        with files.located(self.source):
+        with located(self.source):
             return self.elf.target
 
     @property
     def version(self) -> int | None:
-        with files.located(self.source):
+        with located(self.source):
             return self.elf.version
 
     @property
     def kernel_count(self) -> int:
-        with files.located(self.source):
+        with located(self.source):
             return self.elf.count_kernels()
 
     @property
     def has_metadata(self) -> bool:
-        try:
+        with located(self.source):
             return bool(self.elf.metadata_notes)
-        except Error as error:
-            raise error.within(self.source) from None
 
     @cached_property
     def document(self) -> Document:
@@ -95,10 +93,8 @@ class CodeObject(Entry):
 
     def read_document(self) -> Document:
         """`document` read anew, without any change that was made to it."""
-        try:
+        with located(self.source):
             document = self.elf.read_document()
-        except Error as error:
-            raise error.within(self.source) from None
         if document is None:
             raise MetadataError(self.why_no_metadata())
         return document
@@ -112,7 +108,7 @@ class CodeObject(Entry):
         from hsamd.schemas.models import Metadata
 
         document = self.read_document()
-        with files.located(self.source):
+        with located(self.source):
             return Metadata.from_document(document)
 
     def with_metadata(self, metadata: "Metadata | Document", *, check: bool = True) -> "CodeObject":

@@ -66,16 +66,6 @@ def _read_uri(uri: str) -> memoryview:
     return take(data, offset, fields.get("size") or max(len(data) - offset, 0), "the URI's range")
 
 
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Errors from inside start with `place`."""
-    try:
-        yield
-    except Error as error:
-        error.within(place)
-        raise
-
-
 def write(path: Path, data: bytes | memoryview) -> None:
     """Write a file whole or not at all. One that exists keeps its permissions, and a link to it stays a link."""
     with staged(path, data):
@@ -111,7 +101,7 @@ def staged(path: Path, data: bytes | memoryview) -> Iterator[None]:
 def directory(path: Path) -> Iterator[None]:
     """A directory for the block to write into. What had to be made for it is removed again if the block fails."""
     missing, place = [], os.path.abspath(path)
-    while not os.path.lexists(place):
+    while not os.path.lexists(place) and place not in missing:  # A missing drive is its own parent.
         missing.append(place)
         place = os.path.dirname(place)
     try:

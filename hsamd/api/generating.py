@@ -8,7 +8,7 @@ from hsamd.codeobj.identify import BITCODE_MAGICS
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.layout import metadata_for
 from hsamd.lowering.signature import KernelSignature, SignatureSet
-from hsamd.schemas.errors import InputError, remark
+from hsamd.schemas.errors import InputError, located, remark
 from hsamd.schemas.models import Metadata
 from hsamd.schemas.target import Target
 
@@ -32,7 +32,7 @@ def generate(
     if not isinstance(source, files.SOURCE_TYPES):
         return Metadata.from_document(metadata_for(_signatures_of(source), target, code_object_version))
     given = files.read(source)
-    with files.located(given.name):
+    with located(given.name):
         signatures = read_signatures(_text_of(given), target)
         for message in signatures.remarks:
             remark(f"{given.name}: {message}")

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
@@ -56,8 +57,9 @@ def _code_of(entry: Entry) -> Code:
 def _patterns(library: str, reference: KpackReference) -> list[str]:
     """Where the reference points, for any GPU. A library in an archive points within that archive."""
     archive, mark, inner = library.rpartition("!") if not os.path.exists(library) else ("", "", library)
-    folder = os.path.dirname(inner if mark else os.path.realpath(inner))
-    paths = (os.path.normpath(os.path.join(folder, path)) for path in reference.search_paths)
+    names = posixpath if mark else os.path
+    folder = names.dirname(inner if mark else os.path.realpath(inner))
+    paths = (names.normpath(names.join(folder, path)) for path in reference.search_paths)
     return [glob.escape(archive + mark + path).replace("@GFXARCH@", "*") for path in paths]
 
 

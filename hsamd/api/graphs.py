@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.api import files
-from hsamd.api.checking import refuse_errors
+from hsamd.api.refusing import refuse_errors
 from hsamd.lowering.tosa.plan import LaunchPlan
-from hsamd.schemas.errors import InputError, OutputError
+from hsamd.schemas.errors import InputError, OutputError, located
 from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def lower_graph(source: files.Source) -> LoweredGraph:
     from hsamd.lowering.tosa.validation import validate
 
     given = files.read(source)
-    with files.located(given.name):
+    with located(given.name):
         text = given.text("a TOSA graph in MLIR text")
     graph = parse(given.name, text)
     # With a profile named, MLIR 22 holds the length of a padding to the limit on ranks, which no image passes.
@@ -106,8 +106,9 @@ def compile_graph(
     check: bool = True,
 ) -> CompiledGraph:
     """A TOSA graph for an AMDGPU target ID, `spirv`, `glsl`, `hlsl` or `metal`. The options are for AMDGPU."""
-    from hsamd.lowering.backends import backend_for
+    from hsamd.lowering.backends import SHADING_LANGUAGES, backend_for
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
+    from hsamd.lowering.backends.shading import entry_point_name
 
     backend = backend_for(target)
     module, plan = lower_graph(source)
@@ -121,7 +122,11 @@ def compile_graph(
         refuse_errors(*outputs.values())
     names = list(outputs) * len(plan.kernels) if len(outputs) == 1 else list(outputs)
     kernels = tuple(
-        replace(kernel, file=file, entry_point="main" if name in ("glsl", "hlsl") else kernel.name)
+        replace(
+            kernel,
+            file=file,
+            entry_point=entry_point_name(name, kernel.name) if name in SHADING_LANGUAGES else kernel.name,
+        )
         for kernel, file in zip(plan.kernels, names, strict=True)
     )
     return CompiledGraph(outputs, replace(plan, target=name, kernels=kernels))

@@ -13,7 +13,7 @@ from hsamd.launch.layout import PADDING, Field, Layout, layout_of, require_filla
 from hsamd.launch.packer import Packer, Types
 from hsamd.schemas import v2
 from hsamd.schemas.document import Document, kernels_of, name_of
-from hsamd.schemas.errors import Error, InputError
+from hsamd.schemas.errors import Error, InputError, located
 from hsamd.schemas.models import Metadata
 from hsamd.schemas.target import Target
 
@@ -63,7 +63,7 @@ def host_struct(
         raise InputError(f"unknown language '{language}'; expected one of {', '.join(LANGUAGES)}")
     subjects = []
     for name, targets, layout in _layouts(sources, kernel, target):
-        with files.located(f"kernel '{name}'"):
+        with located(f"kernel '{name}'"):
             require_fillable(layout)
         description = demangle(name) + (f" ({targets})" if targets else "")
         subjects.append(Subject(without_signature(demangle(name)), description, layout))
@@ -73,7 +73,7 @@ def host_struct(
 def packer_for(code_object: CodeObject, kernel: str | None, types: Types | None) -> Packer:
     kernels, matches = code_object.metadata.kernels, name_filter(kernel)
     found = [one for one in kernels if one.name == kernel] or [one for one in kernels if matches(one.name)]
-    with files.located(code_object.source):
+    with located(code_object.source):
         if len(found) != 1:
             which = "" if kernel is None else f" that match '{kernel}'"
             raise InputError(f"has {len(found)} kernels{which}; a packer is for one")
@@ -119,7 +119,7 @@ def _metadata_in(scan: Scan) -> Iterator[_Described]:
 def _in_text(source: files.Input | Metadata, scan: Scan) -> Iterator[_Described]:
     """Metadata that states no target is taken to be for any."""
     given = read_input(source)
-    with files.located(given.name):
+    with located(given.name):
         document = v2.as_v3(given.document)
         stated = document.get("amdhsa.target")
         target = Target.parse(stated) if isinstance(stated, str) else None

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from hsamd.api import files
 from hsamd.api.entries import Entry
 from hsamd.codeobj import linker
+from hsamd.schemas.errors import located
 
 
 def link(
@@ -20,8 +21,8 @@ def link(
         named.append((f"object {index}" if name == "<bytes>" else name, data))
     linked = linker.link(named, allow_undefined=allow_undefined)
     if check:
-        from hsamd.api.checking import refuse_errors
+        from hsamd.api.refusing import refuse_errors
 
-        with files.located(named[0][0] if len(named) == 1 else "the linked code object"):
+        with located(named[0][0] if len(named) == 1 else "the linked code object"):
             refuse_errors(linked)
     return linked

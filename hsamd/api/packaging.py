@@ -38,17 +38,18 @@ def extract(sources: Sources, directory: files.Path, *, target: str | None = Non
     scan = as_scan(sources, target)
     scan.reads_everything = True
     folder = os.fspath(directory)
+    # Case is folded because some file systems do.
     taken: set[str] = set()
+    uses: dict[str, int] = {}
     written = []
     for entry, stem in scan.each(lambda entry: (entry, _stem(entry)), scan.entries()):
         is_linked = isinstance(entry, CodeObject) and entry.elf.is_linked
         suffix = _SUFFIXES.get(entry.kind, ".co" if is_linked else ".o")
-        path, number = os.path.join(folder, stem + suffix), 1
-        # Case is folded because some file systems do.
-        while path.lower() in taken or (os.path.lexists(path) and not _holds(path, entry)):
-            taken.add(path.lower())
-            number += 1
-            path = os.path.join(folder, f"{stem}-{number}{suffix}")
+        while True:
+            number = uses[(stem + suffix).lower()] = uses.get((stem + suffix).lower(), 0) + 1
+            path = os.path.join(folder, f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
+            if path.lower() not in taken and (not os.path.lexists(path) or _holds(path, entry)):
+                break
         taken.add(path.lower())
         try:
             os.makedirs(folder, exist_ok=True)

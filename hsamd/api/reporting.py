@@ -30,7 +30,8 @@ def report(sources: Sources, *, target: str | None = None, kernel: str | None = 
         if isinstance(entry, CodeObject):
             if (entry.version or 0) >= 2:
                 # Damage that stops the check need not hide the kernels.
-                contents.add_findings(source, check(Scan([entry], on_error=scan.report), kernel=kernel))
+                findings = check(Scan([entry], on_error=scan.report))
+                contents.add_findings(source, [one for one in findings if one.kernel is None or matches(one.kernel)])
             for row, document in rows_of(entry) if entry.has_metadata else ():
                 if matches(row.name):
                     contents.add_kernel(source, row, document)

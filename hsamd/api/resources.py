@@ -6,12 +6,11 @@ from math import prod
 from typing import Any, NamedTuple
 
 from hsamd.api.entries import CodeObject
-from hsamd.api.files import located
 from hsamd.api.names import demangle, name_filter
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.codeobj.descriptor import find_descriptor, symbol_name
 from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, once
-from hsamd.schemas.errors import InputError
+from hsamd.schemas.errors import InputError, located
 from hsamd.schemas.gpus import GPUS, Gpu
 from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
 from hsamd.schemas.occupancy import Limiter, Usage
@@ -110,7 +109,11 @@ def _figures(
     size = launch.workgroup_size or required or maximum
     if gpu is None or vgprs is None or sgprs is None or lds is None or size is None or wavefront_size is None:
         return (*stated, None, None), None
-    if min(vgprs, sgprs, lds) < 0 or not 0 < size <= MAX_WORKGROUP_SIZE or wavefront_size not in gpu.wave_sizes:
+    if (
+        (vgprs | sgprs | lds + launch.dynamic_lds) >> 32
+        or not 0 < size <= MAX_WORKGROUP_SIZE
+        or wavefront_size not in gpu.wave_sizes
+    ):
         return (*stated, None, None), None
     usage = Usage(gpu, vgprs, sgprs, lds + launch.dynamic_lds, size, wavefront_size, wgp_mode)
     return (*stated, *_occupancy(usage)), usage

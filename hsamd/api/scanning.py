@@ -9,7 +9,7 @@ from hsamd.api.entries import CodeObject, Entry
 from hsamd.codeobj.amdgpu_elf import is_amdgpu_elf
 from hsamd.codeobj.identify import describe
 from hsamd.codeobj.walk import Found, Place, Walker
-from hsamd.schemas.errors import Error, InputError, remark
+from hsamd.schemas.errors import Error, InputError, and_more, located, remark
 from hsamd.schemas.target import Target
 
 _T = TypeVar("_T")
@@ -73,7 +73,7 @@ class Scan(Iterator[CodeObject]):
     def raise_unreported(self) -> None:
         if self.errors and not self.on_error:
             first, others = self.errors[0], len(self.errors) - 1
-            raise type(first)(f"{first} (and {others} more)") if others else first
+            raise InputError(f"{first}{and_more(others)}") if others else first
 
     def _entries_of(self, source: Openable, walker: Walker, moved: list[str]) -> Iterator[Entry]:
         """Adds to `moved` where the code of split binaries went."""
@@ -180,7 +180,7 @@ def scan(
 
 
 def _listed(given: Openable | Iterable[Openable]) -> Iterable[Openable]:
-    return [given] if isinstance(given, (Entry, *files.SOURCE_TYPES)) else given
+    return given if isinstance(given, Iterable) and not isinstance(given, files.SOURCE_TYPES) else [given]
 
 
 def as_scan(sources: Sources, target: str | Target | None = None) -> Scan:
@@ -198,7 +198,7 @@ def load(source: Openable, *, target: str | Target | None = None) -> CodeObject:
     if not (isinstance(source, Entry) or is_directory(source)):
         source = files.read(source)
         if is_amdgpu_elf(source.data) and not target:
-            with files.located(source.name):
+            with located(source.name):
                 return CodeObject(Found(Place(source.name, source.name), "elf", source.data))
     entries = list(Scan([source], target).entries())
     found = [entry for entry in entries if isinstance(entry, CodeObject)]

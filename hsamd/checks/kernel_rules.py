@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hsamd.checks.rules import Registry
 from hsamd.codeobj.descriptor import Descriptor
+from hsamd.codeobj.descriptor_settings import scratch_switch
 from hsamd.schemas import limits
 from hsamd.schemas.enums import Language
 from hsamd.schemas.gpus import Gpu
@@ -169,8 +170,7 @@ def _workgroup_vgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -
 def _scratch_disabled(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
     if not kernel.private_segment_fixed_size or descriptor.enables_scratch:
         return None
-    is_architected = subject.gpu is None or subject.gpu.has_architected_scratch
-    directive = "enable_private_segment" if is_architected else "system_sgpr_private_segment_wavefront_offset"
+    directive = scratch_switch(subject.gpu) if subject.gpu else "enable_private_segment"
     return (
         f"is {kernel.private_segment_fixed_size}, but the descriptor does not enable scratch; set .amdhsa_{directive} 1"
     )

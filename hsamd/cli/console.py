@@ -1,5 +1,6 @@
 """Where a command's words go: results to standard output or `-o`, and all else to standard error."""
 
+import errno
 import os
 import sys
 import time
@@ -15,12 +16,21 @@ _PROGRESS_DELAY, _PROGRESS_INTERVAL = 0.5, 0.1
 _BUFFER_SIZE = 1 << 16
 
 
+def _is_terminal(descriptor: int) -> bool:
+    """`isatty` also says yes for Windows' NUL."""
+    try:
+        os.get_terminal_size(descriptor)
+    except OSError:
+        return False
+    return True
+
+
 class Console:
     def __init__(self) -> None:
         self.has_failed = False
-        self.is_terminal = os.isatty(1)
+        self.is_terminal = _is_terminal(1)
         self._pending = bytearray()
-        self._next_progress = time.monotonic() + _PROGRESS_DELAY if os.isatty(2) else float("inf")
+        self._next_progress = time.monotonic() + _PROGRESS_DELAY if _is_terminal(2) else float("inf")
         self._progress_width = 0
         self._entries_seen = 0
 
@@ -67,8 +77,8 @@ class Console:
         except OSError as error:
             # Python flushes again at exit, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                raise
+            if isinstance(error, BrokenPipeError) or (os.name == "nt" and error.errno == errno.EINVAL):
+                raise BrokenPipeError from error
             raise OutputError(f"cannot write to standard output: {reason(error)}") from error
 
     def say(self, message: str) -> None:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from hsamd.schemas.document import maps_in, name_of
+from hsamd.schemas.hidden import is_hidden
 
 _ROLES = {"by_value": "value", "global_buffer": "pointer", "dynamic_shared_pointer": "pointer"}
 
@@ -23,7 +24,7 @@ def slots_of(arguments: Any, kernarg_size: int | None) -> tuple[Slot, ...]:
         offset, size, kind = argument.get(".offset"), argument.get(".size"), str(argument.get(".value_kind", ""))
         if type(offset) is not int or type(size) is not int or min(offset, size) < 0:
             continue
-        if kind.startswith("hidden_"):
+        if is_hidden(kind):
             placed.append(Slot(offset, size, "hidden", kind))
         else:
             label, type_name = name_of(argument) or f"arg{index}", str(argument.get(".type_name", kind))

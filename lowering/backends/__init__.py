@@ -1,5 +1,6 @@
 """Back ends: each reads a verified `IrModule` and nothing else."""
 
+import re
 from typing import TYPE_CHECKING, Protocol
 
 from hsamd.lowering.ir.module import IrModule
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from hsamd.lowering.backends.spirv import SerializationOptions
 
 SHADING_LANGUAGES = ("glsl", "hlsl", "metal")
+_MAX_STEM_LENGTH = 200
 
 
 class Backend(Protocol):
@@ -33,3 +35,8 @@ def backend_for(target: str | Target, options: "SerializationOptions | None" = N
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
 
     return AmdgpuBackend(target)
+
+
+def file_stem(module: IrModule) -> str:
+    """A harmless name for the module's one file."""
+    return re.sub(r"^[.-]|[^\w.-]", "_", str(module.name), flags=re.ASCII)[:_MAX_STEM_LENGTH] or "module"

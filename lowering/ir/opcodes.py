@@ -128,3 +128,5 @@ ELEMENTWISE = (
 )
 """The number of operands, and the kinds of scalar that they may have."""
 TERMINATORS = (Opcode.BREAK, Opcode.CONTINUE, Opcode.RETURN)
+TRANSCENDENTAL = (Opcode.EXP, Opcode.EXP2, Opcode.LOG, Opcode.LOG2, Opcode.SIN, Opcode.COS)
+"""No target has these in f64."""

@@ -9,6 +9,8 @@ from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import IrError
 
 _WIDTHS = {"bool": (8,), "int": (8, 16, 32, 64), "uint": (8, 16, 32, 64), "float": (16, 32, 64)}
+FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
+"""For `struct`, by width."""
 
 
 @dataclass(frozen=True)
@@ -164,6 +166,13 @@ def _require_data(candidate: object, what: str) -> None:
 def scalar_of(of: Type) -> Scalar | None:
     """A scalar itself, or a vector's element."""
     return of if isinstance(of, Scalar) else of.element if isinstance(of, Vector) else None
+
+
+def element_of(of: Type) -> Scalar:
+    """`scalar_of` for a type that the verifier has found to be a scalar or a vector."""
+    scalar = scalar_of(of)
+    assert scalar
+    return scalar
 
 
 def with_scalar(shape: Type, scalar: Scalar) -> Scalar | Vector:

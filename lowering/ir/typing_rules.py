@@ -9,8 +9,6 @@ from hsamd.lowering.ir.module import Function, Operation, Value
 from hsamd.lowering.ir.opcodes import COMPARISONS, ELEMENTWISE, Atomic, Id, Opcode
 from hsamd.schemas.enums import Access
 
-_FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
-
 
 class Mistyped(Exception):
     """The message does not name the operation or its place."""
@@ -60,7 +58,7 @@ def check_constant(value: object, scalar: t.Type) -> None:
         fits = type(value) is (bool if scalar.kind == "bool" else float)
     if fits and isinstance(value, float) and math.isfinite(value):
         try:
-            struct.pack(_FLOAT_FORMATS[scalar.bits], value)
+            struct.pack(t.FLOAT_FORMATS[scalar.bits], value)
         except OverflowError:
             fits = False
     if not fits:

@@ -11,7 +11,7 @@ from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shad
 from hsamd.lowering.ir.opcodes import TERMINATORS, Opcode
 from hsamd.lowering.ir.typing_rules import Mistyped, check_types
 from hsamd.lowering.ir.walking import Diagnostic, Location, WalkResult
-from hsamd.schemas.errors import IrError
+from hsamd.schemas.errors import IrError, and_more
 from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
 
 MAX_NESTING = 100
@@ -21,7 +21,7 @@ def verify(module: IrModule) -> None:
     """Raise `IrError` for the first fault. It has them all in `diagnostics`."""
     found = _Verifier(module).run()
     if found:
-        error = IrError(str(found[0]) + f" (and {len(found) - 1} more)" * (len(found) > 1))
+        error = IrError(str(found[0]) + and_more(len(found) - 1))
         error.diagnostics = found
         raise error
 

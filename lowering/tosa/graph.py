@@ -141,3 +141,5 @@ class Graph(NamedTuple):
 
 
 _SMALL = 1 << 16
+CONSTANTS = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
+"""The operations that are constants, and the attribute that holds the elements of each."""

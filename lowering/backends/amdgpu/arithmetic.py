@@ -36,15 +36,9 @@ _FLOAT_INTRINSICS = {Opcode.ABS: "fabs", Opcode.ROUND: "roundeven"}
 _NEVER_POISON = constant(False, t.BOOL)
 
 
-def _scalar(of: t.Type) -> t.Scalar:
-    scalar = t.scalar_of(of)
-    assert scalar
-    return scalar
-
-
 def elementwise(code: Instructions, opcode: Opcode, of: t.Type, operands: Sequence[Typed]) -> Typed:
     """`of` is the operands' type."""
-    scalar, first = _scalar(of), operands[0]
+    scalar, first = t.element_of(of), operands[0]
     column = _COLUMNS[scalar.kind]
 
     def intrinsic(name: str, *flags: Typed) -> Typed:
@@ -84,7 +78,7 @@ def _safe_divisor(code: Instructions, of: t.Type, dividend: Typed, divisor: Type
     def equals(value: Typed, number: int) -> Typed:
         return elementwise(code, Opcode.EQ, of, [value, constant(number, of)])
 
-    scalar = _scalar(of)
+    scalar = t.element_of(of)
     is_undefined = equals(divisor, 0)
     if scalar.kind == "int":
         overflows = code.binary("and", equals(dividend, -(1 << scalar.bits - 1)), equals(divisor, -1))
@@ -93,7 +87,7 @@ def _safe_divisor(code: Instructions, of: t.Type, dividend: Typed, divisor: Type
 
 
 def convert(code: Instructions, value: Typed, source: t.Type, result: t.Type) -> Typed:
-    old, new, result_type = _scalar(source), _scalar(result), value_type(result)
+    old, new, result_type = t.element_of(source), t.element_of(result), value_type(result)
     if new.kind == "bool":
         return elementwise(code, Opcode.NE, source, [value, constant(0, source)])
     if old.kind == new.kind == "float":

@@ -3,6 +3,7 @@
 import re
 from dataclasses import KW_ONLY, dataclass
 
+from hsamd.lowering.backends import file_stem
 from hsamd.lowering.backends.amdgpu.module_writer import write_module
 from hsamd.lowering.backends.amdgpu.signatures import signatures_of
 from hsamd.lowering.backends.amdgpu.support import refusal
@@ -28,8 +29,7 @@ class AmdgpuBackend:
         _ = Target.parse(self.target).gpu  # An unknown GPU is refused before there is a module to blame.
 
     def translate(self, module: IrModule) -> dict[str, bytes]:
-        stem = re.sub(r"^[.-]|[^\w.-]", "_", str(module.name), flags=re.ASCII)[:200] or "module"
-        return {f"{stem}.co": self.compile(module)}
+        return {f"{file_stem(module)}.co": self.compile(module)}
 
     def compile(self, module: IrModule) -> bytes:
         target, signatures = Target.parse(self.target), signatures_of(module)

@@ -3,14 +3,13 @@
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
 from hsamd.lowering.ir.module import Function, Operation, Shader
-from hsamd.lowering.ir.opcodes import Id, Opcode
+from hsamd.lowering.ir.opcodes import TRANSCENDENTAL, Id, Opcode
 from hsamd.schemas import limits
 from hsamd.schemas.errors import NotSupportedError
 from hsamd.schemas.gpus import Gpu
 
 MAX_SCALARS_IN_A_VALUE = 4096
 """LLVM gives each its own register and instructions. It takes minutes for many more, and then crashes."""
-_NOT_IN_F64 = (Opcode.EXP, Opcode.EXP2, Opcode.LOG, Opcode.LOG2, Opcode.SIN, Opcode.COS)
 
 
 def refusal(where: Function | Operation, problem: str) -> NotSupportedError:
@@ -34,7 +33,7 @@ def require_supported(shader: Shader, gpu: Gpu, version: int) -> None:
 
 
 def _problem(operation: Operation, result: t.Type, gpu: Gpu, version: int) -> str | None:
-    if operation.opcode in _NOT_IN_F64 and t.scalar_of(result) == t.F64:
+    if operation.opcode in TRANSCENDENTAL and t.scalar_of(result) == t.F64:
         return "in f64 it needs a device library; convert to f32"
     if operation.opcode is Opcode.ID and operation.attribute[0] == Id.WORKGROUP_COUNT and version < 5:
         return f"workgroup_count needs code object V5 or later, not V{version}"

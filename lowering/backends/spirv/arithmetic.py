@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hsamd.lowering.backends.spirv.code import Code
 from hsamd.lowering.backends.spirv.spec import Extended, Op
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.opcodes import Opcode
+from hsamd.lowering.ir.opcodes import TRANSCENDENTAL, Opcode
 from hsamd.schemas.errors import NotSupportedError
 
 
@@ -55,7 +55,6 @@ _INSTRUCTIONS = {
     Opcode.ROUND: _by_kind(floating=Extended.RoundEven),
     Opcode.FMA: _by_kind(floating=Extended.Fma),
 }
-_WITHOUT_F64 = {Opcode.EXP, Opcode.EXP2, Opcode.LOG, Opcode.LOG2, Opcode.SIN, Opcode.COS}
 _CONVERSIONS = {
     ("float", "float"): Op.FConvert,
     ("float", "int"): Op.ConvertFToS,
@@ -67,16 +66,10 @@ _CONVERSIONS = {
 }
 
 
-def _scalar(of: t.Type) -> t.Scalar:
-    scalar = t.scalar_of(of)
-    assert scalar
-    return scalar
-
-
 def elementwise(code: Code, opcode: Opcode, of: t.Type, result: t.Type, operands: Sequence[int]) -> int:
     """`of` is the type of the operands."""
-    scalar, constant = _scalar(of), code.declared.constant
-    if opcode in _WITHOUT_F64 and scalar == t.F64:
+    scalar, constant = t.element_of(of), code.declared.constant
+    if opcode in TRANSCENDENTAL and scalar == t.F64:
         raise NotSupportedError(f"f64 is not supported in {code.words.dialect.name}; convert to f32")
     match opcode, scalar.kind:
         case Opcode.SHL | Opcode.SHR, _:  # SPIR-V leaves a shift by the width or more undefined.
@@ -96,7 +89,7 @@ def elementwise(code: Code, opcode: Opcode, of: t.Type, result: t.Type, operands
 
 
 def convert(code: Code, value: int, source: t.Type, target: t.Type) -> int:
-    old, new, constant = _scalar(source), _scalar(target), code.declared.constant
+    old, new, constant = t.element_of(source), t.element_of(target), code.declared.constant
     if old == new:
         return value
     if old == t.BOOL:

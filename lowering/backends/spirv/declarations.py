@@ -14,7 +14,6 @@ from hsamd.lowering.ir import types as t
 from hsamd.schemas.errors import NotSupportedError
 
 _MAX_SIZE = 2**32 - 1
-_FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 _FLOAT_CAPABILITIES = {16: Capability.Float16, 64: Capability.Float64}
 _INTEGER_CAPABILITIES = {8: Capability.Int8, 16: Capability.Int16, 64: Capability.Int64}
 _STORAGE_CAPABILITIES = {
@@ -148,7 +147,7 @@ class Declarations:
         if of.is_integer:  # A narrow one fills its word, with its sign if it has one.
             data = int(number).to_bytes(max(of.size, 4), "little", signed=of.kind == "int")
         else:
-            data = struct.pack(_FLOAT_FORMATS[of.bits], number)
+            data = struct.pack(t.FLOAT_FORMATS[of.bits], number)
         return self._shared_value(Op.Constant, type_id, *words_of(data))
 
     def u32(self, number: int) -> int:

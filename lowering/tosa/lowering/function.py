@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from hsamd.lowering.tosa.graph import Graph, Op, Value
+from hsamd.lowering.tosa.graph import CONSTANTS, Graph, Op, Value
 from hsamd.lowering.tosa.lowering import elementwise, movement, reductions, windows
-from hsamd.lowering.tosa.lowering.operator import CONSTANTS, Operator
+from hsamd.lowering.tosa.lowering.operator import Operator
 from hsamd.lowering.tosa.lowering.tensors import Node, Storage, Tensor
 from hsamd.schemas.errors import NotSupportedError
 

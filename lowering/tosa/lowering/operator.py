@@ -9,14 +9,12 @@ from typing import NoReturn
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.expressions import Expr
-from hsamd.lowering.tosa.graph import Dense, Graph, Op, TensorType, Value
+from hsamd.lowering.tosa.graph import CONSTANTS, Dense, Graph, Op, TensorType, Value
 from hsamd.lowering.tosa.lowering import constants
 from hsamd.lowering.tosa.lowering.indexing import WorkItem
 from hsamd.lowering.tosa.lowering.tensors import SCALARS, Node, Shape, Storage, Tensor
 from hsamd.schemas.errors import InputError, NotSupportedError
 
-CONSTANTS = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
-"""The attribute that holds the elements."""
 _MAX_BYTES = (1 << 32) - 1
 _MAX_INTEGER = (1 << 31) - 1
 

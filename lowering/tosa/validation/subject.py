@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from hsamd.lowering.tosa.graph import Dense, Element, Graph, Op, TensorType, Value
+from hsamd.lowering.tosa.graph import CONSTANTS, Dense, Element, Graph, Op, TensorType, Value
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.validation.operators import operator
 
 Shape = tuple[int | None, ...]
 Complaints = Iterator[str]
 _LONGEST_SPLAT = 1 << 16
-_CONSTANT_ATTRIBUTES = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 
 
 class Subject:
@@ -35,7 +34,7 @@ class Subject:
 
     def constant(self, name: str) -> Dense | None:
         producer = self._named[name].producer
-        dense = producer and producer.attributes.get(_CONSTANT_ATTRIBUTES.get(producer.name, ""))
+        dense = producer and producer.attributes.get(CONSTANTS.get(producer.name, ""))
         return dense if isinstance(dense, Dense) else None
 
     def integers(self, name: str, count: int) -> list[int] | None:
@@ -61,7 +60,7 @@ def expanded(graph: Graph, dense: Dense, count: int) -> list[int] | None:
 
 
 def is_constant(value: Value) -> bool:
-    return value.producer is not None and value.producer.name in _CONSTANT_ATTRIBUTES
+    return value.producer is not None and value.producer.name in CONSTANTS
 
 
 def shape_of(value: Value) -> Shape | None:
