@@ -34,7 +34,7 @@ def in_turn(*steps: Callable[[], object]) -> Callable[[], object]:
     return lambda: [step() for step in steps]
 
 
-def _seconds(function: Callable[[], object], calls: int) -> float:
+def seconds(function: Callable[[], object], calls: int) -> float:
     start = time.perf_counter()
     for _ in range(calls):
         function()
@@ -43,14 +43,14 @@ def _seconds(function: Callable[[], object], calls: int) -> float:
 
 def measure(job: Job) -> str:
     """A table row with the medians of alternating rounds, after one round that warms the file cache."""
-    rounds = [(_seconds(job.ours, job.calls), _seconds(job.peer, 1)) for _ in range(job.rounds + 1)][1:]
+    rounds = [(seconds(job.ours, job.calls), seconds(job.peer, 1)) for _ in range(job.rounds + 1)][1:]
     ours, peer = (statistics.median(side) for side in zip(*rounds, strict=True))
     goal = "" if job.goal is None else f"{job.goal:.2g}" + ("" if peer / ours >= job.goal else " (missed)")
     return f"| {job.name} | {_duration(ours)} | {_duration(peer)} | {peer / ours:.3g} | {goal} |"
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+def _duration(taken: float) -> str:
+    return f"{taken:.2f} s" if taken >= 1 else f"{taken * 1000:.3g} ms"
 
 
 def peak_memory(*words: object) -> int:

@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from struct import Struct
 from typing import Any
 
@@ -59,15 +60,26 @@ def read_file(path: str, *, may_map: bool = True) -> memoryview:
             if sys.stdin is None:
                 raise InputError("standard input is closed")
             return gather(iter(lambda: sys.stdin.buffer.read(CHUNK), b""))
-        with open(path, "rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
-            if stat.S_ISCHR(status.st_mode) and not file.isatty():
-                raise InputError("is a device, not a file")
-            if may_map and status.st_size > CHUNK:
-                return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            return memoryview(file.readall())
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            return _read_open_file(descriptor, may_map)
+        finally:
+            os.close(descriptor)
     except (OSError, ValueError) as error:
         raise InputError(reason(error)) from error
+
+
+def _read_open_file(descriptor: int, may_map: bool) -> memoryview:
+    status = os.fstat(descriptor)
+    if stat.S_ISCHR(status.st_mode) and not os.isatty(descriptor):
+        raise InputError("is a device, not a file")
+    if may_map and status.st_size > CHUNK:
+        return memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
+    # One call reads a small file. A pipe has no size, and goes on until it gives nothing.
+    start = os.read(descriptor, min(status.st_size, CHUNK) + 1)
+    if len(start) == status.st_size:
+        return memoryview(start)
+    return gather(chain([start], iter(lambda: os.read(descriptor, CHUNK), b"")))
 
 
 def gather(chunks: Iterable[bytes]) -> memoryview:

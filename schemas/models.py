@@ -1,5 +1,6 @@
 """The typed view of a document. Each field declares its V3 key and its V2 key, here and nowhere else."""
 
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictStr, model_validator
@@ -39,11 +40,11 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _accept_v2_keys(cls, data: Any) -> Any:
-        if type(data) is V3Keys or not isinstance(data, dict):
+        if not isinstance(data, dict) or aliases_of(cls).issuperset(data):
             return data
         from hsamd.schemas import v2
 
-        return v2.upgrade_map(cls, data, keep_v2_only=True)
+        return v2.upgrade_map(declaring_class(cls), data, keep_v2_only=True)
 
     def __repr_args__(self) -> Any:
         return [(name, value) for name, value in super().__repr_args__() if value is not None]
@@ -62,10 +63,9 @@ class Model(BaseModel):
         return from_model(self, v2=v2)
 
 
-class V3Keys(dict[str, Any]):
-    """Data whose unknown keys have been set aside, so that there is no V2 key to look for."""
-
-    __slots__ = ()
+@cache
+def aliases_of(model: type[Model]) -> frozenset[str]:
+    return frozenset(str(field.validation_alias) for field in model.model_fields.values())
 
 
 class Argument(Model):
@@ -176,3 +176,8 @@ class Metadata(Model):
     target: StrictStr | None = _key("amdhsa.target", None, "The full target ID, from code object V4 on.")
     printf: list[StrictStr] | None = _key("amdhsa.printf", "Printf", "Encoded format strings of OpenCL's `printf`.")
     kernels: list[Kernel] = _key("amdhsa.kernels", "Kernels", "The kernels.", required=True, default_factory=list)
+
+
+def declaring_class(model: type[Model]) -> type[Model]:
+    """The model that a user's subclass derives from."""
+    return next(declared for declared in (Argument, Kernel, Metadata) if issubclass(model, declared))

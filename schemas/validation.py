@@ -13,11 +13,11 @@ from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2, once
 from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import MetadataError, did_you_mean
 from hsamd.schemas.hidden import is_hidden
-from hsamd.schemas.keys import BY_ALIAS, KEYS, REQUIRED
-from hsamd.schemas.models import Argument, Kernel, Metadata, Model, V3Keys
+from hsamd.schemas.keys import KEYS, REQUIRED
+from hsamd.schemas.models import Argument, Kernel, Metadata, Model, aliases_of, declaring_class
 
 _M = TypeVar("_M", bound=Model)
-_ALIASES = {model: frozenset(keys) for model, keys in BY_ALIAS.items()}
+_ALIASES = {model: aliases_of(model) for model in KEYS}
 _CHILDREN = {model: key for model, keys in KEYS.items() for key in keys if key.holds_models}
 _EXPECTED = {
     "int_type": "an integer",
@@ -69,7 +69,7 @@ def build(model: type[_M], node: Any) -> tuple[_M | None, list[Problem]]:
     if not isinstance(node, dict):
         return None, [Problem((), f"expected a map, found {show(node)}")]
     problems: list[Problem] = []
-    known, unknown = V3Keys(node), None
+    known, unknown = node.copy(), None
     # Pydantic would take an unknown `name` for `.name`, and refuse keys that are not strings.
     if not _ALIASES[model].issuperset(node):
         unknown = {key: known.pop(key) for key in node if key not in _ALIASES[model]}
@@ -142,11 +142,7 @@ def _missing_in_each(nodes: list[Any], model: type[Model]) -> list[Problem]:
 
 def from_model(model: Model, *, v2: bool) -> Document:
     document = _plain(model, v2)
-    return v2_keys.downgrade_map(_declaring_class(model), document) if v2 else document
-
-
-def _declaring_class(model: Model) -> type[Model]:
-    return next(declared for declared in (Argument, Kernel, Metadata) if isinstance(model, declared))
+    return v2_keys.downgrade_map(declaring_class(type(model)), document) if v2 else document
 
 
 def _plain(value: Any, keep_v2_only: bool) -> Any:
@@ -157,7 +153,7 @@ def _plain(value: Any, keep_v2_only: bool) -> Any:
     if not isinstance(value, Model):
         return value
     document = {}
-    for key in KEYS[_declaring_class(value)]:
+    for key in KEYS[declaring_class(type(value))]:
         member = getattr(value, key.name)
         if member is None or (member == [] and key.name not in value.model_fields_set):
             continue

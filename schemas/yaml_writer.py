@@ -1,5 +1,6 @@
 """Documents as YAML, laid out as LLVM lays it out."""
 
+from itertools import chain, repeat
 from operator import getitem
 from typing import Any, NamedTuple
 
@@ -39,7 +40,11 @@ class _Writer:
     def __init__(self, v2: bool, for_assembler: bool) -> None:
         self.v2 = v2
         self.for_assembler = for_assembler
+        self._forget()
+
+    def _forget(self) -> None:
         self.layouts: dict[tuple[Any, ...], _Layout] = {}
+        self.known_lines: dict[tuple[str, type], _KnownLines] = {}
         self.latest = _Layout([], [], None)
         self.remembered = 0
 
@@ -56,7 +61,7 @@ class _Writer:
             return "".join([members[index] for index in layout.order] if layout.order else members)
         if isinstance(node, list) and node:
             first, later, inner = lead + "- ", indent + "- ", indent + "  "
-            return "".join([self.lines(item, later if index else first, inner) for index, item in enumerate(node)])
+            return "".join(map(self.lines, node, chain([first], repeat(later)), repeat(inner)))
         return f"{lead}{self.scalar(node)}\n"
 
     def _lay_out(self, node: Document, signature: list[Any], indent: str) -> "_Layout":
@@ -67,7 +72,8 @@ class _Writer:
             label = key if key in OLD_TRUE_WORDS or key in OLD_FALSE_WORDS else self.scalar(key)
             padding = " " * max(_KEY_WIDTH - len(str(key).encode(errors="replace")), 1)
             member = _Member(self, f"{signature[0] if index == order[0] else indent}{label}:", padding, indent)
-            members.append(_KnownLines(member) if type(value) in (int, str, bool) else member)
+            is_scalar, line = type(value) in (int, str, bool), (member.start, type(value))
+            members.append(self.known_lines.setdefault(line, _KnownLines(member)) if is_scalar else member)
         known_by = signature if all(type(key) is str for key in keys) else []
         layout = self.layouts[tuple(known_by)] = _Layout(known_by, members, None if order == stored else order)
         self.remember(sum(map(len, map(str, keys))) + _OVERHEAD * len(keys))
@@ -76,13 +82,13 @@ class _Writer:
     def remember(self, size: int) -> None:
         self.remembered += size
         if self.remembered > _MAX_REMEMBERED:
-            self.layouts, self.latest, self.remembered = {}, _Layout([], [], None), 0
+            self._forget()
 
     def scalar(self, value: Any) -> str:
-        if isinstance(value, bool):
-            return "true" if value else "false"
         if isinstance(value, str):
             return format_string(str(value), not self.v2, self.for_assembler)
+        if isinstance(value, bool):
+            return "true" if value else "false"
         if isinstance(value, int) or value == [] or value == {}:
             return str(value)
         if isinstance(value, float):
@@ -118,7 +124,7 @@ def _text_of(value: Any, writer: _Writer, start: str, padding: str, inner: str) 
         return f"{start}{padding}{writer.scalar(value)}\n"
     if writer.v2 and isinstance(value, list) and _INTEGER.issuperset(map(type, value)):
         return f"{start}{padding}[ {', '.join(map(str, value))} ]\n"
-    return f"{start}\n{writer.lines(value, inner, inner)}"
+    return writer.lines(value, f"{start}\n{inner}", inner)
 
 
 class _KnownLines(dict[Any, str]):

@@ -300,3 +300,28 @@ def test_the_file_name_is_harmless(name, file):
 
 def test_compile_also_writes_spirv():
     assert hsamd.compile(new_shader()[0], "spirv")[:4] == (0x07230203).to_bytes(4, "little")
+
+
+@pytest.mark.parametrize(
+    ("of", "start", "stop", "step"),
+    [
+        (t.U32, 3, 0, -2),
+        (t.U8, 240, 255, 10),
+        (t.I32, 2, -7, -2),
+        (t.I8, -128, 127, 100),
+        (t.I32, 5, 2, 1),
+        (t.I32, -1, 2, 1),
+    ],
+)
+def test_for_range_counts_as_python_does(of, start, stop, step):
+    for is_computed in {False, of.kind == "int" or step > 0}:
+        module = IrModule("m")
+        b = Builder.shader(module, "count", 1)
+        seen, count = b.parameter("seen", t.Buffer(t.I32)), b.variable(t.U32, 0)
+        with b.for_range(b.constant(start, of), stop, b.constant(step, of) if is_computed else step) as index:
+            seen[count.load()] = index.to(t.I32)
+            count.store(count.load() + 1)
+            with b.if_(count.load() == 8):
+                b.break_()
+        (found,) = host_jit.run(module, (1, 1, 1), [np.full(8, 999, np.int32)])
+        assert [n for n in np.frombuffer(bytes(found), np.int32) if n != 999] == list(range(start, stop, step))

@@ -243,3 +243,8 @@ def test_an_image_can_be_padded():
       return %y : tensor<1x4x4x1xf32>
     }"""
     assert [kernel.operators for kernel in hsamd.compile_graph(graph, "spirv").plan.kernels] == [("pad",)]
+
+
+def test_a_graph_may_start_with_any_operation():
+    graph = "tosa.variable @seed : tensor<i32>\n" + (EXAMPLES / "mlp.mlir").read_text()
+    assert hsamd.compile(graph, "spirv")[:4] == b"\x03\x02\x23\x07"

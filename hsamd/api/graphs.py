@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MLIR = re.compile(
     rb"""(?:\xef\xbb\xbf)?\s*(?:
-        // | \{-\# | \#\w | "?(?:builtin\.module|func\.func) | module\b(?!\s+asm)
+        // | \{-\# | \#\w | "?[a-z_]+\.[a-z_] | ML\xefR | module\b(?!\s+asm)
         | ![\w.]+\s*=\s*(?:tensor<|!\w+\.|[fi]\d) | %\w+\s*=\s*"?tosa\.
     )""",
     re.VERBOSE,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject
@@ -12,7 +12,9 @@ from hsamd.schemas import packing, v2
 from hsamd.schemas.document import Document, KeyPath, is_v2
 from hsamd.schemas.errors import Error, InputError, MetadataError
 from hsamd.schemas.models import Metadata
-from hsamd.schemas.text import MetadataText
+
+if TYPE_CHECKING:
+    from hsamd.schemas.text import MetadataText
 
 MetadataSource = files.Source | Metadata | Document | CodeObject
 
@@ -20,7 +22,7 @@ MetadataSource = files.Source | Metadata | Document | CodeObject
 class MetadataInput(NamedTuple):
     name: str
     document: Document
-    text: MetadataText | None = None
+    text: "MetadataText | None" = None
 
     def line_of(self, path: KeyPath) -> int | None:
         """The path may have V3 keys even where the document has V2's."""
@@ -61,6 +63,8 @@ def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataIn
         kind = describe(given.data)
         if kind.startswith(("a Git LFS", "LLVM IR")) and b"amdhsa.kernels" not in bytes(given.data):
             raise InputError(f"is {kind}, not metadata")
+        from hsamd.schemas.text import MetadataText
+
         text = MetadataText(given.text("metadata"))
         return MetadataInput(given.name, text.document, text)
     except Error as error:

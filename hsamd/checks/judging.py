@@ -120,9 +120,8 @@ def _judge_kernel(
     descriptor = symbols.descriptor(name, faults) if symbols and isinstance(name, str) else None
 
     # Without their names and places, most kernels of a library are like some earlier one.
-    for key in (".name", ".symbol"):
-        if type(figures.get(key)) is str:
-            figures[key] = ""
+    if type(figures.get(".name")) is type(figures.get(".symbol")) is str:
+        figures[".name"] = figures[".symbol"] = ""
     try:
         identity = (
             marshal.dumps(figures, 2),

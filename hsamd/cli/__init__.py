@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if name not in COMMANDS:
         _top_parser().parse_args([name])
     # Documents have no cycles, and looking for them among millions of objects would be a third of the work.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     console = Console()
     try:
         options = command_parser(name).parse_intermixed_args(rest)
@@ -94,4 +94,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return FAILED if console.has_failed else 0
     except KeyboardInterrupt:
         return _INTERRUPTED
+    gc.freeze()  # Nor is there a reason to look for them on the way out.
     return FAILED if console.has_failed else status

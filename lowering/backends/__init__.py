@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING, Protocol
 
 from hsamd.lowering.ir.module import IrModule
+from hsamd.schemas.errors import TargetError
 from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ def backend_for(target: str | Target, options: "SerializationOptions | None" = N
         from hsamd.lowering.backends.shading import ShadingBackend
 
         return ShadingBackend(name, options)
+    if "gfx" not in name:
+        raise TargetError(f"unknown target '{target}'; expected spirv, glsl, hlsl, metal or an ID such as gfx942")
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
 
     return AmdgpuBackend(target)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn, Self
 
-from hsamd.lowering.ir import maths
+from hsamd.lowering.ir import counting, maths
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.expressions import Expr
 from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
@@ -33,7 +33,12 @@ def _method(opcode: Opcode) -> Callable[..., Expr]:
 
 
 def _id(kind: Id) -> Callable[..., Expr]:
-    return lambda self, dimension=0: self._value(Opcode.ID, t.U32, (), (kind, dimension))
+    def read(self: "Builder", dimension: int = 0) -> Expr:
+        if dimension not in range(3):
+            self.fail(f"{kind}: the dimension is 0, 1 or 2, not {dimension}")
+        return self._value(Opcode.ID, t.U32, (), (kind, dimension))
+
+    return read
 
 
 class Builder:
@@ -79,6 +84,8 @@ class Builder:
 
     @contextmanager
     def at(self, location: Location) -> Iterator[None]:
+        if not isinstance(location, Location):
+            self.fail(f"at: expected a Location, found {location!r}")
         outer, self._location = self._location, location
         try:
             yield
@@ -109,6 +116,8 @@ class Builder:
 
     def _shared_type(self, what: str, operands: Sequence[Operand]) -> t.Type:
         types = [operand.type for operand in operands if isinstance(operand, Expr)]
+        if any(isinstance(one, t.Variable) for one in types):
+            self.fail(f"{what}: a variable is memory; read it with load(), and change it with store()")
         if not types:
             self.fail(f"{what}: Python numbers alone have no type; make one of them with constant()")
         return next((one for one in types if isinstance(one, t.Vector)), types[0])
@@ -283,20 +292,17 @@ class Builder:
 
     @contextmanager
     def for_range(self, start: Operand, stop: Operand | None = None, step: Operand = 1) -> Iterator[Expr]:
-        """As Python's `range`, in u32 if all are Python ints. A computed step counts up. The counter must not wrap."""
+        """As Python's `range`. If all are Python ints it counts in u32, or in i32 if one is negative."""
         start, stop = (0, start) if stop is None else (start, stop)
-        of: Any = next((bound.type for bound in (start, stop, step) if isinstance(bound, Expr)), None)
-        counts_down = not isinstance(step, Expr) and step < 0
-        stride = -step if counts_down else step
         if not isinstance(step, Expr) and step == 0:
             self.fail("for_range: the step is 0")
-        counter = self.variable(of or (t.I32 if counts_down else t.U32), start)
+        counter = self.variable(counting.counter_type(self, start, stop, step), start)
         body, stepping = self._two_regions(Opcode.LOOP)
         with self._inside(stepping):
-            counter.store(counter.load() - stride if counts_down else counter.load() + stride)
+            counter.store(counting.advanced(self, counter.load(), stop, step))
         with self._inside(body):
             index = counter.load()
-            with self.if_(index <= stop if counts_down else index >= stop):
+            with self.if_(counting.is_done(self, index, stop, step)):
                 self.break_()
             yield index
 

@@ -104,8 +104,8 @@ class IrModule(Walkable):
         """`functions`, then those of each shader. The shaders themselves are not among them."""
         return [*self.functions, *(function for shader in self.shaders for function in shader.functions)]
 
-    def add_struct(self, name: str, fields: Mapping[str, DataType]) -> Struct:
-        self.structs.append(Struct(name, tuple(fields.items())))
+    def add_struct(self, name: str, fields: Mapping[str, DataType] | Sequence[tuple[str, DataType]]) -> Struct:
+        self.structs.append(Struct(name, tuple(dict(fields).items())))
         return self.structs[-1]
 
     def nested(self) -> Sequence[Walkable]:
