@@ -5,6 +5,7 @@ import os
 import pickle
 import random
 import re
+from functools import cache
 
 import pytest
 
@@ -86,6 +87,7 @@ def relocatable():
     return judges.opencl(source, "gfx906", "-g", "-ffunction-sections")
 
 
+@cache
 def library():
     return judges.opencl("global int g; int h(int a) { return a; }", "gfx906")
 
@@ -104,10 +106,11 @@ def generating(data):
     return hsamd.generate(data, "gfx942")
 
 
+LINKING = [lambda data: hsamd.link([data, library()]), lambda data: hsamd.link([data], allow_undefined=True)]
 SUBJECTS = {
     "code object": (compiled, damaged_bytes, INSPECTING),
     "V2 code object": (lambda: compiled(14, 2), damaged_bytes, INSPECTING),
-    "relocatable": (relocatable, damaged_bytes, None),
+    "relocatable": (relocatable, damaged_bytes, LINKING),
     "note": (lambda: judges.raw_notes(compiled())[0], damaged_bytes, METADATA),
     "host object": (hip, damaged_bytes, READING),
     "COFF object": (lambda: hip("--target=x86_64-pc-windows-msvc", "-fgpu-rdc"), damaged_bytes, READING),
@@ -132,9 +135,6 @@ SUBJECTS = {
 @pytest.mark.parametrize("subject", SUBJECTS)
 def test_only_our_errors_come_out(subject):
     make, damage, actions = SUBJECTS[subject]
-    if actions is None:
-        other = library()
-        actions = [lambda data: hsamd.link([data, other]), lambda data: hsamd.link([data], allow_undefined=True)]
     whole, refused = make(), 0
     for seed in range(ROUNDS):
         data = damage(whole, random.Random(seed))
