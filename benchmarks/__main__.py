@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiling, emitting, launching, linking, models, reading, scaling, start_up, tosa
+from benchmarks import compiling, emitting, launching, linking, models, reading, reporting, scaling, start_up, tosa
 from benchmarks.timing import HEADING, measure, peak_memory
 from tests.support import real_files
 
@@ -17,6 +17,8 @@ with tempfile.TemporaryDirectory() as scratch:
                 print(measure(job), flush=True)
     if wanted in "start-up":
         print("", start_up.HEADING, *start_up.rows(Path(scratch)), sep="\n")
+    if wanted in "report":
+        print("", reporting.HEADING, *reporting.rows(Path(scratch)), sep="\n")
 if wanted in "memory":
     held = peak_memory("hsamd", "dump", real_files.path("rocsparse"))
     print(f"\nMemory for `dump` of librocsparse, mapped files aside: {held / 1e6:.0f} MB (goal: 150).")

@@ -1,7 +1,6 @@
 """The report, as Chromium shows it."""
 
 import copy
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -162,21 +161,16 @@ def test_the_chart_counts_what_kernels_gives_and_fits_a_phone(browser):
     assert browser.evaluate("document.documentElement.scrollWidth") <= 380
 
 
-def test_librocsparse_opens_quickly_and_stays_responsive(browser):
-    def seconds(action, argument):
-        start = time.perf_counter()
-        action(argument)
-        return time.perf_counter() - start
-
-    assert seconds(browser.open, saved("report.html", hsamd.report(real_file("rocsparse")))) < 3
+def test_only_the_visible_rows_of_librocsparse_are_drawn(browser):
+    browser.open(saved("report.html", hsamd.report(real_file("rocsparse"))))
     assert browser.each("#count") == ["88,137"]
-    assert seconds(browser.click, SORT_BY_VGPRS) < 1
+    browser.click(SORT_BY_VGPRS)
     browser.evaluate("document.querySelector('#scroller').scrollTop = 1e9")
     browser.settle()
     indexes = browser.each(ROWS, "+it.ariaRowIndex")
     assert len(indexes) < 50 and indexes[-1] == 1 + 88_137
     browser.press("/")
-    assert seconds(browser.type, "csrmv") < 1
+    browser.type("csrmv")
     assert {"csrmv" in name for name in browser.each(NAMES)} == {True}
 
 

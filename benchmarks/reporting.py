@@ -1,0 +1,22 @@
+"""The report on librocsparse: writing it, and using it in headless Chromium."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.timing import command, seconds
+from tests.support import real_files
+from tests.support.browser import chromium
+
+HEADING = "| The report on librocsparse, one run | Time |\n|---|--:|"
+
+
+def rows(scratch: Path) -> Iterator[str]:
+    page = scratch / "report.html"
+    yield f"| Writing it | {seconds(command('hsamd', 'report', real_files.path('rocsparse'), '-o', page), 1):.2f} s |"
+    with chromium() as browser:
+        for name, action in (
+            ("Opening it (goal: 3 s)", lambda: browser.open(page)),
+            ("Sorting", lambda: browser.click("#scroller th:nth-child(3) button")),
+            ("Searching", lambda: (browser.press("/"), browser.type("csrmv"))),
+        ):
+            yield f"| {name} | {seconds(action, 1):.2f} s |"
