@@ -246,5 +246,5 @@ def test_an_image_can_be_padded():
 
 
 def test_a_graph_may_start_with_any_operation():
-    graph = "tosa.variable @seed : tensor<i32>\n" + (EXAMPLES / "mlp.mlir").read_text()
+    graph = "tosa.variable @seed : tensor<f32>\n" + (EXAMPLES / "mlp.mlir").read_text()
     assert hsamd.compile(graph, "spirv")[:4] == b"\x03\x02\x23\x07"

@@ -211,3 +211,13 @@ def test_it_starts_without_heavy_imports():
 
 def test_weights_are_not_decoded():
     assert not messages(function("", Tensor((4,), "i8", '"0xnot even digits"').definition()), strict())
+
+
+@pytest.mark.parametrize(("low", "is_valid"), [("1.0001", True), ("1.001", False)])
+def test_floats_are_compared_as_their_type_holds_them(low, is_valid):
+    graph = f"""func.func @f(%x: tensor<2xf16>) -> tensor<2xf16> {{
+      %y = tosa.clamp %x {{min_val = {low} : f16, max_val = 1.0 : f16}} : (tensor<2xf16>) -> tensor<2xf16>
+      return %y : tensor<2xf16>
+    }}"""
+    theirs = subprocess.run([judges.program("mlir-opt-22")], input=graph.encode(), capture_output=True)
+    assert (not hsamd.tosa_validate(graph)) == (theirs.returncode == 0) == is_valid
