@@ -10,7 +10,7 @@ from hsamd.codeobj.flags import MACHINE_MASK, target_from_flags, target_from_isa
 from hsamd.codeobj.notes import Note, read_notes
 from hsamd.schemas import packing
 from hsamd.schemas.document import Document, kernels_of, merge
-from hsamd.schemas.errors import Error, MetadataError
+from hsamd.schemas.errors import Error, located
 from hsamd.schemas.gpus import GPUS_BY_MACHINE
 from hsamd.schemas.target import Target
 
@@ -98,11 +98,9 @@ class AmdgpuElf(Elf):
 
 
 def decode_note(note: Note) -> Document:
-    try:
+    with located("metadata note"):
         if note.kind == notes.METADATA:
             return packing.decode(note.contents)
         from hsamd.schemas.text import MetadataText
 
         return MetadataText(bytes(note.contents).rstrip(b"\0").decode(errors="surrogateescape")).document
-    except MetadataError as error:
-        raise error.within("metadata note") from None

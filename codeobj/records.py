@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 MAGIC = b"\x7fELF"
 MAGIC_64_LITTLE = MAGIC + b"\x02\x01"
+IDENT = MAGIC_64_LITTLE + b"\x01"
+"""With the ELF version."""
 EM_AMDGPU = 224
 OSABI_HSA = 64
 

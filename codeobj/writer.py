@@ -13,7 +13,6 @@ from hsamd.schemas.errors import LinkError
 
 PAGE = 0x1000
 MAX_FILE_SIZE = 4 << 30
-_IDENT = r.MAGIC_64_LITTLE + b"\x01"
 _DYNAMIC = Struct("<qQ")
 _DT_NULL, _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_RELA, _DT_RELASZ, _DT_RELAENT, _DT_STRSZ, _DT_SYMENT = 0, *range(4, 12)
 _ARRAY_TAGS = {r.SHT_INIT_ARRAY: (25, 27), r.SHT_FINI_ARRAY: (26, 28)}
@@ -192,7 +191,7 @@ class SharedObject:
 
         count = len(self._sections)
         sizes = (r.HEADER.size, r.SEGMENT.size, self._segment_count, r.SECTION.size, count + 1, count)
-        identity = (_IDENT, r.OSABI_HSA, version - 2, r.ET_DYN, r.EM_AMDGPU, 1, 0)
+        identity = (r.IDENT, r.OSABI_HSA, version - 2, r.ET_DYN, r.EM_AMDGPU, 1, 0)
         start, size = r.HEADER.size, self._segment_count * r.SEGMENT.size
         headers = [
             r.HEADER.pack(*identity, start, self._table_offset, flags, *sizes),

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from hsamd.codeobj.buffers import read_file
+from hsamd.codeobj.records import IDENT
 from hsamd.lowering import checks
 from hsamd.lowering.kernel_spec import KernelSpec, Resources, SpecSet
 from hsamd.lowering.signature import KernelSignature
@@ -21,7 +22,6 @@ _CODE_SHAPE = {"words": str, "bytes": str, "file": str}
 _SEPARATORS = re.compile(r"[\s,]+")
 _WORD = re.compile(r"0x[0-9a-f]{1,8}|[0-9a-f]{8}", re.IGNORECASE)
 _BYTE = re.compile(r"0x[0-9a-f]{1,2}", re.IGNORECASE)
-_ELF64 = b"\x7fELF\x02\x01\x01"
 
 
 def read_specs(text: str, folder: str) -> SpecSet:
@@ -113,7 +113,7 @@ def _tokens(key: str, item: Any) -> list[str]:
 def _read_code(path: str) -> bytes:
     with located(path):
         code = bytes(read_file(path, may_map=False))
-        if code.startswith(_ELF64):
+        if code.startswith(IDENT):
             raise InputError("is an ELF file, not raw machine code; `link` takes relocatable objects")
         if code and code.isascii():  # No instruction that ends a kernel is ASCII.
             raise InputError("is text, not raw machine code; hex digits go under 'words' or 'bytes'")

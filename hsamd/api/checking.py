@@ -14,7 +14,16 @@ from hsamd.checks import gpu_fit
 from hsamd.checks.judging import judge_code_object, judge_metadata, put_in_words
 from hsamd.checks.rules import RULES, Fault, Finding
 from hsamd.schemas.document import Document, KeyPath, kernels_of, name_of
-from hsamd.schemas.errors import Error, InputError, TargetError, and_more, did_you_mean, located, remark
+from hsamd.schemas.errors import (
+    Error,
+    InputError,
+    TargetError,
+    and_more,
+    did_you_mean,
+    located,
+    no_kernel_matches,
+    remark,
+)
 from hsamd.schemas.models import Metadata
 from hsamd.schemas.products import parse_gpu
 from hsamd.schemas.target import Target
@@ -50,7 +59,7 @@ def check(
             _check_source(scan, judge, source)
         scan.raise_unreported()
     if kernel is not None and judge.count and not judge.has_matched:
-        raise InputError(f"no kernel matches '{kernel}'")
+        raise no_kernel_matches(kernel)
     return [finding for finding in judge.findings if finding.rule not in ignored]
 
 

@@ -13,7 +13,7 @@ from hsamd.codeobj import descriptor_decoding as decoding
 from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, read_descriptor
 from hsamd.codeobj.descriptor_settings import PREFIX
 from hsamd.codeobj.records import Symbol
-from hsamd.schemas.errors import InputError, located
+from hsamd.schemas.errors import InputError, located, no_kernel_matches
 from hsamd.schemas.target import Target
 
 _DISTINCT_DESCRIPTORS = 4096
@@ -108,7 +108,7 @@ def descriptors(
         yield from decoded
     scan.raise_unreported()
     if is_empty and not scan.errors:
-        raise InputError("found no kernel descriptor" if kernel is None else f"no kernel matches '{kernel}'")
+        raise InputError("found no kernel descriptor") if kernel is None else no_kernel_matches(kernel)
 
 
 def _decode(code_object: CodeObject, name: str, symbol: Symbol) -> KernelDescriptor | None:

@@ -9,7 +9,7 @@ from hsamd.api.names import demangle, name_filter
 from hsamd.api.resources import KernelRow, measure
 from hsamd.api.scanning import Scan, Sources, as_scan, name_of_source
 from hsamd.schemas.document import name_of
-from hsamd.schemas.errors import InputError, did_you_mean
+from hsamd.schemas.errors import InputError, did_you_mean, no_kernel_matches
 
 GATES = ("abi", "spills", "scratch", "occupancy", "vgprs", "lds", "sgprs")
 """From the gravest down."""
@@ -70,7 +70,7 @@ def diff(old: Sources, new: Sources, *, target: str | None = None, kernel: str |
     """Kernels are matched by target and name. A build with damage raises, or reports it if it is a `Scan`."""
     before, after = _read(as_scan(old, target), kernel), _read(as_scan(new, target), kernel)
     if kernel is not None and not (before or after):
-        raise InputError(f"no kernel matches '{kernel}'")
+        raise no_kernel_matches(kernel)
     changes, totals = [], []
     for label, old_kernels, new_kernels in _by_target(before, after):
         for name in old_kernels | new_kernels:

@@ -8,7 +8,7 @@ from hsamd.api.entries import CodeObject
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.api.text import printable
 from hsamd.schemas.document import kernels_key, kernels_of, name_of
-from hsamd.schemas.errors import InputError, MetadataError
+from hsamd.schemas.errors import InputError, located, no_kernel_matches
 from hsamd.schemas.yaml_writer import to_yaml
 
 
@@ -39,14 +39,12 @@ def iter_dump(
             document = document | {kernels_key(document): kept}
             if not kept:
                 return ""
-        try:
+        with located(code_object.source):
             if format == "yaml":
                 return to_yaml(document, comment=printable(code_object.source) if several else None)
             from hsamd.schemas.json_writer import to_json
 
             return to_json(document, one_line=several)
-        except MetadataError as error:
-            raise error.within(code_object.source) from None
 
     is_empty = True
     for text in filter(None, scan.each(render, chain(first_two, code_objects))):
@@ -56,7 +54,7 @@ def iter_dump(
         raise failure
     scan.raise_unreported()
     if is_empty and first_two and not scan.errors:
-        raise InputError(f"no kernel matches '{kernel}'")
+        raise no_kernel_matches(kernel)
 
 
 def dump(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hsamd.codeobj.buffers import read_file, reason, take
 from hsamd.codeobj.identify import describe, is_text
-from hsamd.schemas.errors import Error, InputError, OutputError
+from hsamd.schemas.errors import InputError, OutputError, located
 
 Path = str | os.PathLike[str]
 
@@ -39,12 +39,10 @@ def read(source: Source, *, may_map: bool = False) -> Input:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path or bytes, found {type(source).__name__}")
     path = os.fspath(source)
-    try:
+    with located(path):
         if path.startswith(("file://", "memory://")):
             return Input(path, _read_uri(path))
         return Input("<stdin>" if path == "-" else path, read_file(path, may_map=may_map))
-    except Error as error:
-        raise error.within(path) from None
 
 
 def _read_uri(uri: str) -> memoryview:

@@ -10,7 +10,7 @@ from hsamd.api.scanning import Scan, Sources, as_scan, name_of_source
 from hsamd.api.text import printable
 from hsamd.page.assembling import assemble
 from hsamd.page.contents import Contents, Source
-from hsamd.schemas.errors import InputError
+from hsamd.schemas.errors import InputError, no_kernel_matches
 
 _NAMES_IN_TITLE = 3
 
@@ -41,7 +41,7 @@ def report(sources: Sources, *, target: str | None = None, kernel: str | None = 
     if not contents.targets:
         raise InputError("there is nothing to report on")
     if kernel is not None and not contents.kernels:
-        raise InputError(f"no kernel matches '{kernel}'")
+        raise no_kernel_matches(kernel)
     title = _title([name_of_source(source) for source in scan.sources], scan.target, kernel)
     damage = list(dict.fromkeys(printable(str(error)) for error in scan.errors))
     return assemble(printable(title), contents.data(printable, _split_name) | {"damage": damage})

@@ -10,7 +10,7 @@ from hsamd.api.names import demangle, name_filter
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.codeobj.descriptor import find_descriptor, symbol_name
 from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, once
-from hsamd.schemas.errors import InputError, located
+from hsamd.schemas.errors import InputError, located, no_kernel_matches
 from hsamd.schemas.gpus import GPUS, Gpu
 from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
 from hsamd.schemas.occupancy import Limiter, Usage
@@ -151,7 +151,7 @@ def rows_with_usage(
         is_empty &= not kept
         yield from [(_row(source, built_for, measured), measured.usage) for measured in kept]
     if is_empty and kernel is not None and not scan.errors:
-        raise InputError(f"no kernel matches '{kernel}'")
+        raise no_kernel_matches(kernel)
 
 
 def kernels(

@@ -50,13 +50,7 @@ def operands_of(module: Module, node: Operand) -> list[Operand]:
     tokens.accept("=")
     tokens.accept("distinct")
     tokens.expect("!")
-    tokens.expect("{")
-    operands: list[Operand] = []
-    while not tokens.accept("}"):
-        if operands:
-            tokens.expect(",")
-        operands.append(read_operand(module, tokens))
-    return operands
+    return tokens.braced(lambda: read_operand(module, tokens))
 
 
 def named_tuples(module: Module, name: str) -> list[list[Operand]] | None:

@@ -1,6 +1,8 @@
 """The tokens of LLVM IR text (LangRef), for the few statements that are read in full."""
 
 import re
+from collections.abc import Callable
+from typing import TypeVar
 
 from hsamd.schemas.errors import InputError
 
@@ -31,6 +33,9 @@ def as_integer(token: str) -> int | None:
     return int(token) if _INTEGER.fullmatch(token) else None
 
 
+_T = TypeVar("_T")
+
+
 class Tokens:
     """A cursor over a stretch of text without comments. `next` is the token ahead, and empty at the end."""
 
@@ -57,6 +62,16 @@ class Tokens:
         if found:
             self._advance()
         return found
+
+    def braced(self, read: Callable[[], _T]) -> list[_T]:
+        """The items of `{a, b, ...}`."""
+        self.expect("{")
+        items: list[_T] = []
+        while not self.accept("}"):
+            if items:
+                self.expect(",")
+            items.append(read())
+        return items
 
     def expect(self, token: str) -> None:
         if not self.accept(token):

@@ -129,13 +129,7 @@ def _parse_elements(tokens: Tokens, depth: int, closing: str) -> tuple[int, Type
 
 
 def _parse_members(tokens: Tokens, depth: int) -> tuple[Type, ...]:
-    tokens.expect("{")
-    members: list[Type] = []
-    while not tokens.accept("}"):
-        if members:
-            tokens.expect(",")
-        members.append(parse_type(tokens, depth))
-    return tuple(members)
+    return tuple(tokens.braced(lambda: parse_type(tokens, depth)))
 
 
 def _limit_nesting(depth: int) -> None:

@@ -14,7 +14,7 @@ from hsamd.lowering.ir.module import Function, IrModule, Shader, Value
 from hsamd.lowering.layout import choose_version
 from hsamd.lowering.llvm.kernels import SWITCHED_OFF_BY
 from hsamd.lowering.signature import KernelSignature, Parameter, SignatureSet
-from hsamd.schemas.target import Target
+from hsamd.schemas.target import TRIPLE, Target
 
 _ACCESS_ATTRIBUTES: dict[str | None, str] = {"read_only": " readonly", "write_only": " writeonly"}
 
@@ -42,7 +42,7 @@ class _ModuleWriter:
     def text(self, module: IrModule, version: int) -> str:
         flag = self._node(["i32 1", '!"amdhsa_code_object_version"', f"i32 {version}00"])
         sections = [
-            'target triple = "amdgcn-amd-amdhsa"',
+            f'target triple = "{TRIPLE}"',
             "\n".join(map(spelling.struct_definition, module.structs)),
             *self._definitions,
             "\n".join(sorted(self._declarations)),
