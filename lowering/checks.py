@@ -1,10 +1,15 @@
 """Checks of the values in a signature, which may come from untyped Python or from YAML."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from typing import Any
 
 from hsamd.schemas.errors import MetadataError, did_you_mean
 
 MAX_U32 = (1 << 32) - 1
+
+Check = Callable[[str, Any], Any]
+"""Takes a field's name and its value, and gives the value to keep."""
 
 
 def unknown(what: str, word: object, known: Collection[str]) -> MetadataError:
@@ -46,6 +51,10 @@ def choice(what: str, value: object, known: Collection[str]) -> str:
     if not isinstance(value, str) or value not in known:
         raise unknown(what, value, known)
     return str(value)
+
+
+def one_of(known: Iterable[str]) -> Check:
+    return partial(choice, known=tuple(map(str, known)))
 
 
 def integers(what: str, value: object, count: int, *, missing: int) -> tuple[int, ...]:

@@ -39,20 +39,10 @@ _SOURCE_OF_SETTING = {setting: name for name, setting in SETTING_OF_FIELD.items(
 }
 _FREE_SETTINGS = dict.fromkeys(setting.name for setting in SETTINGS if setting.name not in _SOURCE_OF_SETTING)
 _INSTRUCTION_ALIGNMENT = 4
-_Check = Callable[[str, Any], Any]
 
 
-def _optional(check: _Check) -> _Check:
+def _optional(check: checks.Check) -> checks.Check:
     return lambda what, value: None if value is None else check(what, value)
-
-
-def _one_of(*known: str) -> _Check:
-    def check(what: str, value: Any) -> str:
-        if value not in known:
-            raise checks.mismatch(what, f"one of {', '.join(known)}", value)
-        return str(value)
-
-    return check
 
 
 def _settings(what: str, stated: Any) -> Mapping[str, int]:
@@ -74,14 +64,14 @@ def _settings(what: str, stated: Any) -> Mapping[str, int]:
     return SharedDict(settings)
 
 
-_CHECKS: dict[str, _Check] = {
+_CHECKS: dict[str, checks.Check] = {
     **dict.fromkeys(("vgprs", "sgprs", "agprs", "lds", "scratch"), checks.integer),
     **dict.fromkeys(("dynamic_stack", "private_segment_buffer", "flat_scratch_init"), checks.flag),
     **dict.fromkeys(("dispatch_ptr", "queue_ptr", "dispatch_id"), checks.flag),
     "kernarg_ptr": _optional(checks.flag),
     "wavefront_size": _optional(checks.integer),
-    "workgroup_ids": _one_of("none", "x", "y", "z", "xy", "xz", "yz", "xyz"),
-    "workitem_ids": _one_of("x", "xy", "xyz"),
+    "workgroup_ids": checks.one_of(("none", "x", "y", "z", "xy", "xz", "yz", "xyz")),
+    "workitem_ids": checks.one_of(("x", "xy", "xyz")),
     "settings": _settings,
 }
 

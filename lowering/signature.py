@@ -1,10 +1,9 @@
 """Kernel signatures: all that decides a kernel's metadata before there is machine code."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
-from typing import Any
 
 from hsamd.lowering import checks
 from hsamd.lowering.c_declarations import ACCESSES, ADDRESS_SPACES, extent_of, parse_declaration, split_declarations
@@ -13,37 +12,30 @@ from hsamd.lowering.extents import Extent
 from hsamd.lowering.hidden_arguments import HiddenArguments
 from hsamd.schemas import limits
 from hsamd.schemas.enums import KernelKind, Language, ValueKind
-from hsamd.schemas.errors import Error, MetadataError
+from hsamd.schemas.errors import Error, MetadataError, located
 
 __all__ = ["HiddenArguments", "KernelSignature", "Parameter", "SignatureSet"]
 
-_Check = Callable[[str, Any], Any]
-
-
-def _one_of(known: Iterable[str]) -> _Check:
-    return partial(checks.choice, known=tuple(map(str, known)))
-
-
 _dimensions = partial(checks.integers, count=3, missing=1)
-_PARAMETER_CHECKS: dict[str, _Check] = {
+_PARAMETER_CHECKS: dict[str, checks.Check] = {
     "size": checks.integer,
     "align": checks.alignment,
-    "value_kind": _one_of(kind for kind in ValueKind if not kind.is_hidden),
+    "value_kind": checks.one_of(kind for kind in ValueKind if not kind.is_hidden),
     "is_const": checks.flag,
     "is_restrict": checks.flag,
     "is_volatile": checks.flag,
     "is_pipe": checks.flag,
 }
-_OPTIONAL_PARAMETER_CHECKS: dict[str, _Check] = {
+_OPTIONAL_PARAMETER_CHECKS: dict[str, checks.Check] = {
     "name": checks.text,
     "type_name": checks.text,
-    "address_space": _one_of(ADDRESS_SPACES),
+    "address_space": checks.one_of(ADDRESS_SPACES),
     "pointee_align": checks.alignment,
-    "access": _one_of(ACCESSES),
-    "actual_access": _one_of(ACCESSES),
+    "access": checks.one_of(ACCESSES),
+    "actual_access": checks.one_of(ACCESSES),
 }
-_KERNEL_CHECKS: dict[str, _Check] = {
-    "language": _one_of(Language),
+_KERNEL_CHECKS: dict[str, checks.Check] = {
+    "language": checks.one_of(Language),
     "language_version": partial(checks.integers, count=2, missing=0),
     "reqd_workgroup_size": _dimensions,
     "workgroup_size_hint": _dimensions,
@@ -55,7 +47,7 @@ _KERNEL_CHECKS: dict[str, _Check] = {
     "workgroup_processor_mode": checks.flag,
     "vec_type_hint": checks.text,
     "device_enqueue_symbol": checks.text,
-    "kind": _one_of(KernelKind),
+    "kind": checks.one_of(KernelKind),
 }
 
 
@@ -168,18 +160,17 @@ class KernelSignature:
     ) -> None:
         stated, values = locals(), vars(self)
         values["name"] = checks.text("a kernel's name", name)
-        values["parameters"] = _parameters(name, parameters, built_in_types(language))
-        try:
+        with located(f"kernel '{name}'"):
             for key, check in _KERNEL_CHECKS.items():
                 values[key] = None if stated[key] is None else check(key, stated[key])
+        values["parameters"] = _parameters(name, parameters, self.language)
+        with located(f"kernel '{name}'"):
             if not isinstance(hidden, HiddenArguments):
                 has_dynamic_lds = any(parameter.address_space == "local" for parameter in self.parameters)
                 hidden = HiddenArguments.named(hidden, has_dynamic_lds=has_dynamic_lds)
             values["hidden"] = hidden
             if max_flat_workgroup_size is None:
                 self.require_launchable()
-        except Error as error:
-            raise error.within(f"kernel '{name}'") from None
 
     @property
     def required_work_items(self) -> int | None:
@@ -218,9 +209,7 @@ class SignatureSet:
             names.add(kernel.name)
 
 
-def _parameters(
-    kernel: str, stated: str | Iterable[Parameter | str], types: Mapping[str, Extent]
-) -> tuple[Parameter, ...]:
+def _parameters(kernel: str, stated: str | Iterable[Parameter | str], language: str | None) -> tuple[Parameter, ...]:
     if not isinstance(stated, Iterable):
         raise checks.mismatch("parameters", "a list", stated).within(f"kernel '{kernel}'")
     parameters = []
@@ -228,7 +217,12 @@ def _parameters(
         try:
             if not isinstance(item, Parameter | str):
                 raise checks.mismatch("it", "a Parameter or a declaration such as 'float a'", item)
-            parameters.append(Parameter.parse(item, types) if isinstance(item, str) else item)
+            parameters.append(_declared(item, language) if isinstance(item, str) else item)
         except Error as error:
             raise error.within(f"kernel '{kernel}', parameter {index}") from None
     return tuple(parameters)
+
+
+@lru_cache(maxsize=4096)
+def _declared(declaration: str, language: str | None) -> Parameter:
+    return Parameter.parse(declaration, built_in_types(language))

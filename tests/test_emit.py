@@ -251,7 +251,11 @@ PRELOAD = "vgprs: 4, sgprs: 40, settings: {user_sgpr_kernarg_preload_length: %d}
         ({"resources": "vgprs: 4, sgprs: 8, settings: {ieee_mode: 0, .amdhsa_ieee_mode: 1}"}, 4, "stated twice"),
         ({"resources": "vgpr: 4, sgprs: 8"}, 4, "did you mean 'vgprs'"),
         ({"resources": "vgprs: 4"}, 4, "sgprs must be an integer.* found nothing"),
-        ({"resources": "vgprs: 4, sgprs: 8, workitem_ids: y"}, 4, "workitem_ids must be one of x, xy, xyz"),
+        (
+            {"resources": "vgprs: 4, sgprs: 8, workitem_ids: y"},
+            4,
+            "unknown workitem_ids 'y'; expected one of x, xy, xyz",
+        ),
         ({"code": "BF810000"}, 5, "code must be a map"),
         ({"code": "{words: []}"}, 5, "code is empty"),
         ({"code": "{words: [BF810000,\n    BF81]}"}, 6, "8 hex digits.*'BF81'"),
