@@ -218,6 +218,21 @@ def test_a_kernel_beside_the_callee_bounds_its_needs(gpu):
     assert own.sgpr_count <= calls.sgpr_count <= own.sgpr_count + 6
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_path_that_returns_to_the_kernels_object(order):
+    def function(name, registers, callee):
+        body = f'call void asm "", "~{{v{registers - 1}}}"()\n call void @{callee}()'
+        return f'define hidden void @{name}() "amdgpu-flat-work-group-size"="1,256" {{ {body}\n ret void }}\n'
+
+    # The calls go round through both objects, and the larger need lies behind the smaller.
+    first = CALLER.replace("SIZE", "256") + function("back", 120, "last") + "declare hidden void @last()"
+    second = function("heavy", 50, "back") + function("last", 150, "heavy") + "declare hidden void @back()"
+    linked = hsamd.link([through_assembly(text, "gfx1100") for text in (first, second)][::order])
+    calls, alone = hsamd.load(linked).metadata.kernels
+    assert calls.vgpr_count == 150
+    assert alone.vgpr_count < 50
+
+
 def test_unwind_tables_of_a_shared_template():
     source = "template <class T> __attribute__((noinline)) T f(T x) { return x * x; } int NAME(int x) { return f(x); }"
     options = [

@@ -1,29 +1,24 @@
 """Raising a kernel's register counts to cover what it calls in other objects.
 
-Relocations show what refers to what. Symbols such as `f.num_vgpr` show a function's needs, where an object has them.
+Symbols such as `f.num_vgpr` show a function's needs, where an object has them.
 """
 
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from hsamd.codeobj import records as r
-from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, find_descriptor
+from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, read_descriptor
+from hsamd.codeobj.linker.call_graph import CallGraph, Node, first_from_another_object, first_from_same_object
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.codeobj.linker.symbols import SymbolTable
-from hsamd.codeobj.writer import OutputSection, OutputSymbol
+from hsamd.codeobj.writer import OutputSymbol
 from hsamd.schemas import limits
 from hsamd.schemas.document import Document, kernels_of, name_of
 from hsamd.schemas.errors import LinkError, located, remark
 from hsamd.schemas.gpus import GPUS, Gpu
 
-_MAX_BIAS = 24
-"""A call's addend also holds the distance from `s_getpc` to the patched word."""
 _MOST_RESERVED_SGPRS = 6
-_Place = tuple[OutputSection, int]
-_Function = tuple[InputObject, bytes]
 
 
 class Needs(NamedTuple):
@@ -44,72 +39,16 @@ class RaisedCounts(NamedTuple):
         DESCRIPTOR.pack_into(image, place, *self.descriptor._replace(entry_offset=entry_offset))
 
 
-class _Graph:
-    """Functions and variables, and the relocations between them. A table of function pointers is on the way too."""
-
-    def __init__(self, inputs: Sequence[InputObject], symbols: SymbolTable) -> None:
-        self.functions: dict[_Place, _Function] = {}
-        self.edges: dict[_Place, set[_Place]] = defaultdict(set)
-        starts: dict[OutputSection, set[int]] = defaultdict(set)
-        for item in inputs:
-            for section, start, _ in item.placements.values():
-                starts[section].add(start)
-            for index, symbol in item.symbols.items():
-                _, info, _, _, value, _ = item.raw_symbols[index]
-                placement = item.placements.get(item.section_of(index))
-                if placement and info & 0xF in (r.STT_FUNC, r.STT_OBJECT):
-                    starts[placement.output].add(placement.start + value)
-                    if info & 0xF == r.STT_FUNC:
-                        self.functions.setdefault((placement.output, placement.start + value), (item, symbol.name))
-        self.starts = {section: sorted(offsets) for section, offsets in starts.items()}
-        self.kernels = {place for place, (_, name) in self.functions.items() if name + b".kd" in symbols.by_name}
-        for item in inputs:
-            self._add_edges(item)
-
-    def _add_edges(self, item: InputObject) -> None:
-        for index, records in item.relocations:
-            placement = item.placements.get(index)
-            if placement is None or not placement.output.flags & r.SHF_ALLOC:
-                continue
-            bias = _MAX_BIAS if placement.output.flags & r.SHF_EXECINSTR else 0
-            for offset, _, number, addend in r.RELA.iter_unpack(records):
-                target = item.symbols.get(number)
-                if target and target.section in self.starts:
-                    last = target.offset + (addend if target.info == r.STT_SECTION else 0)
-                    first = last - bias if target.info == r.STT_SECTION else last
-                    if target.section.type in (r.SHT_INIT_ARRAY, r.SHT_FINI_ARRAY):  # One kernel calls them all.
-                        first, last = 0, target.section.size
-                    (source,) = self._between(placement.output, placement.start + offset, placement.start + offset)
-                    self.edges[source].update(self._between(target.section, first, last))
-
-    def _between(self, section: OutputSection, first: int, last: int) -> list[_Place]:
-        """What starts in the range, or else what it lies in."""
-        starts = self.starts[section]
-        end = max(bisect_right(starts, last), 1)
-        return [(section, start) for start in starts[min(bisect_right(starts, first - 1), end - 1) : end]]
-
-    def reached_from(self, kernel: _Place) -> Iterator[_Function]:
-        seen, pending = {kernel}, [kernel]
-        while pending:
-            for place in self.edges.get(pending.pop(), set()) - seen:
-                seen.add(place)
-                if place not in self.kernels:  # One kernel may launch another, but cannot call it.
-                    pending.append(place)
-                    if place in self.functions:
-                        yield self.functions[place]
-
-
 def raise_register_counts(inputs: Sequence[InputObject], symbols: SymbolTable) -> dict[bytes, RaisedCounts]:
     """By descriptor symbol, the kernels whose counts fall short."""
     program = _Program(inputs, symbols)
     raised = {}
-    for name, (owner, callees) in program.kernels.items():
-        with located(owner.name):
-            if any(item is not owner for item, _ in callees) and (change := program.cover(name)):
-                raised[name] = RaisedCounts(symbols.by_name[name], *change)
-    if program.unseen:
-        place, callee = min(program.unseen)
-        more = f" and {len(program.unseen) - 1} more" * (len(program.unseen) > 1)
+    for descriptor in program.kernels:
+        if change := program.cover(descriptor):
+            raised[descriptor.name] = RaisedCounts(descriptor, *change)
+    if unseen := program.unseen():
+        place, callee = min(unseen)
+        more = f" and {len(unseen) - 1} more" * (len(unseen) > 1)
         remark(
             f"{place} does not state the registers of '{callee.decode(errors='replace')}'{more}, so the kernels that"
             " call there may allocate too few; an object assembled from LLVM 22's -S output states them"
@@ -119,52 +58,92 @@ def raise_register_counts(inputs: Sequence[InputObject], symbols: SymbolTable) -
 
 class _Program:
     def __init__(self, inputs: Sequence[InputObject], symbols: SymbolTable) -> None:
-        self.gpu = GPUS.get(inputs[0].elf.target.processor)
-        self.figures_in = cache(
-            lambda item: {item.names.raw(s[0]): s[4] for s in item.raw_symbols if s[3] == r.SHN_ABS}
-        )
-        self.notes_in = cache(
-            lambda item: {str(k.get(".symbol")): k for k in kernels_of(item.elf.read_document() or {})}
-        )
-        self.unseen: set[tuple[str, bytes]] = set()
-        self.kernels: dict[bytes, tuple[InputObject, list[_Function]]] = {}
-        self.own_callers: dict[_Function, bytes] = {}
-        """A kernel that calls a function of its own object, and whose counts therefore cover that."""
-        graph = _Graph(inputs, symbols)
-        for symbol, (owner, _, _) in symbols.definers.items():
-            if symbol.name.endswith(b".kd") and (entry := symbols.by_name.get(symbol.name[:-3])):
-                callees = list(graph.reached_from((entry.section, entry.offset)))
-                self.kernels[symbol.name] = owner, callees
-                self.own_callers |= {callee: symbol.name for callee in callees if callee[0] is owner}
+        self._gpu = GPUS.get(inputs[0].elf.target.processor)
+        self._symbols = symbols
+        self._graph = graph = CallGraph(inputs, symbols)
+        self._figures_in = cache(_absolute_symbols)
+        self._notes_in = cache(_notes_by_symbol)
+        self.kernels = {
+            symbol: node
+            for symbol in symbols.definers
+            if symbol.name.endswith(b".kd")
+            and (entry := symbols.by_name.get(symbol.name[:-3]))
+            and (node := graph.node_of(entry)) in graph.callees
+        }
+        """Those that refer to anything, by the symbols of their descriptors."""
+        called = self._called_by(list(self.kernels.values()))
+        self._stated = {callee: _needs(self._figures_in(callee.item), callee.function) for callee in called}
+        self._bounded = {callee: needs or self._bound(callee) for callee, needs in self._stated.items()}
+        self._most_bounded = self._most_of(self._bounded)
+        self._beyond_bounds: list[Node] = []
 
-    def cover(self, name: bytes) -> tuple[Descriptor, Document] | None:
-        owner, callees = self.kernels[name]
-        label = name.decode(errors="surrogateescape")
-        stored, foreign = find_descriptor(owner.elf, label), [callee for callee in callees if callee[0] is not owner]
-        stated = {callee: _needs(self.figures_in(callee[0]), callee[1]) for callee in foreign}
-        bounded = {callee: needs or self._bound(callee) for callee, needs in stated.items()}
-
-        def covering(needs: dict[_Function, Needs | None]) -> tuple[Descriptor, Document] | None:
-            change = None
-            if stored and self.gpu:
-                most = Needs(*map(max, zip(Needs(), Needs(), *filter(None, needs.values()), strict=True)))
-                own = _needs(self.figures_in(owner), name[:-3])
-                change = _cover(self.gpu, self.notes_in(owner).get(label, {}), stored.descriptor, own, most)
-            self.unseen |= {(item.name, callee) for (item, callee), known in needs.items() if not (known and self.gpu)}
-            return change
-
+    def cover(self, symbol: OutputSymbol) -> tuple[Descriptor, Document] | None:
+        kernel = self.kernels[symbol]
         try:
-            return covering(bounded)
+            return self._covering(symbol, self._most_bounded.get(kernel))
         except LinkError:  # An upper bound that does not fit proves nothing.
-            return covering(stated)
+            self._beyond_bounds.append(kernel)
+            return self._covering(symbol, self._most_stated.get(kernel))
 
-    def _bound(self, function: _Function) -> Needs | None:
-        caller = self.own_callers.get(function, b"").decode(errors="surrogateescape")
-        kernel = self.notes_in(function[0]).get(caller, {})
-        total, agprs, sgprs = (kernel.get(key, 0) for key in (".vgpr_count", ".agpr_count", ".sgpr_count"))
-        if not (self.gpu and kernel and type(total) is type(agprs) is type(sgprs) is int):
+    def unseen(self) -> set[tuple[str, bytes]]:
+        """The object and name of each callee that `cover` knew too little about."""
+        unknown = [callee for callee, needs in self._bounded.items() if not (needs and self._gpu)]
+        unknown += [callee for callee in self._called_by(self._beyond_bounds) if not self._stated[callee]]
+        return {(callee.item.name, callee.function) for callee in unknown}
+
+    def _called_by(self, kernels: list[Node]) -> list[Node]:
+        """The functions that one of the kernels reaches in another object."""
+        return [node for node in first_from_another_object(kernels, self._graph.callees) if node.function]
+
+    def _most_of(self, needs: dict[Node, Needs | None]) -> dict[Node, Needs]:
+        """For each caller, the most that its callees in other objects need."""
+        known = {callee: figures for callee, figures in needs.items() if figures}
+        most: dict[Node, list[int]] = {}
+        for kind in range(len(Needs._fields)):
+            counts = {callee: figures[kind] for callee, figures in known.items()}
+            largest_first = sorted(counts, key=counts.__getitem__, reverse=True)
+            for caller, callee in first_from_another_object(largest_first, self._graph.callers).items():
+                most.setdefault(caller, []).append(counts[callee])
+        return {caller: Needs(*figures) for caller, figures in most.items()}
+
+    @cached_property
+    def _most_stated(self) -> dict[Node, Needs]:
+        return self._most_of(self._stated)
+
+    def _covering(self, symbol: OutputSymbol, callees: Needs | None) -> tuple[Descriptor, Document] | None:
+        owner, index, _ = self._symbols.definers[symbol]
+        stored = callees and read_descriptor(owner.elf, r.Symbol._make(owner.raw_symbols[index]))
+        if not (callees and stored and self._gpu):
             return None
-        return Needs(total - agprs * self.gpu.has_unified_agprs, agprs, min(sgprs, self.gpu.addressable_sgprs))
+        own, kernel = _needs(self._figures_in(owner), symbol.name[:-3]), self._note_of(owner, symbol.name)
+        with located(owner.name):
+            return _cover(self._gpu, kernel, stored.descriptor, own, callees)
+
+    def _note_of(self, item: InputObject, descriptor: bytes) -> Document:
+        return self._notes_in(item).get(descriptor.decode(errors="surrogateescape"), {})
+
+    @cached_property
+    def _own_callers(self) -> dict[Node, Node]:
+        return first_from_same_object(self.kernels.values(), self._graph.callees)
+
+    def _bound(self, function: Node) -> Needs | None:
+        """The counts of a kernel that calls the function within its own object, and which therefore cover it."""
+        caller, gpu = self._own_callers.get(function), self._gpu
+        kernel = self._note_of(caller.item, caller.function + b".kd") if caller else {}
+        total, agprs, sgprs = (kernel.get(key, 0) for key in (".vgpr_count", ".agpr_count", ".sgpr_count"))
+        if not (gpu and kernel and type(total) is type(agprs) is type(sgprs) is int):
+            return None
+        return Needs(total - agprs * gpu.has_unified_agprs, agprs, min(sgprs, gpu.addressable_sgprs))
+
+
+def _absolute_symbols(item: InputObject) -> dict[bytes, int]:
+    with located(item.name):
+        return {item.names.raw(name): value for name, _, _, shndx, value, _ in item.raw_symbols if shndx == r.SHN_ABS}
+
+
+def _notes_by_symbol(item: InputObject) -> dict[str, Document]:
+    with located(item.name):
+        return {str(kernel.get(".symbol")): kernel for document in item.documents for kernel in kernels_of(document)}
 
 
 def _needs(figures: dict[bytes, int], function: bytes) -> Needs | None:

@@ -1,12 +1,15 @@
 """One relocatable object, as the linker holds it."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from hsamd.codeobj import records as r
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf, is_amdgpu_elf
+from hsamd.codeobj.amdgpu_elf import AmdgpuElf, decode_note, is_amdgpu_elf
 from hsamd.codeobj.elf import Strings
 from hsamd.codeobj.identify import describe
+from hsamd.codeobj.notes import METADATA
 from hsamd.codeobj.writer import OutputSection, OutputSymbol
+from hsamd.schemas.document import Document
 from hsamd.schemas.errors import InputError, LinkError
 
 RawSymbol = tuple[int, int, int, int, int, int]
@@ -61,6 +64,11 @@ class InputObject:
         """By section index. A section that is left out has none."""
         self.symbols: dict[int, OutputSymbol] = {}
         """By symbol index. A global symbol leads to the definition that won."""
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        """One for each metadata note."""
+        return [decode_note(note) for note in self.elf.notes if note.kind == METADATA]
 
     def raw_symbol(self, index: int) -> RawSymbol:
         if index >= len(self.raw_symbols):
