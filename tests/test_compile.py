@@ -240,8 +240,9 @@ def test_spellings_of_newer_llvms_and_odd_bytes():
     [
         (kernel(tail='"target-features"="+nonsense"'), {}, r"LLVM: '\+nonsense' is not a recognized feature"),
         (PROGRAM + flag(5), {"code_object_version": 4}, "V4 has its hidden arguments elsewhere"),
+        (kernel(body="store i8 0, ptr poison"), {"check": False}, "kernel 'k' has no machine code"),
     ],
-    ids=["from LLVM", "another version"],
+    ids=["from LLVM", "another version", "undefined behaviour"],
 )
 def test_remarks(ir, options, words, capfd):
     with pytest.warns(hsamd.Remark, match=words):
@@ -387,3 +388,15 @@ def test_a_failed_command_writes_nothing():
 def test_a_discardable_kernel_is_kept():
     built = hsamd.compile("define linkonce_odr amdgpu_kernel void @k() {\n ret void }", "gfx942")
     assert list(judges.rocr(built)["kernels"]) == ["k.kd"]
+
+
+def test_a_verbatim_name_gives_the_plain_kernel():
+    plain = "$k = comdat any\n@handle = addrspace(1) global ptr @k\n" + kernel(tail="comdat")
+    built = hsamd.compile(re.sub(r"(?<=[@$])k\b", r'"\\01k"', plain), "gfx942")
+    assert built == hsamd.compile(plain, "gfx942")
+    assert list(judges.rocr(built)["kernels"]) == ["k.kd"]
+
+
+def test_empty_inline_assembly_needs_no_assembler():
+    ir = kernel(body='call void asm sideeffect "", "~{v40}"()')
+    assert_note_equals_llvm(hsamd.compile(ir, "gfx942"), by_llvm(ir + flag(5), "gfx942"))

@@ -134,6 +134,12 @@ HAND_WRITTEN = {
     "fat pointers": kernel("i8 %a, <2 x ptr addrspace(7)> %b, fp128 %c"),
     "preloaded hidden argument": kernel('i32 inreg %a, i64 inreg "amdgpu-hidden-argument" %b'),
     "verbatim name": 'define cc 91 void @"\\01raw"() { ret void }',
+    "named barrier in a struct": '%gate = type { target("amdgcn.named.barrier", 0) }\n'
+    "@gates = internal addrspace(3) global [2 x %gate] poison\n"
+    + kernel("ptr %p", body="load i8, ptr addrspace(3) @gates"),
+    "equal headers": kernel("i8 %a, i64 %b")
+    + kernel("i8 %a, i64 %b").replace("@k", "@twin")
+    + kernel("i8 %a").replace("@k", "@other"),
     "label called kernels": kernel(body="br label %kernels\nkernels:"),
     "call through an alias": "@lds = external addrspace(3) global [0 x i8]\n@other = alias void (), ptr @f\n"
     "define void @f() { store volatile i8 0, ptr addrspace(3) @lds\nret void }\n" + kernel(body="call void @other()"),

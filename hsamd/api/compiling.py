@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from hsamd.api import files
 from hsamd.api.graphs import compile_graph, is_graph
-from hsamd.api.refusing import refuse_errors
 from hsamd.codeobj.identify import BITCODE_MAGICS
-from hsamd.lowering.llvm.compiler import compile_ir
+from hsamd.lowering.llvm import process
 from hsamd.lowering.llvm.parsing import Ir
 from hsamd.schemas.errors import InputError, NotSupportedError, TargetError, located
 from hsamd.schemas.target import Target
@@ -56,6 +55,10 @@ def compile(
         _read_ir(library) for library in ([libraries] if isinstance(libraries, files.SOURCE_TYPES) else libraries)
     ]
     with located(name):
+        process.start()  # Before these imports, which take longer than its start.
+        from hsamd.api.refusing import refuse_errors
+        from hsamd.lowering.llvm.compiler import compile_ir
+
         compiled = compile_ir(
             ir,
             Target.parse(target),
@@ -83,6 +86,7 @@ def _only_file(outputs: dict[str, bytes], name: str, target: str | Target, inste
 def _compile_module(
     module: "IrModule", target: str | Target, optimization: int, version: int | None, check: bool
 ) -> bytes:
+    from hsamd.api.refusing import refuse_errors
     from hsamd.lowering.backends import backend_for
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
     from hsamd.lowering.ir.module import IrModule

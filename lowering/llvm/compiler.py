@@ -14,13 +14,11 @@ from hsamd.lowering.llvm.reader import read_ir
 from hsamd.lowering.signature import SignatureSet
 from hsamd.schemas import hidden
 from hsamd.schemas.document import Document
-from hsamd.schemas.errors import CompileError, Error, LinkError, NotSupportedError, remark
+from hsamd.schemas.errors import CompileError, Error, LinkError, NotSupportedError, and_more, remark
 from hsamd.schemas.target import Target
 
 _OLDEST_VERSION = 4
 _LINE = re.compile(r"^line \d+: ")
-_DISCARDABLE_KERNEL = re.compile(r"^define linkonce(?=[^@\n]* amdgpu_kernel )", re.MULTILINE)
-"""Nothing in the module refers to a kernel, so the optimiser would delete such a one."""
 _READS_HIDDEN_ARGUMENTS = "@llvm.amdgcn.implicitarg.ptr("
 _LIBRARY_HINTS = {
     "__oclc_": "ROCm's oclc_*.bc libraries, one for each setting",
@@ -46,7 +44,7 @@ def compile_ir(
     stated = _signatures(ir, target)
     target = with_needed_features(target, stated)
     version = _version(code_object_version, stated, target)
-    ir = retargeting.with_version(_DISCARDABLE_KERNEL.sub("define weak", ir), version)
+    ir = retargeting.with_version(retargeting.with_kernels_kept(retargeting.with_plain_kernel_names(ir)), version)
     if libraries:
         ir = _with_libraries(ir, libraries, stated)
     features = _features(target, stated)
@@ -54,7 +52,7 @@ def compile_ir(
 
     final_ir, relocatable = process.call("build", ir, target.processor, ",".join(features), optimization)
     elf = AmdgpuElf(memoryview(relocatable))
-    _require_every_intrinsic_lowered(elf)
+    _inspect_symbols(elf)
     if _READS_HIDDEN_ARGUMENTS in ir or not target.gpu.has_aperture_registers:
         _remark_on_moved_hidden_arguments(stated, version)
 
@@ -104,13 +102,19 @@ def _features(target: Target, stated: SignatureSet) -> list[str]:
     return features
 
 
-def _require_every_intrinsic_lowered(elf: AmdgpuElf) -> None:
-    """The back end takes some that it has no code for as calls, to a function that nobody can define."""
+def _inspect_symbols(elf: AmdgpuElf) -> None:
     for table in elf.sections_of_type(r.SHT_SYMTAB):
-        names = elf.strings(table.link)
-        undefined = (names[symbol.name] for symbol in elf.symbols(table) if symbol.shndx == r.SHN_UNDEF)
+        names, symbols = elf.strings(table.link), elf.symbols(table)
+        # The back end takes some intrinsics that it has no code for as calls, to a function that nobody can define.
+        undefined = (names[symbol.name] for symbol in symbols if symbol.shndx == r.SHN_UNDEF)
         if intrinsics := [name for name in undefined if name.startswith("llvm.")]:
             raise CompileError(f"LLVM has no {elf.target.processor} code for {', '.join(intrinsics)}")
+        empty = [names[symbol.name] for symbol in symbols if not symbol.size and symbol.type == r.STT_FUNC]
+        if kernels := [name for name in empty if f"{name}.kd" in elf.kernel_symbols]:
+            remark(
+                f"kernel '{kernels[0]}'{and_more(len(kernels) - 1)} has no machine code and must not be launched:"
+                " every path through it is unreachable or has undefined behaviour"
+            )
 
 
 def _remark_on_moved_hidden_arguments(stated: SignatureSet, version: int) -> None:

@@ -18,7 +18,7 @@ class IrParameter:
     attributes: Attributes = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(eq=False)
 class Header:
     parameters: list[IrParameter] = field(default_factory=list)
     attributes: Attributes = field(default_factory=dict)
@@ -27,6 +27,10 @@ class Header:
 
 
 def read_header(module: Module, function: Function) -> Header:
+    return module.once(module.text[function.after_name : function.header_end], lambda: _read_header(module, function))
+
+
+def _read_header(module: Module, function: Function) -> Header:
     header = Header()
     tokens = Tokens(module.text, function.after_name, function.header_end)
     place = f"{'kernel' if function.is_kernel else 'function'} '{function.name}'"

@@ -57,7 +57,9 @@ class IrKernel:
         return self.attributes.get("target-cpu", "") not in ("", gpu.name)
 
     def signature(self, gpu: Gpu, opencl_version: list[int] | None) -> KernelSignature:
-        parameters = explicit_parameters(self._module, self._function, self.header)
+        parameters = self._module.once(
+            self.header, lambda: explicit_parameters(self._module, self._function, self.header)
+        )
         has_dynamic_lds = self._uses.has_dynamic_lds(self._function) or has_lds_parameter(self._module, self.header)
         handle = self._runtime_handle
         with self._module.at(self._function.after_name, f"kernel '{self.name}'"):

@@ -46,6 +46,10 @@ def read_operand(module: Module, tokens: Tokens) -> Operand:
 def operands_of(module: Module, node: Operand) -> list[Operand]:
     if not isinstance(node, Node):
         raise InputError("expected a metadata node")
+    return module.once(node, lambda: _read_operands(module, node))
+
+
+def _read_operands(module: Module, node: Node) -> list[Operand]:
     tokens = Tokens(module.text, *node)
     tokens.accept("=")
     tokens.accept("distinct")

@@ -97,6 +97,12 @@ _idle: list[_Worker] = []
 _started: set[_Worker] = set()
 
 
+def start() -> None:
+    """Have a worker ready. It loads LLVM while the caller does something else."""
+    if not _idle:
+        _idle.append(_Worker())
+
+
 def call(operation: str, *arguments: Any) -> Any:
     """The result of a function in `worker.py`. LLVM's errors are raised and its warnings become remarks."""
     worker = _take_worker()

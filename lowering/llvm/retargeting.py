@@ -9,6 +9,9 @@ from collections.abc import Sequence
 from hsamd.schemas.errors import remark
 from hsamd.schemas.gpus import Gpu
 
+_DISCARDABLE_KERNEL = re.compile(r"^define linkonce(?=[^@\n]* amdgpu_kernel )", re.M)
+_VERBATIM_KERNEL = re.compile(r' (?:amdgpu|spir)_kernel void @"\\01([^"]+)"')
+_VERBATIM_NAME = re.compile(r'([@$])"\\01([^"]+)"')
 _TRIPLE = re.compile(r'^target triple = ".*', re.M)
 _VERSION_FLAG = re.compile(r'(!\{i32 \d+, !"amdhsa_code_object_version", i32 )\d+')
 _ATTRIBUTE_GROUP = re.compile(r"^(attributes #\d+ = \{)(.*) \}$", re.M)
@@ -16,6 +19,18 @@ _CPU = re.compile(r' "target-cpu"="([^"]+)"')
 _FEATURES = re.compile(r' "target-features"="([^"]*)"')
 _INFERRED_FOR_THE_GPU = re.compile(r' "amdgpu-no-(?:queue-ptr|implicitarg-ptr|flat-scratch-init)"')
 _UNIFORM_WITHOUT_VALUE = re.compile(r'"uniform-work-group-size"(?!=)')
+
+
+def with_kernels_kept(ir: str) -> str:
+    """Nothing in the module refers to a kernel, so the optimiser would delete one that is `linkonce`."""
+    return _DISCARDABLE_KERNEL.sub("define weak", ir)
+
+
+def with_plain_kernel_names(ir: str) -> str:
+    """A name that starts with byte 1 gives a symbol without it, but the back end leaves it in the note."""
+    if names := set(_VERBATIM_KERNEL.findall(ir)):
+        return _VERBATIM_NAME.sub(lambda found: f'{found[1]}"{found[2]}"' if found[2] in names else found[0], ir)
+    return ir
 
 
 def with_version(ir: str, version: int) -> str:

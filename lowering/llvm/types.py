@@ -99,11 +99,10 @@ def _parse_base(tokens: Tokens, depth: int) -> Type:
         return Scalar(tokens.take(), _FLOAT_BITS[word])
     if word.startswith("%"):
         return Named(unquoted(tokens.take()))
-    if word in ("void", "opaque", "metadata", "label", "token", "target"):
-        tokens.take()
-        if word == "target":
-            tokens.skip()
-        return Unsized(word)
+    if word in ("void", "opaque", "metadata", "label", "token"):
+        return Unsized(tokens.take())
+    if tokens.accept("target"):
+        return _parse_target_type(tokens)
     if word == "{":
         return Struct(_parse_members(tokens, depth))
     if tokens.accept("["):
@@ -118,6 +117,14 @@ def _parse_base(tokens: Tokens, depth: int) -> Type:
     if not count or not isinstance(element, Scalar | Pointer):
         raise InputError("a vector needs one or more numbers or pointers")
     return Vector(count, element)
+
+
+def _parse_target_type(tokens: Tokens) -> Type:
+    tokens.expect("(")
+    name = unquoted(tokens.take())
+    while not tokens.accept(")"):
+        tokens.skip()
+    return Vector(4, Scalar("i32", 32)) if name == "amdgcn.named.barrier" else Unsized(name)
 
 
 def _parse_elements(tokens: Tokens, depth: int, closing: str) -> tuple[int, Type]:

@@ -70,10 +70,9 @@ class Uses:
                         space = parse_address_space(tokens)
                     else:
                         words.add(tokens.skip())
-                if space == LOCAL_SPACE and tokens.take() in ("global", "constant"):
-                    is_target_type = 'target("' in self._module.text[statement.start : statement.end]
-                    if not is_target_type and not self._module.memory_layout.extent(parse_type(tokens)).size:
-                        found[name] = words.isdisjoint({"internal", "private", "weak", "weak_odr", "linkonce_odr"})
+                is_lds = space == LOCAL_SPACE and tokens.take() in ("global", "constant")
+                if is_lds and not self._module.memory_layout.extent(parse_type(tokens)).size:
+                    found[name] = words.isdisjoint({"internal", "private", "weak", "weak_odr", "linkonce_odr"})
         return found
 
     @cached_property
