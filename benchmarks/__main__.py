@@ -4,14 +4,26 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiling, emitting, launching, linking, models, reading, reporting, scaling, start_up, tosa
+from benchmarks import (
+    compiling,
+    emitting,
+    generating,
+    launching,
+    linking,
+    models,
+    reading,
+    reporting,
+    scaling,
+    start_up,
+    tosa,
+)
 from benchmarks.timing import HEADING, measure, peak_memory
 from tests.support import real_files
 
 wanted = " ".join(sys.argv[1:])
 print(HEADING)
 with tempfile.TemporaryDirectory() as scratch:
-    for group in (reading, models, linking, emitting, compiling, launching, tosa):
+    for group in (reading, models, generating, linking, emitting, compiling, launching, tosa):
         for job in group.jobs(Path(scratch)):
             if wanted in job.name:
                 print(measure(job), flush=True)

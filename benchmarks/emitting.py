@@ -1,28 +1,59 @@
 """`emit` in process, against starting the assembler and the linker as a JIT does without it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import hsamd
 from benchmarks.reading import EXAMPLES
 from benchmarks.timing import Job, command, in_turn
 
+GPU = "gfx1100"
+LARGE = 500
 CLEAR = bytes.fromhex("000108f4 000000f8 84000016 07fc89bf 0602027e 00006adc 00010400 0000b0bf")
+_TYPES = ("uint", "float", "ulong", "float4", "global const float*", "global half* restrict", "constant int*")
 
 
 def emit_clear() -> bytes:
     """Builds the spec too, as a JIT must for each kernel."""
     signature = hsamd.KernelSignature("clear", ["global uint* out", "uint value"], max_flat_workgroup_size=256)
-    return hsamd.emit(hsamd.KernelSpec(signature, hsamd.Resources(vgprs=2, sgprs=8), CLEAR), "gfx1100")
+    return hsamd.emit(hsamd.KernelSpec(signature, hsamd.Resources(vgprs=2, sgprs=8), CLEAR), GPU)
+
+
+def emit_many(count: int) -> bytes:
+    """Each kernel has registers and six arguments of its own choice."""
+    specs = []
+    for index in range(count):
+        parameters = [f"{_TYPES[index // len(_TYPES) ** place % len(_TYPES)]} p{place}" for place in range(6)]
+        signature = hsamd.KernelSignature(f"kernel{index}", parameters, max_flat_workgroup_size=256)
+        specs.append(hsamd.KernelSpec(signature, hsamd.Resources(vgprs=2 + index % 97, sgprs=8 + index % 61), CLEAR))
+    return hsamd.emit(specs, GPU)
+
+
+def as_assembly(code_object: bytes) -> str:
+    """The same kernels for llvm-mc. Their code is given as bytes, so that it has no instructions to assemble either."""
+    lines = [".amdhsa_code_object_version 5"]
+    metadata = hsamd.load(code_object).metadata
+    for kernel in metadata.kernels:
+        lines += ".text", f".globl {kernel.name}", f".type {kernel.name},@function", ".p2align 8", f"{kernel.name}:"
+        lines += f".octa {int.from_bytes(CLEAR[:16], 'little')}, {int.from_bytes(CLEAR[16:], 'little')}", ".rodata"
+        lines += ".p2align 6", f".amdhsa_kernel {kernel.name}", f".amdhsa_kernarg_size {kernel.kernarg_segment_size}"
+        lines += ".amdhsa_user_sgpr_kernarg_segment_ptr 1", f".amdhsa_next_free_vgpr {kernel.vgpr_count}"
+        lines += f".amdhsa_next_free_sgpr {kernel.sgpr_count - 2}", ".end_amdhsa_kernel"
+    return "\n".join([*lines, hsamd.convert(metadata, "asm")])
+
+
+def toolchain(source: Path, scratch: Path) -> Callable[[], object]:
+    options = ("-triple=amdgcn-amd-amdhsa", f"-mcpu={GPU}", "-filetype=obj")
+    return in_turn(
+        command("llvm-mc-22", *options, source, "-o", scratch / "assembled.o"),
+        command("ld.lld-22", "-shared", scratch / "assembled.o", "-o", scratch / "assembled.co"),
+    )
 
 
 def jobs(scratch: Path) -> Iterator[Job]:
-    spec, assembled = EXAMPLES / "clear.spec.yaml", scratch / "clear.o"
+    spec, peer = EXAMPLES / "clear.spec.yaml", toolchain(EXAMPLES / "clear.s", scratch)
     assert emit_clear() == hsamd.emit(spec)
-    options = ("-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-filetype=obj")
-    peer = in_turn(
-        command("llvm-mc-22", *options, EXAMPLES / "clear.s", "-o", assembled),
-        command("ld.lld-22", "-shared", assembled, "-o", scratch / "clear.co"),
-    )
     yield Job("`emit`, one small kernel", emit_clear, peer, 50, rounds=21, calls=200)
     yield Job("`emit`, the same from a YAML file", lambda: hsamd.emit(spec), peer, rounds=21, calls=50)
+    (source := scratch / "many.s").write_text(as_assembly(emit_many(LARGE)))
+    yield Job(f"`emit`, {LARGE} kernels", lambda: emit_many(LARGE), toolchain(source, scratch), 2, rounds=11)

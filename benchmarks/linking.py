@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import hsamd
+from benchmarks import library
 from benchmarks.timing import Job, command
 
+OBJECTS, COPIES = 50, 5
 KERNEL = """define amdgpu_kernel void @{}(ptr addrspace(1) %p, float %x) {{
   store float %x, ptr addrspace(1) %p
   ret void
@@ -36,3 +38,13 @@ def jobs(scratch: Path) -> Iterator[Job]:
         rounds=21,
         calls=3,
     )
+    paths = [
+        library.built(scratch / f"part{index}.o", range(index * COPIES, (index + 1) * COPIES), "-c", "-g")
+        for index in range(OBJECTS)
+    ]
+    name = (
+        f"`link`, {OBJECTS} objects with debug information and {OBJECTS * COPIES * library.KERNELS_PER_COPY:,} kernels"
+    )
+    peer = command("ld.lld-22", "-shared", *paths, "-o", scratch / "parts.co")
+    yield Job(name, lambda: hsamd.link(paths), peer, rounds=11)
+    yield Job(f"{name}, unchecked", lambda: hsamd.link(paths, check=False), peer, rounds=11)
