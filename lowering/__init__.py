@@ -8,11 +8,12 @@ _EXPORTS = {
     "backends.spirv": "SerializationOptions interface_of serialize_spirv",
     "ir.builder": "Builder",
     "ir.expressions": "Expr",
+    "ir.locations": "Diagnostic Location",
     "ir.module": "Function IrModule Operation Region Shader Value",
     "ir.opcodes": "Atomic Opcode",
     "ir.types": "Array BOOL Buffer F16 F32 F64 I16 I32 I64 I8 Scalar Struct U16 U32 U64 U8 Variable Vector",
     "ir.verifier": "verify",
-    "ir.walking": "Diagnostic Location WalkOrder WalkResult",
+    "ir.walking": "WalkOrder WalkResult",
     "signature": "KernelSignature Parameter",
 }
 __all__, __getattr__ = lazy.exports(__name__, _EXPORTS)

@@ -5,6 +5,7 @@ from hsamd.lowering.backends.amdgpu import AmdgpuBackend, signature_of, to_llvm_
 from hsamd.lowering.backends.spirv import SerializationOptions, interface_of, serialize_spirv
 from hsamd.lowering.ir.builder import Builder
 from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.locations import Diagnostic, Location
 from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
 from hsamd.lowering.ir.opcodes import Atomic, Opcode
 from hsamd.lowering.ir.types import (
@@ -28,7 +29,7 @@ from hsamd.lowering.ir.types import (
     Vector,
 )
 from hsamd.lowering.ir.verifier import verify
-from hsamd.lowering.ir.walking import Diagnostic, Location, WalkOrder, WalkResult
+from hsamd.lowering.ir.walking import WalkOrder, WalkResult
 from hsamd.lowering.signature import KernelSignature, Parameter
 
 __all__ = [

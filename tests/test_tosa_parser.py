@@ -102,12 +102,41 @@ def test_integers(literal, expected):
         ("%y:2 = tosa.abs %x : (tensor<f32>) -> tensor<f32>", "2:1: tosa.abs has 1 results, but 2 are named"),
         ("tosa.abs %x : (tensor<f32>) -> tensor<2xfloat>", "2:41: expected a type, found 'float>'"),
         ("tosa.abs %x {a = 1, a = 2} : (tensor<f32>) -> tensor<f32>", "2:13: an attribute is given twice"),
+        ("tosa.add %x, %y : (tensor<f32>, tensor<f32>) -> tensor<f32>", "2:14: %y is not defined"),
+        ("tosa.add %x, : (tensor<f32>) -> tensor<f32>", "2:14: expected a value, found ':'"),
+        ("%y tosa.abs %x : (tensor<f32>) -> tensor<f32>", "2:1: expected a result's name and '='"),
         ("tosa.abs %x {a = " + "[" * 5000, "nested more than 100 deep"),
     ],
 )
 def test_mistakes(body, expected):
     with pytest.raises(MlirSyntaxError, match=re.escape(expected)):
         parse("graph", tosa_cases.function("%x: tensor<f32>", body))
+
+
+def test_text_that_was_read_before_may_go_on_differently():
+    endings = [
+        "<{a = 1}>",
+        "<{a = 1}> {b = 2}",
+        "<{a = 1}> // c\n{b = 3}",
+        "{a = 1}",
+        "{a = {b = 1}}",
+        "{a = {b = 1}, c}",
+    ]
+    lines = [f'"a.b"() {ending} : () -> ()' for ending in endings]
+    together = parse("graph", "\n".join(lines * 2)).module.regions[0][0].ops
+    alone = [parse("graph", line).module.regions[0][0].ops[0] for line in lines * 2]
+    assert [op.attributes for op in together] == [op.attributes for op in alone]
+
+
+def test_an_alias_has_one_meaning():
+    with pytest.raises(MlirSyntaxError, match="2:1: !t is defined twice"):
+        parse("graph", "!t = f32\n!t = i32")
+
+
+def test_comments_between_values():
+    text = '%a // , %c\n, %b = "a.b"() : () -> (i1, i1)\n"a.c"(%a // , %c\n,%b, %a) : (i1, i1, i1) -> ()'
+    first, second = parse("graph", text).module.regions[0][0].ops
+    assert second.operands == [*first.results, first.results[0]]
 
 
 def test_deep_regions_are_a_finding():

@@ -14,7 +14,7 @@ from hsamd.lowering.tosa.options import EXTENSIONS
 from hsamd.lowering.tosa.validation import table
 from tests.support import judges, tosa_cases
 from tests.support.fixtures import EXAMPLES, ROOT, cli
-from tests.support.tosa_cases import Tensor, function, valid
+from tests.support.tosa_cases import Tensor, function, sizes, valid
 
 MLP = EXAMPLES / "mlp.mlir"
 SEPARATOR = "// -----\n"
@@ -134,6 +134,40 @@ def test_most_of_what_mlir_cannot_parse_is_a_finding():
 
 
 @pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        (valid("reshape").having(shape=sizes(-1, -1)), "only have one negative size"),
+        (valid("reshape").having(shape=sizes(-2, 2)), "only have one negative size"),
+        (valid("reshape").having(shape=sizes(4, 2), output=("?", 2)), "input1 has 6 elements"),
+        (valid("reshape").having(shape=sizes(-1, 7), output=("?", 7)), "input1 has 6 elements"),
+        (valid("tile").having(multiples=sizes(0, 1)), "each must be positive"),
+        (valid("fft2d").having(**dict.fromkeys(valid("fft2d").values, (1, 4, 6))), "width is 6, but must be a power"),
+        (valid("rescale").having(input=(), output=(), per_channel=True), "per_channel needs an input of rank 1"),
+        (valid("scatter").having(indices=(2, 5), input=(2, 5, 3)), "has only 4 rows"),
+        (valid("scatter").having(values_in=None, values_out=(3, 4, 3)), "the batch sizes differ"),
+        (valid("transpose_conv2d").having(out_pad=[-2, 2, 0, 0]), "must take off less than the kernel"),
+        (function("", Tensor((2, 1), "index", 1).definition()), "must be a tensor of index, of rank 1"),
+        (function("", Tensor(("?",), "i8", 1).definition()), "a constant's sizes must be known"),
+        (function("", '"tosa.const"() {values = dense<1> : vector<2xi8>} : () -> tensor<2xi8>'), "must be a tensor"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_what_mlir_refuses_as_it_loads(case, expected):
+    assert mlir_opt([str(case)])[0]
+    assert expected in messages(case, strict(level="none"))[0]
+
+
+def test_similar_operations_do_not_share_a_verdict():
+    cases = [*tosa_cases.other_shapes(), *tosa_cases.conditions()]
+    texts = [f"module {{\n{case}}}\n" for case in cases if "tosa.variable" not in str(case)]
+    options = strict(extensions="controlflow")
+    alone = {text: messages(text, options) for text in texts}
+    texts = [text for text, found in alone.items() if all(message.startswith("tosa.") for message in found)]
+    texts.sort(key=lambda text: bool(alone[text]))
+    assert messages("".join(texts), options) == [message for text in texts for message in alone[text]]
+
+
+@pytest.mark.parametrize(
     ("case", "options", "expected"),
     [
         (valid("tanh"), ValidationOptions("bi"), "tosa.tanh: f16 needs profile pro_fp"),
@@ -168,7 +202,7 @@ def test_what_is_not_checked_by_default():
 
 
 def test_padding_an_image_is_refused_only_in_following_mlir():
-    case = valid("pad").having(input1=(1, 2, 2, 1), padding=tosa_cases.sizes(*[1] * 8), output=(3, 4, 4, 3))
+    case = valid("pad").having(input1=(1, 2, 2, 1), padding=sizes(*[1] * 8), output=(3, 4, 4, 3))
     assert verdicts([str(case)], strict()) == [False]
     assert not messages(case, ValidationOptions("pro_int")) and not messages(case, strict(None))
 
@@ -206,7 +240,8 @@ def test_a_missing_file():
 
 def test_it_starts_without_heavy_imports():
     program = f"import sys, hsamd.cli; hsamd.cli.main(['tosa-validate', {str(MLP)!r}]); print(*sys.modules)"
-    assert not {"numpy", "pydantic", "llvmlite"} & set(judges.run(sys.executable, "-c", program).decode().split())
+    imported = judges.run(sys.executable, "-c", program).decode().split()
+    assert not {"numpy", "pydantic", "llvmlite", "dataclasses"} & set(imported)
 
 
 def test_weights_are_not_decoded():

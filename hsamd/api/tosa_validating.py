@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from hsamd.api import files
 from hsamd.checks.rules import Finding
-from hsamd.lowering.ir.walking import Location
+from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.parser import parse
 from hsamd.lowering.tosa.syntax import MlirSyntaxError

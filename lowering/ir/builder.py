@@ -9,10 +9,10 @@ from typing import Any, NoReturn, Self
 from hsamd.lowering.ir import counting, maths
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
 from hsamd.lowering.ir.opcodes import COMPARISONS, Atomic, Id, Opcode
 from hsamd.lowering.ir.typing_rules import Mistyped, check_constant, type_at
-from hsamd.lowering.ir.walking import Location
 from hsamd.schemas.errors import IrError
 
 Operand = Expr | float

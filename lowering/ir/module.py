@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.ir.opcodes import TERMINATORS, Atomic, Opcode
 from hsamd.lowering.ir.types import DataType, Struct, Type
-from hsamd.lowering.ir.walking import Location, Walkable
+from hsamd.lowering.ir.walking import Walkable
 
 
 @dataclass(eq=False, slots=True)

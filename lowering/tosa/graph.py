@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from hsamd.lowering.ir.walking import Location
+from hsamd.lowering.ir.locations import Location
 
 
 class Element(NamedTuple):
@@ -91,7 +91,7 @@ class Op:
         while pending:
             op = pending.pop()
             yield op
-            for region in reversed(op.regions):
+            for region in op.regions[::-1]:
                 for block in reversed(region):
                     pending += reversed(block.ops)
 

@@ -8,14 +8,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hsamd.lowering.tosa.graph import Block, FunctionType, Graph, Op, Source, Type, Value
-from hsamd.lowering.tosa.syntax import STRING, WORD, Reader
+from hsamd.lowering.tosa.syntax import NAME, QUOTED, SPACE, WORD, Reader, token
 
-_VALUE = re.compile(r"%[\w$.-]+(?:#\d+)?")
-_RESULT = re.compile(r"%[\w$.-]+(?::\d{1,4})?")
-_LABEL = re.compile(r"\^[\w$.-]+")
-_ALIAS = re.compile(r"[!#][\w$.-]+(?=\s*=)")
+_USE = r"%[\w$.-]++(?:#\d+)?+"
+_VALUE, _VALUES = token(_USE), token(rf"{_USE}(?:, {_USE})*+")
+_RESULT = re.compile(rf"(%[\w$.-]++)(?::(\d{{1,4}}))?{SPACE}([,=]){SPACE}")
+_LABEL = token(r"\^[\w$.-]+")
+_ALIAS = token(r"[!#][\w$.-]+(?=\s*=)")
 _RESOURCE = re.compile(r'([\w$.-]+|"[^"\n]*")\s*:\s*"0x')
-_FOREIGN_TOKEN = re.compile(rf"[\w$.^@#!%-]+|{STRING.pattern}|\S")
+_FOREIGN_TOKEN = token(rf"[\w$.^@#!%-]+|{QUOTED}|\S")
 _OPENS_REGION = re.compile(r"\{[ \t]*(?:\r?\n|//|%|\^)")
 _STATEMENT = re.compile(r'%[\w$.:%, -]+=|"|\^|\{-#|[!#][\w$.-]+\s*=|[A-Za-z_]\w*\.|(?:return|call|module)\b')
 _SHORT_NAMES = {"module": "builtin.module", "return": "func.return", "call": "func.call"}
@@ -52,6 +53,8 @@ class _Parser(Reader):
         ops: list[Op] = []
         while self.position < len(self.text):
             if alias := self.take(_ALIAS):
+                if alias in self.aliases:
+                    self.fail(f"{alias} is defined twice", self.token_end - len(alias))
                 self.expect("=")
                 self.aliases[alias] = self.type() if alias[0] == "!" else self.attribute()
             elif self.at("{-#"):
@@ -77,29 +80,38 @@ class _Parser(Reader):
         self.move_to(end + 3)
 
     def operation(self, parent: Op) -> Op:
-        start, names = self.position, []
-        if self.at("%"):
-            for group in self.listed(lambda: self.take(_RESULT) or self.expected("a result's name"), "="):
-                name, _, count = group.partition(":")
-                names += [f"{name}#{index}" if index else name for index in range(int(count or 1))]
-        offset, quoted = self.position, self.take(STRING)
-        name = quoted[1:-1] if quoted else self.take(WORD) or self.expected("an operation")
-        op = Op(name if quoted else _SHORT_NAMES.get(name, name), offset, parent)
+        start, names = self.position, self.result_names()
+        offset, name = self.position, self.take(NAME) or self.expected("an operation")
+        is_generic = name[0] == '"'
+        op = Op(name[1:-1] if is_generic else _SHORT_NAMES.get(name, name), offset, parent)
         if "." not in op.name:
-            self.fail(f"expected an operation, found '{name}'", offset)
-        form = (
-            self.generic
-            if quoted
-            else self.custom_forms.get(op.name, self.functional if name.startswith("tosa.") else None)
-        )
-        types: Sequence[Type | None] = form(op) if form else self.foreign(op, len(names))
+            self.fail(f"expected an operation, found '{op.name}'", offset)
+        types: Sequence[Type | None]
+        if is_generic:
+            types = self.generic(op)
+        elif op.name in self.custom_forms:
+            types = self.custom_forms[op.name](op)
+        else:
+            types = self.functional(op) if name.startswith("tosa.") else self.foreign(op, len(names))
         self.skip_location()
         if names and len(names) != len(types):
             self.fail(f"{op.name} has {len(types)} results, but {len(names)} are named", start)
-        op.results = [Value(name, of, op) for name, of in zip(names or [""] * len(types), types, strict=True)]
-        for result in op.results if names else ():
-            self.define(result, start)
+        for index, of in enumerate(types):
+            op.results.append(self.define(Value(names[index], of, op), start) if names else Value("", of, op))
         return op
+
+    def result_names(self) -> list[str]:
+        """`%a, %b:2 =` names `%a`, `%b` and `%b#1`."""
+        names = []
+        while match := _RESULT.match(self.text, self.position):
+            self.position = match.end()
+            name, count, separator = match.groups()
+            names.append(name)
+            if count:
+                names += (f"{name}#{index}" for index in range(1, int(count)))
+            if separator == "=":
+                return names
+        return self.expected("a result's name and '='") if names or self.at("%") else names
 
     # Values
 
@@ -110,37 +122,40 @@ class _Parser(Reader):
 
     def operand(self) -> Value:
         offset = self.position
-        name = (self.take(_VALUE) or self.expected("a value")).removesuffix("#0")
-        return self.values.get(name) or self.fail(f"{name} is not defined", offset)
+        return self.named(self.take(_VALUE) or self.expected("a value"), offset)
+
+    def named(self, name: str, offset: int) -> Value:
+        return self.values.get(name.removesuffix("#0")) or self.fail(f"{name} is not defined", offset)
 
     def operands(self) -> list[Value]:
-        found = [self.operand()] if self.at("%") else []
-        while found and self.accept(","):
-            found.append(self.operand())
-        return found
+        found: list[Value] = []
+        while run := self.take(_VALUES):
+            offset = self.token_end - len(run)
+            for name in run.split(", "):
+                found.append(self.values.get(name) or self.named(name, offset))
+                offset += len(name) + 2
+            if not self.accept(","):
+                return found
+        return self.expected("a value") if found else found
 
     def bind(self, op: Op, types: Sequence[Type]) -> None:
         """Hold the operands to the types that the operation states for them."""
         if len(types) != len(op.operands):
             self.fail(f"{op.name} has {len(op.operands)} operands, but states {len(types)} types", op.offset)
-        for value, stated in zip(op.operands, types, strict=True):
+        for index, value in enumerate(op.operands):
             if value.type is None:
-                value.type = stated
-            elif value.type != stated:
-                self.fail(f"{value.name} is a {value.type}, but {op.name} takes it for a {stated}", op.offset)
+                value.type = types[index]
+            elif value.type != types[index]:
+                self.fail(f"{value.name} is a {value.type}, but {op.name} takes it for a {types[index]}", op.offset)
 
     def signature(self, op: Op) -> Sequence[Type]:
-        self.expect(":")
-        inputs, results = self.function_type()
+        inputs, results = self.stated_types()
         self.bind(op, inputs)
         return results
 
     def optional_attributes(self, op: Op) -> None:
-        if self.at("<") and self.accept("<"):
-            op.attributes |= self.dictionary()
-            self.expect(">")
-        if self.at("{") and not self.at("{-#"):
-            op.attributes |= self.dictionary()
+        if self.at(("<", "{")):
+            op.attributes |= self.attributes()
 
     # Regions
 
@@ -159,22 +174,26 @@ class _Parser(Reader):
         outer, count = self.values, len(self.values)
         if op.name in _ISOLATED:
             self.values = {}
-        blocks = [Block([self.define(value, op.offset) for value in arguments], [])]
         self.expect("{")
+        blocks = [self.block(op, arguments, op.offset)] if arguments or not self.at("^") else []
         while not self.accept("}"):
-            start = self.position
-            if self.take(_LABEL):
-                labelled = self.listed(self.argument, ")") if self.accept("(") else []
-                self.expect(":")
-                if len(blocks) == 1 and not (blocks[0].ops or blocks[0].arguments):
-                    blocks.clear()
-                blocks.append(Block([self.define(value, start) for value in labelled], []))
-            else:
-                blocks[-1].ops.append(self.nested(lambda: self.operation(op)))
+            start, _ = self.position, self.take(_LABEL) or self.expected("a block's name")
+            labelled = self.listed(self.argument, ")") if self.accept("(") else []
+            self.expect(":")
+            blocks.append(self.block(op, labelled, start))
         self.values = outer
         while len(outer) > count:
             outer.popitem()
         op.regions.append(blocks)
+
+    def block(self, parent: Op, arguments: Sequence[Value], offset: int) -> Block:
+        def operations() -> list[Op]:
+            ops = []
+            while not self.at(("}", "^")):
+                ops.append(self.operation(parent))
+            return ops
+
+        return Block([self.define(value, offset) for value in arguments], self.nested(operations))
 
     def assignments(self, op: Op) -> list[str]:
         """`(%inner = %outer, ...)`: the outer values are operands, and the inner names are returned."""
@@ -191,7 +210,8 @@ class _Parser(Reader):
 
     def generic(self, op: Op) -> Sequence[Type]:
         self.expect("(")
-        op.operands = self.listed(self.operand, ")")
+        op.operands = self.operands()
+        self.expect(")")
         if self.at("["):
             self.bracketed()
         if self.at("<"):

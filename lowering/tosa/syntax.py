@@ -5,22 +5,35 @@ import struct
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from hsamd.lowering.ir.walking import Location
+from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.graph import Dense, Element, FunctionType, ShapeType, Source, TensorType, Type
 from hsamd.schemas.errors import InputError
 
 MAX_NESTING = 100
 _T = TypeVar("_T")
-_SPACE = re.compile(r"\s*(?://.*\s*)*")
-STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
-WORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
-SYMBOL = re.compile(rf"@(?:[\w$.-]+|{STRING.pattern})(?:::@(?:[\w$.-]+|{STRING.pattern}))*")
-_NUMBER = re.compile(r"(?:- *)?(?:0x[\da-fA-F]{1,32}\b|\d{1,400}(?:\.\d*(?:[eE][-+]?\d+)?)?)", re.ASCII)
-_NAMED = re.compile(r"[!#][\w$.-]+")
-_DIMENSION = re.compile(r"(\d{1,19}|\?|\*)\s*x", re.ASCII)
-_PLAIN_TYPE = re.compile(r"tensor<[\w?*]+>|!tosa\.shape<\d+>")
+SPACE = r"\s*+(?://.*\s*)*+"
+QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
+BARE = r"[A-Za-z_][A-Za-z0-9_$.]*+"
+
+
+def token(pattern: str) -> re.Pattern[str]:
+    """What `Reader.take` takes: the pattern as group 1, and the space and comments after it."""
+    return re.compile(f"({pattern}){SPACE}")
+
+
+_SPACE = re.compile(SPACE)
+STRING, WORD, NAME = token(QUOTED), token(BARE), token(f"{BARE}|{QUOTED}")
+SYMBOL = token(rf"@(?:[\w$.-]+|{QUOTED})(?:::@(?:[\w$.-]+|{QUOTED}))*")
+_NUMBER = token(r"(?a:(?:- *)?(?:0x[\da-fA-F]{1,32}\b|\d{1,400}(?:\.\d*(?:[eE][-+]?\d+)?)?))")
+_NAMED = token(r"[!#][\w$.-]+")
+_DENSE = token(r"dense(?:_resource)?\s*<")
+_DIMENSION = token(r"(?:[0-9]{1,19}|\?|\*)\s*x")
+# What `Reader.remembered` looks up: text that is short, and whose meaning does not depend on what follows it.
+_PLAIN_TYPE = token(r"tensor<[\w?*]+>|!tosa\.shape<\d+>")
+_PLAIN_SIGNATURE = token(r": *\([^)]{0,2000}+\) -> (?:[a-z!.]+<[^>]{0,200}+>|\([^)]{0,2000}+\))")
+_PLAIN_ATTRIBUTES = token(r'<\{[^}"]{0,500}+\}>(?!\s*[{/])|\{(?!-#)[^}"]{0,500}+\}')
 _SCALAR = re.compile(r"[su]?i\d+|index|none|bf16|tf32|f(?:16|32|64|80|128|\d+E\d+M\d+\w*)")
-_BRACKET = re.compile(rf"->|(?<=\s)[<>]=|[<>(){{}}\[\]]|{STRING.pattern}")
+_BRACKET = re.compile(rf"->|(?<=\s)[<>]=|[<>(){{}}\[\]]|{QUOTED}")
 _SHAPE = re.compile(r"!tosa[.<]shape<(\d{1,9})>>?", re.ASCII)
 _SCALE = re.compile(r"\b(\d+\.\d*(?:[eE][-+]?\d+)?)(?::0\b)?", re.ASCII)
 _STORAGE = re.compile(r"<\s*(?:([iu])(\d+)|(\w+))")
@@ -43,7 +56,7 @@ class Reader:
         self.source, self.text = source, source.text
         self.position = self.token_end = self.depth = 0
         self.aliases: dict[str, Any] = {}
-        self._plain_types: dict[str, Type] = {}
+        self._meanings: dict[str, Any] = {}
         self.move_to(0)
 
     def move_to(self, end: int) -> None:
@@ -67,19 +80,34 @@ class Reader:
         return True
 
     def expect(self, token: str) -> None:
-        if not self.accept(token):
+        if not self.text.startswith(token, self.position):
             self.expected(f"'{token}'")
+        self.move_to(self.position + len(token))
 
     def take(self, pattern: re.Pattern[str]) -> str | None:
         match = pattern.match(self.text, self.position)
         if match is None:
             return None
-        self.move_to(match.end())
-        return match[0]
+        self.token_end, self.position = match.end(1), match.end()
+        return match[1]
+
+    def remembered(self, plain: re.Pattern[str], read: Callable[[], _T]) -> _T:
+        """`read()`, unless it has read the text that `plain` finds here before. The result must not be changed."""
+        match = plain.match(self.text, self.position)
+        if match is None:
+            return read()
+        meaning: _T | None = self._meanings.get(match[1])
+        if meaning is not None:
+            self.token_end, self.position = match.end(1), match.end()
+            return meaning
+        meaning = read()
+        if self.position == match.end():
+            self._meanings[match[1]] = meaning
+        return meaning
 
     def keyword(self, word: str) -> bool:
         match = WORD.match(self.text, self.position)
-        return match is not None and match[0] == word and self.accept(word)
+        return match is not None and match[1] == word and self.accept(word)
 
     def listed(self, read: Callable[[], _T], closing: str) -> list[_T]:
         """Items between commas, up to and including `closing`."""
@@ -115,14 +143,7 @@ class Reader:
     # Types
 
     def type(self) -> Type:
-        match = _PLAIN_TYPE.match(self.text, self.position)
-        if match is None:
-            return self.nested(self._type)
-        if match[0] in self._plain_types:
-            self.move_to(match.end())
-        else:
-            self._plain_types[match[0]] = self._type()
-        return self._plain_types[match[0]]
+        return self.remembered(_PLAIN_TYPE, lambda: self.nested(self._type))
 
     def _type(self) -> Type:
         if self.at("("):
@@ -168,22 +189,41 @@ class Reader:
         self.expect("->")
         return FunctionType(tuple(inputs), tuple(self.result_types()))
 
+    def stated_types(self) -> FunctionType:
+        """The `: (...) -> ...` of an operation."""
+        return self.remembered(_PLAIN_SIGNATURE, self._stated_types)
+
+    def _stated_types(self) -> FunctionType:
+        self.expect(":")
+        return self.function_type()
+
     def result_types(self) -> list[Type]:
         return self.listed(self.type, ")") if self.accept("(") else [self.type()]
 
     # Attributes
 
-    def dictionary(self) -> dict[str, Any]:
-        def entry() -> tuple[str, Any]:
-            key = self.take(WORD) or self.take(STRING) or self.expected("an attribute's name")
-            return key.strip('"'), self.attribute() if self.accept("=") else True
+    def attributes(self) -> dict[str, Any]:
+        """An operation's `<{properties}>` and `{attributes}`, either of which may be left out."""
+        return self.remembered(_PLAIN_ATTRIBUTES, self._attributes)
 
+    def _attributes(self) -> dict[str, Any]:
+        found = {}
+        if self.accept("<"):
+            found = self.dictionary()
+            self.expect(">")
+        return found | self.dictionary() if self.at("{") and not self.at("{-#") else found
+
+    def dictionary(self) -> dict[str, Any]:
         start = self.position
         self.expect("{")
-        entries = self.listed(entry, "}")
-        if len(dict(entries)) < len(entries):
+        entries = self.listed(self._entry, "}")
+        if len(found := dict(entries)) < len(entries):
             self.fail("an attribute is given twice", start)
-        return dict(entries)
+        return found
+
+    def _entry(self) -> tuple[str, Any]:
+        key = self.take(NAME) or self.expected("an attribute's name")
+        return key.strip('"'), self.attribute() if self.accept("=") else True
 
     def symbol(self) -> str:
         return (self.take(SYMBOL) or self.expected("a name that starts with '@'"))[1:].strip('"')
@@ -192,6 +232,8 @@ class Reader:
         return self.nested(self._attribute)
 
     def _attribute(self) -> Any:
+        if opening := self.take(_DENSE):
+            return self._dense(opening.startswith("dense_resource"))
         if (number := self.take(_NUMBER)) is not None:
             return self._number(number, self.type() if self.accept(":") else None)
         if self.accept("["):
@@ -209,8 +251,6 @@ class Reader:
         if self.at(("(", "!", "tensor<")):
             return self.type()
         word = self.take(WORD) or self.expected("an attribute")
-        if word in ("dense", "dense_resource") and self.at("<"):
-            return self._dense(word == "dense_resource")
         if word == "array" and self.accept("<"):
             element = self.type()
             self.accept(":")
@@ -248,9 +288,12 @@ class Reader:
 
     def _dense(self, is_resource: bool) -> Dense:
         # Weights can be most of the file, and no element has a '>' in it.
-        start, end = self.position + 1, self.text.find(">", self.position)
+        start, end = self.position, self.text.find(">", self.position)
         if end < 0:
-            self.fail("this '<' is never closed")
+            self.fail("this '<' is never closed", self.token_end - 1)
         self.move_to(end + 1)
         self.expect(":")
-        return Dense(self.type(), start, end, is_resource)
+        offset, of = self.position, self.type()
+        if isinstance(of, TensorType) and (of.shape is None or None in of.shape) and not is_resource:
+            self.fail(f"a constant's sizes must be known, but it is a {of}", offset)
+        return Dense(of, start, end, is_resource)

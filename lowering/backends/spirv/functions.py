@@ -11,9 +11,9 @@ from hsamd.lowering.backends.spirv.memory import Place
 from hsamd.lowering.backends.spirv.spec import NO_CONTROL, Op, StorageClass
 from hsamd.lowering.backends.spirv.words import Section
 from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.ir.module import Function, Operation, Region, Value
 from hsamd.lowering.ir.opcodes import ELEMENTWISE, TERMINATORS, Opcode
-from hsamd.lowering.ir.walking import Location
 from hsamd.schemas.errors import NotSupportedError
 
 _AS_THEY_ARE = {Opcode.SELECT: Op.Select, Opcode.BITCAST: Op.Bitcast, Opcode.CONSTRUCT: Op.CompositeConstruct}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.expressions import Expr
-from hsamd.lowering.ir.walking import Location
+from hsamd.lowering.ir.locations import Location
 
 if TYPE_CHECKING:
     from hsamd.lowering.tosa.lowering.indexing import WorkItem

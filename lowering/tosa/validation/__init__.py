@@ -1,14 +1,15 @@
 """Holds a graph to TOSA 1.0. With a profile named and strict alignment on, the verdict is that of MLIR 22."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from hsamd.lowering.ir.walking import Location
+from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.graph import Graph, Op
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.validation.conditions import conditions, constant_operands
 from hsamd.lowering.tosa.validation.element_types import availability, legal_types
 from hsamd.lowering.tosa.validation.level import level
+from hsamd.lowering.tosa.validation.likeness import likeness
 from hsamd.lowering.tosa.validation.operands import operand_values
 from hsamd.lowering.tosa.validation.operators import operator
 from hsamd.lowering.tosa.validation.shapes import shapes
@@ -40,11 +41,17 @@ def validate(graph: Graph, options: ValidationOptions) -> list[Violation]:
     }
     if options.strict_operation_spec_alignment:
         rules |= {"tosa-constant": constant_operands, "tosa-condition": conditions}
-    return [
-        Violation(graph.source.location(op.offset), rule, f"{op.name}: {complaint}")
-        for op in graph.module.walk()
-        for rule, complaint in _judge(op, graph, options, rules)
-    ]
+    violations = []
+    faultless: set[Hashable] = set()
+    for op in graph.module.walk():
+        if (kind := likeness(op)) in faultless:
+            continue
+        complaints = list(_judge(op, graph, options, rules))
+        if not complaints:
+            faultless.add(kind)
+        for rule, complaint in complaints:
+            violations.append(Violation(graph.source.location(op.offset), rule, f"{op.name}: {complaint}"))
+    return violations
 
 
 def _judge(op: Op, graph: Graph, options: ValidationOptions, rules: _Rules) -> Iterator[tuple[str, str]]:

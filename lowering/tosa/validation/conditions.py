@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hsamd.lowering.tosa.validation.subject import Complaints, Subject, element_count, is_constant
 
-_CONSTANT_OPERANDS = {
+CONSTANT_OPERANDS = {
     *("input_zp", "input1_zp", "weight_zp", "output_zp", "a_zp", "b_zp"),
     *("multiplier", "shift", "table", "pad_const"),
 }
@@ -15,7 +15,7 @@ def constant_operands(subject: Subject) -> Complaints:
     if "dynamic" in subject.options.extensions or subject.op.name == "tosa.apply_scale":
         return
     for field, value in subject.values:
-        if field.name in _CONSTANT_OPERANDS and not is_constant(value):
+        if field.name in CONSTANT_OPERANDS and not is_constant(value):
             yield f"{field.name} must be a constant, but {value.name} is not; extension dynamic allows it"
 
 

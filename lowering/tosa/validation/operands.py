@@ -25,6 +25,10 @@ def operand_values(subject: Subject) -> Complaints:
         yield f"multiplier must be of {wanted} when scale32 is {str(bool(given['scale32'])).lower()}"
     elif name == "tosa.resize" and min(scale := subject.integers("scale", 4) or [1]) < 1:
         yield f"scale is {scale}, but must be positive"
+    elif name == "tosa.tile" and (dense := subject.constant("multiples")):
+        multiples = subject.graph.integers(dense) or []
+        if any(times < 1 and times != -1 for times in multiples):
+            yield f"multiples is {multiples}, but each must be positive, or -1"
 
 
 def _rounded(number: float, element: str) -> float:
@@ -51,7 +55,7 @@ def _zero_point(subject: Subject, name: str) -> Complaints:
     dense, element = subject.constant(name), subject.element(name).name.removeprefix("u")
     if dense is None or element == "i8":
         return
-    if element == "i16" and subject.attributes.get(name.replace("_zp", "_unsigned")):
+    if element == "i16" and subject.op.name == "tosa.rescale" and subject.attributes[name.replace("_zp", "_unsigned")]:
         if abs((subject.integers(name, 1) or [0])[0]) not in (0, 32768):
             yield f"{name} must be 0 or 32768 for unsigned i16"
     elif (number := _DECIMAL.match(subject.graph.source.text, dense.start, dense.end)) and _rounded(

@@ -24,6 +24,8 @@ KERNEL_AXES = {
     "tosa.transpose_conv2d": (1, 2),
 }
 """Where a convolution's weight has the sizes of its window."""
+_UNKNOWN = -(1 << 63)
+"""MLIR's number for a size that is not known."""
 
 
 def shapes(subject: Subject) -> Complaints:
@@ -32,7 +34,7 @@ def shapes(subject: Subject) -> Complaints:
         yield from _same_shape(subject)
     elif "broadcast" in traits:
         yield from _broadcast(subject)
-    elif subject.op.name in _RULES:
+    if subject.op.name in _RULES:
         yield from _RULES[subject.op.name](subject)
 
 
@@ -115,6 +117,15 @@ def _reshape(subject: Subject) -> Complaints:
         yield from _shape_lengths(subject, len(after))
         if sizes := subject.integers("shape", len(after)):
             yield from _result(subject, [size if size >= 0 else None for size in sizes])
+            yield from _new_sizes(sizes, element_count(before))
+
+
+def _new_sizes(sizes: list[int], count: int | None) -> Complaints:
+    known = element_count(tuple(size for size in sizes if size > 0)) or 1
+    if sizes.count(-1) > 1 or any(_UNKNOWN < size < -1 for size in sizes):
+        yield f"shape is {sizes}, but may only have one negative size, which is -1"
+    elif count is not None and (known != count if min(sizes) > 0 else known > count):
+        yield f"shape is {sizes}, but input1 has {count} elements"
 
 
 def _slice_or_tile(subject: Subject) -> Complaints:
@@ -131,7 +142,15 @@ def _transpose(subject: Subject) -> Complaints:
         yield from _result(subject, [shape[axis] for axis in order])
 
 
+def _fft(subject: Subject) -> Complaints:
+    real, last = (subject.sizes(subject.operator.operands[index].name, 3)[1:] for index in (0, -1))
+    for what, known, size in zip(("height", "width"), real, last, strict=True):
+        if known and size and size.bit_count() > 1:
+            yield f"the input's {what} is {size}, but must be a power of two"
+
+
 def _real_fft(subject: Subject) -> Complaints:
+    yield from _fft(subject)
     batch, height, width = subject.sizes("input_real", 3)
     if subject.shape("output_real"):
         yield from _result(subject, (batch, height, width and width // 2 + 1))
@@ -139,6 +158,8 @@ def _real_fft(subject: Subject) -> Complaints:
 
 def _rescale(subject: Subject) -> Complaints:
     shape = subject.shape("input")
+    if shape == () and subject.attributes["per_channel"] and subject.shape("output") is not None:
+        yield "per_channel needs an input of rank 1 or more"
     if not shape or not subject.shape("output"):
         return
     channels = shape[-1] if subject.attributes["per_channel"] else 1
@@ -154,10 +175,13 @@ def _gather(subject: Subject) -> Complaints:
 
 def _scatter(subject: Subject) -> Complaints:
     values, indices, given = subject.sizes("values_in", 3), subject.sizes("indices", 2), subject.sizes("input", 3)
-    yield from _agree("the batch sizes", values[0], indices[0], given[0])
+    result = subject.sizes("values_out", 3)
+    yield from _agree("the batch sizes", values[0], indices[0], given[0], result[0])
+    yield from _agree("the rows of values_in and values_out", values[1], result[1])
     yield from _agree("the widths of indices and input", indices[1], given[1])
-    yield from _agree("the channels of values_in and input", values[2], given[2])
-    yield from _result(subject, values)
+    yield from _agree("the channels", values[2], given[2], result[2])
+    if (rows := values[1] or result[1]) and (width := indices[1] or given[1]) and width > rows:
+        yield f"indices has {width} places in a batch, but values_in has only {rows} rows"
 
 
 def _sliding_window(subject: Subject, window: Shape, dilation: Sequence[int]) -> Complaints:
@@ -195,9 +219,10 @@ def _transposed_convolution(subject: Subject) -> Complaints:
     pad, stride = subject.attributes["out_pad"], subject.attributes["stride"]
     if min(stride) < 1:
         yield f"stride is {stride}, but must be at least 1"
-    sides = zip(
-        subject.sizes("input", 4)[1:3], subject.sizes("weight", 4)[1:3], stride, pad[::2], pad[1::2], strict=True
-    )
+    window = subject.sizes("weight", 4)[1:3]
+    if any((taps := window[index // 2]) and amount <= -taps for index, amount in enumerate(pad)):
+        yield f"out_pad is {pad}, but must take off less than the kernel, {spelt(window)}"
+    sides = zip(subject.sizes("input", 4)[1:3], window, stride, pad[::2], pad[1::2], strict=True)
     wanted = [size and taps and (size - 1) * step + before + after + taps for size, taps, step, before, after in sides]
     yield from _result(subject, (None, *wanted, None))
     yield from _bias(subject)
@@ -214,8 +239,13 @@ def _constant(subject: Subject) -> Complaints:
         is_alike = stated.element == result.element or result.element.quantisation
         if stated.shape != result.shape or not is_alike:
             yield f"values is a {stated}, but the result is a {result}"
-    elif isinstance(stated, TensorType) and isinstance(result, ShapeType) and result.rank:
-        yield from _agree("the lengths of values and the result", element_count(stated.shape), result.rank)
+    elif isinstance(stated, TensorType) and isinstance(result, ShapeType):
+        if stated.element.name != "index" or len(stated.shape or ()) != 1:
+            yield f"values is a {stated}, but must be a tensor of index, of rank 1"
+        elif result.rank:
+            yield from _agree("the lengths of values and the result", element_count(stated.shape), result.rank)
+    elif stated is not None:
+        yield f"values is a {stated}, but must be a tensor"
 
 
 _REDUCTIONS = [f"tosa.reduce_{name}" for name in ("all", "any", "max", "min", "product", "sum")]
@@ -235,6 +265,7 @@ _RULES: dict[str, Callable[[Subject], Complaints]] = {
     "tosa.pad": _pad,
     "tosa.reshape": _reshape,
     "tosa.transpose": _transpose,
+    "tosa.fft2d": _fft,
     "tosa.rfft2d": _real_fft,
     "tosa.rescale": _rescale,
     "tosa.transpose_conv2d": _transposed_convolution,

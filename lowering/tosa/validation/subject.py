@@ -34,8 +34,7 @@ class Subject:
 
     def constant(self, name: str) -> Dense | None:
         producer = self._named[name].producer
-        dense = producer and producer.attributes.get(CONSTANTS.get(producer.name, ""))
-        return dense if isinstance(dense, Dense) else None
+        return constant_of(producer) if producer else None
 
     def integers(self, name: str, count: int) -> list[int] | None:
         """The `count` elements of an operand, if they are known."""
@@ -57,6 +56,11 @@ def expanded(graph: Graph, dense: Dense, count: int) -> list[int] | None:
     if len(values) == 1 and count <= _LONGEST_SPLAT:
         values *= count
     return values if len(values) == count else None
+
+
+def constant_of(op: Op) -> Dense | None:
+    dense = op.attributes.get(CONSTANTS.get(op.name, ""))
+    return dense if isinstance(dense, Dense) else None
 
 
 def is_constant(value: Value) -> bool:
