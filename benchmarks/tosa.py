@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import Job, command
+from benchmarks.tosa_model import model
 
 SMALL = Path(__file__).parent.parent / "examples" / "mlp.mlir"
 TENSOR = "tensor<1x500x500xf32>"
@@ -42,7 +43,9 @@ def jobs(scratch: Path) -> Iterator[Job]:
     peer = command("mlir-opt-22", path, *flags, "--mlir-elide-elementsattrs-if-larger=16")
     for name, write in (
         ("11 operators", SMALL.read_text),
-        ("5,000 operators", lambda: chain(5000)),
+        ("a chain of 5,000 operators", lambda: chain(5000)),
+        ("a model of 5,000 operators", lambda: model(5000)),
+        ("a model of 50,000 operators", lambda: model(50_000)),
         ("50 MB of weights", lambda: weights(50)),
     ):
         path.write_text(write())
