@@ -114,6 +114,18 @@ def require_within_limit(unpacked_size: int, packed_size: int) -> None:
         raise InputError(f"claims that {packed_size} bytes unpack to {unpacked_size}; the limit is {_MAX_RATIO} to 1")
 
 
+class Allowance:
+    """The work that one file may cause, in bytes. Nesting and entries that share a payload cannot multiply it."""
+
+    def __init__(self, file_size: int) -> None:
+        self.left = self.total = max(_ANY_RATIO_UP_TO, file_size * _MAX_RATIO)
+
+    def spend(self, size: int) -> None:
+        if size > self.left:
+            raise InputError(f"the file's entries come to more than {self.total} bytes, the limit for its size")
+        self.left -= size
+
+
 def reason(error: Exception) -> str:
     """What went wrong, without the file name that an OSError repeats."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__

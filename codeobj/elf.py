@@ -11,6 +11,9 @@ from hsamd.codeobj.records import Header, Section, Segment, Symbol
 from hsamd.schemas.errors import InputError
 
 _WITHOUT_CONTENTS = (r.SHT_NULL, r.SHT_NOBITS)
+_MAX_SECTIONS = 1 << 19
+_MAX_OVERLAP, _MAX_NAME_SHARING = 4, 64
+"""How many times its own size a file's sections or segments, and its names, may come to."""
 _R = TypeVar("_R", bound=tuple[Any, ...])
 
 
@@ -19,17 +22,28 @@ def _records(record: type[_R], layout: Struct, table: memoryview) -> list[_R]:
     return list(map(tuple.__new__, repeat(record), layout.iter_unpack(table)))
 
 
+def _require_little_overlap(what: str, sizes: list[int], file_size: int) -> None:
+    if sum(sizes) > _MAX_OVERLAP * file_size:
+        raise InputError(f"damaged: its {what} overlap: they come to {sum(sizes)} bytes, but it has {file_size}")
+
+
 class Strings:
     """A string table. Names that are not UTF-8 survive as surrogates."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, allowance: int = 0) -> None:
         self.data = data
+        self.allowance = allowance
+        """The bytes of names that may still be read. Any number of records can point into one long name."""
 
     def raw(self, offset: int) -> bytes:
         end = self.data.find(b"\0", offset)
         if end < 0 and offset:
             raise InputError(f"the name at offset {offset} runs past its string table of {len(self.data)} bytes")
-        return self.data[offset:end]
+        name = self.data[offset:end]
+        self.allowance -= len(name)
+        if self.allowance < 0:
+            raise InputError(f"damaged: its names come to more than {_MAX_NAME_SHARING} times its size")
+        return name
 
     def __getitem__(self, offset: int) -> str:
         return self.raw(offset).decode(errors="surrogateescape")
@@ -45,7 +59,8 @@ class Elf:
         if header.shoff and not count:  # Too many for the header: the first section holds the number.
             count = Section._make(unpack(r.SECTION, data, header.shoff, "the section header table")).size
         self.sections = self._table(Section, r.SECTION, header.shoff, count, header.shentsize, "section")
-        ends = [section.offset + section.size for section in self.sections if section.type not in _WITHOUT_CONTENTS]
+        stored = [section for section in self.sections if section.type not in _WITHOUT_CONTENTS]
+        ends = [section.offset + section.size for section in stored]
         self.size: int = max(
             r.HEADER.size,
             header.phoff + header.phnum * r.SEGMENT.size,
@@ -57,18 +72,27 @@ class Elf:
             raise InputError(
                 f"cut short or damaged: its ELF headers describe {self.size} bytes, but it has {len(data)}"
             )
+        _require_little_overlap("sections", [section.size for section in stored], self.size)
+        self._string_tables: dict[int, bytes] = {}
+        self._symbol_tables: dict[tuple[int, int], list[Symbol]] = {}
 
     @cached_property
     def segments(self) -> list[Segment]:
         header = self.header
-        return self._table(Segment, r.SEGMENT, header.phoff, header.phnum, header.phentsize, "program")
+        segments = self._table(Segment, r.SEGMENT, header.phoff, header.phnum, header.phentsize, "program")
+        size = len(self.data)
+        _require_little_overlap("segments", [min(segment.filesz, size) for segment in segments], size)
+        return segments
 
     def _table(self, record: type[_R], layout: Struct, offset: int, count: int, stride: int, kind: str) -> list[_R]:
         if not (offset and count):
             return []
         if stride != layout.size:
             raise InputError(f"damaged: its {kind} headers are {stride} bytes each, expected {layout.size}")
-        return _records(record, layout, take(self.data, offset, count * stride, f"the {kind} header table"))
+        table = take(self.data, offset, count * stride, f"the {kind} header table")
+        if count > _MAX_SECTIONS:
+            raise InputError(f"has {count} {kind} headers; the limit is {_MAX_SECTIONS}")
+        return _records(record, layout, table)
 
     def section(self, index: int) -> Section:
         if index >= len(self.sections):
@@ -87,7 +111,9 @@ class Elf:
         return self.strings(self.section_names_index)
 
     def strings(self, index: int) -> Strings:
-        return Strings(bytes(self.contents(self.section(index))))
+        if index not in self._string_tables:
+            self._string_tables[index] = bytes(self.contents(self.section(index)))
+        return Strings(self._string_tables[index], _MAX_NAME_SHARING * len(self.data))
 
     def sections_of_type(self, kind: int) -> list[Section]:
         return [section for section in self.sections if section.type == kind]
@@ -103,7 +129,10 @@ class Elf:
         return contents
 
     def symbols(self, table: Section) -> list[Symbol]:
-        return _records(Symbol, r.SYMBOL, self.table(table, r.SYMBOL))
+        place = table.offset, table.file_end
+        if place not in self._symbol_tables:
+            self._symbol_tables[place] = _records(Symbol, r.SYMBOL, self.table(table, r.SYMBOL))
+        return self._symbol_tables[place]
 
     def file_offset(self, symbol: Symbol, size: int) -> int | None:
         """Where the symbol's first `size` bytes are stored, or None if no section holds them all."""

@@ -3,6 +3,8 @@
 comgr reads the note through PT_NOTE and `llvm-readelf` through its section, so both are pointed at the new one.
 """
 
+from bisect import bisect_left
+
 from hsamd.codeobj import records as r
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.codeobj.notes import ALIGNMENT, Note, pack_notes
@@ -19,7 +21,8 @@ def replace_metadata_note(elf: AmdgpuElf, image: bytearray, note: Note) -> None:
     homes = _note_sections(elf)
     old_areas = [sections[index] for index in homes]
     packed = pack_notes([*(kept for area in old_areas for kept in elf.notes_in(area) if not kept.is_metadata), note])
-    views = [index for index, segment in enumerate(segments) if _must_follow(elf, segment, old_areas)]
+    starts = sorted(area.offset for area in old_areas)
+    views = [index for index, segment in enumerate(segments) if _must_follow(elf, segment, starts)]
     for area in old_areas:
         image[area.offset : area.file_end] = bytes(area.size)
     for index in homes[1:]:
@@ -63,11 +66,11 @@ def _note_sections(elf: AmdgpuElf) -> list[int]:
     return holding or [index for index in candidates if elf.section_names[elf.sections[index].name] == ".note"][-1:]
 
 
-def _must_follow(elf: AmdgpuElf, segment: r.Segment, old_areas: list[r.Section]) -> bool:
+def _must_follow(elf: AmdgpuElf, segment: r.Segment, old_starts: list[int]) -> bool:
     """Whether the segment is a view of the old note, or a stale one that another tool left behind."""
     if segment.type != r.PT_NOTE:
         return False
-    if any(segment.offset <= area.offset < segment.offset + segment.filesz for area in old_areas):
+    if bisect_left(old_starts, segment.offset) < bisect_left(old_starts, segment.offset + segment.filesz):
         return True
     try:
         found = elf.notes_in(segment)
@@ -76,7 +79,7 @@ def _must_follow(elf: AmdgpuElf, segment: r.Segment, old_areas: list[r.Section])
     return not any(note.kind[0] for note in found) or any(note.is_metadata for note in found)
 
 
-def _end_of_the_rest(elf: AmdgpuElf, without: list[r.Section]) -> int:
+def _end_of_the_rest(elf: AmdgpuElf, without: set[r.Section]) -> int:
     return max(
         elf.header.phoff + len(elf.segments) * r.SEGMENT.size,
         r.HEADER.size,
@@ -86,14 +89,14 @@ def _end_of_the_rest(elf: AmdgpuElf, without: list[r.Section]) -> int:
 
 
 def _is_last(elf: AmdgpuElf, section: r.Section) -> bool:
-    return section.offset >= _end_of_the_rest(elf, [section])
+    return section.offset >= _end_of_the_rest(elf, {section})
 
 
 def _reusable_from(elf: AmdgpuElf, homes: list[int]) -> int:
     """Where the file can be cut, so that repeated edits do not pile up old notes and section headers."""
     if len(elf.data) > elf.size:  # Trailing bytes that no header describes are someone else's.
         return len(elf.data)
-    return _end_of_the_rest(elf, [elf.sections[index] for index in homes])
+    return _end_of_the_rest(elf, {elf.sections[index] for index in homes})
 
 
 def _add_section(elf: AmdgpuElf, image: bytearray, sections: list[r.Section]) -> int:

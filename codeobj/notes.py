@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from hsamd.codeobj.buffers import skip_zeros, take, unpack
 from hsamd.codeobj.records import NOTE
+from hsamd.schemas.errors import InputError
 
 METADATA = (b"AMDGPU", 32)
 V2_VERSION = (b"AMD", 1)
 V2_ISA = (b"AMD", 3)
 V2_METADATA = (b"AMD", 10)
 ALIGNMENT = 4
+_MAX_NOTES = 1 << 17
 
 
 class Note(NamedTuple):
@@ -26,9 +28,16 @@ class Note(NamedTuple):
 def read_notes(area: memoryview) -> list[Note]:
     """The notes of a section or segment."""
     mask = ALIGNMENT - 1
-    notes = []
+    notes: list[Note] = []
     offset = 0
-    while offset < len(area) and (area[offset] or skip_zeros(area, offset) < len(area)):
+    while offset < len(area):
+        if not area[offset]:  # Zeros are padding, or as many empty notes.
+            following = skip_zeros(area, offset)
+            if following == len(area):
+                break
+            offset = following - (following - offset) % NOTE.size
+        if len(notes) == _MAX_NOTES:
+            raise InputError(f"has more than {_MAX_NOTES} notes")
         name_size, size, note_type = unpack(NOTE, area, offset, "a note's header")
         owner = bytes(take(area, offset + NOTE.size, name_size, "a note's name")).rstrip(b"\0")
         start = (offset + NOTE.size + name_size + mask) & ~mask

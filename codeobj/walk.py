@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hsamd.codeobj import records
 from hsamd.codeobj.amdgpu_elf import is_amdgpu_elf
-from hsamd.codeobj.buffers import find_all, read_file, reason, skip_zeros
+from hsamd.codeobj.buffers import Allowance, find_all, read_file, reason, skip_zeros
 from hsamd.codeobj.containers import HEAD_SIZE, Container, Embeddable, Member, formats
 from hsamd.codeobj.elf import Elf
 from hsamd.codeobj.identify import BITCODE_MAGICS, SPIRV_MAGIC, describe
@@ -15,6 +15,8 @@ from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.target import Target
 
 MAX_DEPTH = 16
+_STEP, _FALSE_START = 8 << 10, 4 << 20
+"""What a look at one member or magic, and a header that leads nowhere, count for in a file's `Allowance`."""
 
 
 class Place(NamedTuple):
@@ -44,6 +46,10 @@ class Walker:
         self.on_error = on_error
         self.ruled_out: set[Target] = set()
         self.ruled_out_count = 0
+        self._start_file(0)
+
+    def _start_file(self, size: int) -> None:
+        self.reading, self.unpacking = Allowance(size), Allowance(size)
 
     def rule_out(self, target: Target) -> None:
         self.ruled_out.add(target)
@@ -52,6 +58,7 @@ class Walker:
     def given_file(self, place: Place, data: memoryview) -> Iterator[Found]:
         """A file that was asked for by name is also searched if its format is unknown, as a memory dump's is."""
         head = bytes(data[:HEAD_SIZE])
+        self._start_file(len(data))
         try:
             yield from (self.file if _kind_of_code(head) or _container_for(head) else self.search)(place, data)
         except Error as error:
@@ -60,7 +67,9 @@ class Walker:
     def directory(self, root: str) -> Iterator[Found]:
         for path in self._files_under(root):
             try:
-                yield from self.file(Place(path, path), read_file(path))
+                data = read_file(path)
+                self._start_file(len(data))
+                yield from self.file(Place(path, path), data)
             except Error as error:
                 self.on_error(error.within(path))
 
@@ -104,6 +113,7 @@ class Walker:
             raise InputError(f"containers are nested more than {MAX_DEPTH} deep")
         seen: dict[str, int] = {}
         for member in container.members(data):
+            self.reading.spend(_STEP)
             repeats = seen[member.name] = seen.get(member.name, 0) + 1
             source = f"{parent.source}!{member.name}".removesuffix("!") + (f" ({repeats})" if repeats > 1 else "")
             place = parent._replace(source=source, target=member.target or parent.target, depth=parent.depth + 1)
@@ -123,7 +133,9 @@ class Walker:
             return
         if member.peek and not (_kind_of_code(head := member.peek()) or _container_for(head)):
             return
+        self.unpacking.spend(member.unpacked_size)
         data = member.read()
+        self.reading.spend(len(data))
         if member.role == "kpack-reference":
             yield Found(place, member.role, data)
         elif member.role == "data":
@@ -135,7 +147,7 @@ class Walker:
         """Containers back to back, with zeros between. Searching for the next one could hit a payload's bytes."""
         offset = index = 0
         while offset < len(data):
-            container = _embeddable_at(data, offset)
+            container = self._embeddable_at(data[offset:])
             try:
                 if container is None:
                     raise InputError(f"damaged: expected a bundle, but it is {describe(data[offset:])}")
@@ -158,12 +170,14 @@ class Walker:
         for offset in find_all(data, magics):
             if offset < start:
                 continue
-            rest, container = data[offset:], _embeddable_at(data, offset)
+            rest = data[offset:]
+            container = self._embeddable_at(rest)
             inner = _inside(place, f"+{offset:#x}", container)
             if container:
                 try:
                     start = offset + container.measure(rest)
                 except Error:
+                    self.reading.spend(_FALSE_START + len(rest))
                     continue
                 yield from self._nested(inner, container, data[offset:start])
             elif _has_sound_header(rest):
@@ -171,8 +185,18 @@ class Walker:
                     start = offset + Elf(rest).size
                 except Error as error:
                     self.on_error(error.within(inner.source))
+                    self.reading.spend(_FALSE_START + len(rest))
                 else:
                     yield Found(inner, "elf", data[offset:start])
+
+    def _embeddable_at(self, data: memoryview) -> Embeddable | None:
+        """The container that `data` starts with, paid for before even measuring unpacks it."""
+        self.reading.spend(_STEP)
+        head = bytes(data[:HEAD_SIZE])
+        container = next((container for container in _embeddable() if _starts(container, head)), None)
+        if unpacked_size := getattr(container, "unpacked_size", None):
+            self.unpacking.spend(unpacked_size(data))
+        return container
 
     def _nested(self, place: Place, container: Container, data: memoryview) -> Iterator[Found]:
         try:
@@ -210,14 +234,14 @@ def _kind_of_code(head: bytes) -> str | None:
 
 
 def _container_for(head: bytes) -> Container | None:
-    return next((container for container in formats() if container.recognises(head)), None)
+    return next((container for container in formats() if _starts(container, head)), None)
+
+
+def _starts(container: Container, head: bytes) -> bool:
+    """A file that ends within the magic counts, so that it is reported as cut. Two bytes could be anything."""
+    return container.recognises(head) or (len(head) > 2 and container.MAGIC.startswith(head))
 
 
 @cache
 def _embeddable() -> list[Embeddable]:
     return [container for container in formats() if isinstance(container, Embeddable)]
-
-
-def _embeddable_at(data: memoryview, offset: int) -> Embeddable | None:
-    head = bytes(data[offset : offset + HEAD_SIZE])
-    return next((container for container in _embeddable() if container.recognises(head)), None)

@@ -31,6 +31,7 @@ def limited(kind, limit):
         ["link", EXAMPLES / "saxpy.o", "-o", "new.co"],
         ["report", "k.co", "-o", "k.html"],
         ["extract", "k.co", "-o", "."],
+        ["extract", "k.co", "-o", "new/folder"],
     ],
     ids=lambda words: words[0],
 )

@@ -77,7 +77,7 @@ def test_libraries_inside_a_wheel_inside_a_directory():
     judges.run("lld-link-22", "/dll", "/noentry", "/force:unresolved", saved("w.obj", hip(WINDOWS)), "/out:k.dll")
     members = {f"pkg/{name}": Path(name).read_bytes() for name in ("libk.so", "libk.a", "k.dll")}
     saved("site/k.whl", zipped(members | {"pkg/__init__.py": "MZ = 1"}))
-    saved("site/README", "__CLANG_OFFLOAD")
+    saved("site/README", "__CLANG_OFFLOAD\n")
     os.symlink("k.whl", "site/link.whl")
     result = cli("list", "site", "--format", "json", "--target", "gfx1030")
     assert [row["source"].removeprefix("site/k.whl!pkg/") for row in json.loads(result.out)] == [
@@ -187,6 +187,7 @@ def test_scan_raises_damage_only_after_the_sound_entries():
     "make",
     [
         hip,
+        plain,
         lambda: hip(WINDOWS),
         lambda: compressed(plain(), 1, "zlib"),
         lambda: compressed(plain(), 1, "zstd"),
@@ -198,9 +199,22 @@ def test_scan_raises_damage_only_after_the_sound_entries():
 )
 def test_a_cut_file_never_passes_as_whole_or_as_empty(make):
     whole = make()
-    for length in [*range(70, len(whole), len(whole) // 40), len(whole) - 2]:
-        with pytest.raises(hsamd.InputError, match="cut short"):
-            hsamd.dump(whole[:length])
+    for length in [*range(3, 150), *range(150, len(whole), len(whole) // 40), len(whole) - 2]:
+        cut = whole[:length]
+        saved("folder/cut", cut)
+        for source in (cut, "folder", zipped({"cut": cut})) if cut != b"!<arch>\n" else ():
+            with pytest.raises(hsamd.InputError, match="cut short"):
+                held(source, target=TARGETS[0])
+
+
+@pytest.mark.parametrize("options", [(), (WINDOWS,)])
+def test_a_cut_library_gives_up_its_whole_code_objects(options):
+    whole = hip(*options)
+    first, second = (code_object.to_bytes() for code_object in hsamd.scan(whole))
+    for length, expected in [(len(whole) - 1, [first, second]), (whole.index(second) + 99, [first])]:
+        result = cli("extract", saved("cut", whole[:length]), "-o", length, status=2)
+        assert [Path(path).read_bytes() for path in result.out.splitlines()] == expected
+        assert "cut short" in result.err
 
 
 def test_nesting_has_a_limit():
@@ -223,6 +237,25 @@ def test_extract_keeps_names_inside_unique_and_harmless():
     assert Path("out/up.gfx906.co").read_text() == "mine"
     assert cli("extract", "k.zip", "-o", "out").out.splitlines() == written
     assert sorted(os.listdir()) == ["k.zip", "out"]
+
+
+def test_extract_keeps_the_sound_entries_and_makes_no_folder_for_none():
+    with pytest.raises(hsamd.InputError, match="cut short"):
+        hsamd.extract(plain()[:-2000], "some")
+    cli("extract", saved("text", "no code"), "-o", "none", status=2)
+    assert len(os.listdir("some")) == 1 and not os.path.exists("none")
+
+
+def test_an_interrupted_extract_removes_what_it_made():
+    def interrupt(entry):
+        if entry.target == TARGETS[1]:
+            raise KeyboardInterrupt
+
+    earlier = hsamd.extract(compiled(), "old")
+    for folder in ("old", "new/deep"):
+        with pytest.raises(KeyboardInterrupt):
+            hsamd.extract(hsamd.scan(compiled(), plain(), on_progress=interrupt), folder)
+    assert sorted(map(str, Path().rglob("*"))) == ["old", *earlier]
 
 
 def test_a_name_stays_text():

@@ -1,7 +1,8 @@
 """Files that hold other files. Each format is one module of this package, and is found by being here.
 
-A module has `recognises(head)` and `members(data)`: see `Container`. One whose format states its own length also
-has `MAGIC` and `measure(data)`, and is then found back to back in a section, and in the midst of a program's data.
+A module has `MAGIC`, `recognises(head)` and `members(data)`: see `Container`. One whose format states its own length
+also has `measure(data)`, and is then found back to back in a section, and in the midst of a program's data.
+One that is compressed as a whole has `unpacked_size(data)`.
 """
 
 import os
@@ -36,9 +37,13 @@ class Member(NamedTuple):
     """Its first `HEAD_SIZE` bytes, where that is cheaper than reading it."""
     bundle: str = ""
     """Tells apart several sets of alternatives in one container."""
+    unpacked_size: int = 0
+    """What `read` is going to decompress."""
 
 
 class Container(Protocol):
+    MAGIC: bytes
+
     def recognises(self, head: bytes) -> bool:
         """Whether a file that starts with these `HEAD_SIZE` bytes, or fewer, has this format."""
 
@@ -48,8 +53,6 @@ class Container(Protocol):
 
 @runtime_checkable
 class Embeddable(Container, Protocol):
-    MAGIC: bytes
-
     def measure(self, data: memoryview) -> int:
         """The length of the container that `data` starts with. Raises `Error` if that is none."""
 

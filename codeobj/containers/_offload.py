@@ -52,8 +52,23 @@ def device_member(entry_id: str, read: Callable[[], memoryview]) -> Iterator[Mem
         yield Member(str(target or entry_id), "code", read, target)
 
 
-def section_member(name: str, contents: memoryview, is_data: bool) -> Iterator[Member]:
-    """The member for a section of a host file, if it can hold device code."""
+class HostSection(NamedTuple):
+    name: str
+    contents: memoryview
+    is_data: bool
+
+
+def host_members(data: memoryview, sections: Iterator[HostSection]) -> Iterator[Member]:
+    """The sections that can hold device code. A file that has lost some, as a broken download has, is searched."""
+    try:
+        found = [member for section in sections for member in _section_member(*section)]
+    except InputError:
+        yield Member("", "data", lambda: data)
+        raise
+    yield from found
+
+
+def _section_member(name: str, contents: memoryview, is_data: bool) -> Iterator[Member]:
     prefix = BUNDLE_MAGIC.decode()
     if not contents:
         return

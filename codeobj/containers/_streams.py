@@ -106,7 +106,7 @@ def _zstd_frame_length(packed: memoryview) -> int:
     try:
         offset = zstandard.frame_header_size(bytes(packed[:18]))
     except zstandard.ZstdError as error:
-        raise InputError(f"damaged: {reason(error)}") from error
+        raise InputError(f"cut short or damaged: {reason(error)}") from error
     while offset + 3 <= len(packed):
         block = int.from_bytes(packed[offset : offset + 3], "little")
         is_last, is_run, size = block & 1, block & 6 == 2, block >> 3

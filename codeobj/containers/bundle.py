@@ -31,6 +31,12 @@ def measure(data: memoryview) -> int:
 
 
 def members(data: memoryview) -> Iterator[Member]:
-    for entry in _table(data)[0]:
-        if entry.size:
-            yield from device_member(entry.id, partial(take, data, entry.offset, entry.size, "the entry"))
+    missing = []
+    for offset, size, entry_id in _table(data)[0]:
+        read = partial(take, data, offset, size, f"the entry {entry_id}")
+        if size and offset + size > len(data):
+            missing.append(read)
+        elif size:
+            yield from device_member(entry_id, read)
+    for read in missing:  # This raises, so that the bundle is not taken for whole when nobody wants the entry.
+        read()

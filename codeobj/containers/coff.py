@@ -5,8 +5,9 @@ from struct import Struct
 
 from hsamd.codeobj.buffers import take, unpack
 from hsamd.codeobj.containers import Member
-from hsamd.codeobj.containers._offload import section_member
+from hsamd.codeobj.containers._offload import HostSection, host_members
 
+MAGIC = b"MZ"
 _PE_POINTER = Struct("<60xI")
 _PE_SIGNATURE = b"PE\0\0"
 _HEADER = Struct("<2xH4xIIH2x")
@@ -15,18 +16,23 @@ _BIG_HEADER = Struct("<44xIII")
 _BIG_OBJECT_ID = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _SECTION = Struct("<8sI4xII12xI")
 """Name, size in memory, size and offset in the file, flags."""
+_LENGTH = Struct("<I")
 _MACHINES = (b"\x64\x86", b"\x64\xaa")  # x86-64, ARM64
 _HOLDS_INITIALISED_DATA = 0x40
 
 
 def recognises(head: bytes) -> bool:
-    is_object = head.startswith(_MACHINES) and head[16:18] == b"\0\0"
-    return is_object or head[12:28] == _BIG_OBJECT_ID or (head.startswith(b"MZ") and b"\0" in head)
+    is_object = head.startswith(_MACHINES) and not any(head[16:18])
+    return is_object or head[12:28] == _BIG_OBJECT_ID or (head.startswith(MAGIC) and b"\0" in head)
 
 
 def members(data: memoryview) -> Iterator[Member]:
+    return host_members(data, _sections(data))
+
+
+def _sections(data: memoryview) -> Iterator[HostSection]:
     start = 0
-    if bytes(data[:2]) == b"MZ":
+    if data[:2] == MAGIC:
         start = unpack(_PE_POINTER, data, 0, "the DOS header")[0] + len(_PE_SIGNATURE)
         if take(data, start - 4, 4, "the PE signature") != _PE_SIGNATURE:
             return
@@ -37,7 +43,7 @@ def members(data: memoryview) -> Iterator[Member]:
         count, symbols, symbol_count, optional_size = unpack(_HEADER, data, start, "the COFF header")
         table, strings = start + _HEADER.size + optional_size, symbols + 18 * symbol_count
     if symbols:
-        take(data, strings, int.from_bytes(data[strings : strings + 4], "little"), "the string table")
+        take(data, strings, unpack(_LENGTH, data, strings, "the string table")[0], "the string table")
     for label, loaded_size, size, offset, flags in _SECTION.iter_unpack(
         take(data, table, count * _SECTION.size, "the section table")
     ):
@@ -49,4 +55,4 @@ def members(data: memoryview) -> Iterator[Member]:
         if offset:
             # An image pads a section in the file beyond its size in memory.
             contents = take(data, offset, size, f"section {name}")[: loaded_size if start and loaded_size else size]
-            yield from section_member(name, contents, bool(flags & _HOLDS_INITIALISED_DATA))
+            yield HostSection(name, contents, bool(flags & _HOLDS_INITIALISED_DATA))

@@ -29,7 +29,7 @@ class _Header(NamedTuple):
 
 
 def recognises(head: bytes) -> bool:
-    return head.startswith(MAGIC) and head[5:6] == b"\0"
+    return head.startswith(MAGIC) and not any(head[5:6])
 
 
 def _header(data: memoryview) -> _Header:
@@ -43,6 +43,13 @@ def _header(data: memoryview) -> _Header:
         raise InputError("cut short or damaged: no compressed stream follows the bundle's header")
     require_within_limit(unpacked_size, min([len(data), *total]))
     return _Header(size, total[0] if total else None, unpacked_size, digest)
+
+
+def unpacked_size(data: memoryview) -> int:
+    try:
+        return _header(data).unpacked_size
+    except InputError:  # `measure` says why.
+        return 0
 
 
 def measure(data: memoryview) -> int:

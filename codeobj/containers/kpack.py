@@ -14,13 +14,14 @@ from hsamd.codeobj.containers._streams import Inflater
 from hsamd.schemas.errors import InputError, TargetError
 from hsamd.schemas.target import Target
 
+MAGIC = b"KPAK"
 _HEADER = Struct("<4xIQ")
 """Version, and the offset of the index."""
 _LENGTH = Struct("<I")
 
 
 def recognises(head: bytes) -> bool:
-    return head.startswith(b"KPAK") and b"\0" in head[4:8]
+    return head.startswith(MAGIC) and not any(head[5:8])
 
 
 def members(data: memoryview) -> Iterator[Member]:
@@ -33,13 +34,13 @@ def members(data: memoryview) -> Iterator[Member]:
         places = _places(data, index, scheme)
         for unit, by_gpu in index["toc"].items():
             for gpu, entry in by_gpu.items():
-                unpacked_size = None if scheme == "none" else int(entry["original_size"])
+                unpacked_size = None if scheme == "none" else abs(int(entry["original_size"]))
                 target = None
                 with suppress(TargetError):
                     target = Target.parse(gpu)
                 offset, size = places[entry["ordinal"]]
                 read = partial(_read, data, offset, size, unpacked_size)
-                yield Member(f"{unit}!{gpu}", "code", read, target, bundle=str(unit))
+                yield Member(f"{unit}!{gpu}", "code", read, target, bundle=str(unit), unpacked_size=unpacked_size or 0)
     except (msgpack.UnpackException, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(
             f"cut short or damaged: cannot read the kpack index at byte {index_offset}: {error!r}"

@@ -16,7 +16,7 @@ _HEADER = Struct("<4xIQQ8x")
 _ENTRY = Struct("<8xQQQQ")
 """Offset and count of the string pairs; offset and size of the image."""
 _PAIR = Struct("<QQ")
-_MAX_STRING = 1024
+_MAX_PAIRS, _MAX_STRING = 64, 1024
 
 
 def recognises(head: bytes) -> bool:
@@ -35,6 +35,8 @@ def measure(data: memoryview) -> int:
 def members(data: memoryview) -> Iterator[Member]:
     binary = take(data, 0, measure(data), "the offload binary")
     pairs_offset, count, offset, size = unpack(_ENTRY, binary, _HEADER.unpack_from(binary)[2], "its entry")
+    if count > _MAX_PAIRS:
+        raise InputError(f"damaged: the offload binary claims {count} strings; expected at most {_MAX_PAIRS}")
     pairs = _PAIR.iter_unpack(take(binary, pairs_offset, count * _PAIR.size, "its string table"))
     strings = {_string(binary, key): _string(binary, value) for key, value in pairs}
     entry_id = f"{strings.get('triple', '')}--{strings.get('arch', '')}".rstrip("-")

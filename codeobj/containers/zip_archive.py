@@ -13,9 +13,11 @@ from hsamd.schemas.errors import Error, InputError
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
+MAGIC = b"PK\x03\x04"
+
 
 def recognises(head: bytes) -> bool:
-    return head.startswith(b"PK\x03\x04")
+    return head.startswith(MAGIC)
 
 
 def members(data: memoryview) -> Iterator[Member]:
@@ -25,7 +27,8 @@ def members(data: memoryview) -> Iterator[Member]:
         archive = ZipFile(ViewFile(data))
     for info in archive.infolist():
         if info.file_size:
-            yield Member(info.filename, "file", partial(_read, archive, info), peek=partial(_peek, archive, info))
+            read, peek = partial(_read, archive, info), partial(_peek, archive, info)
+            yield Member(info.filename, "file", read, peek=peek, unpacked_size=info.file_size)
 
 
 def _peek(archive: "ZipFile", info: "ZipInfo") -> bytes:

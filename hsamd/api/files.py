@@ -114,6 +114,17 @@ def directory(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def provisional(path: Path) -> Iterator[None]:
+    """A new file, which is removed again if the block fails."""
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            os.remove(path)
+        raise
+
+
+@contextmanager
 def _writing(path: Path) -> Iterator[None]:
     try:
         yield

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.scanning import Openable, Sources, as_scan
-from hsamd.codeobj.buffers import reason
-from hsamd.schemas.errors import InputError, OutputError
+from hsamd.api.scanning import Openable, Scan, Sources, as_scan
+from hsamd.schemas.errors import Error, InputError, OutputError
 
 _SUFFIXES = {"bitcode": ".bc", "spirv": ".spv"}
 _MAX_STEM = 160
@@ -34,14 +34,32 @@ def extract(sources: Sources, directory: files.Path, *, target: str | None = Non
     """Write each piece of GPU code to a file of its own in `directory`, and return the paths.
 
     No file is overwritten: one that is there with other contents makes the new name take a number.
+    If writing fails or is interrupted, what was made is removed again.
     """
     scan = as_scan(sources, target)
     scan.reads_everything = True
-    folder = os.fspath(directory)
+    paths: list[str] = []
+    with ExitStack() as undo:
+        try:
+            for entry, path in _with_paths(scan, os.fspath(directory)):
+                if not paths:
+                    undo.enter_context(files.directory(directory))
+                if not os.path.lexists(path):
+                    undo.enter_context(files.provisional(path))
+                    entry.save(path)
+                paths.append(path)
+        except Error as error:
+            if not isinstance(error, OutputError):  # The sound entries of a damaged input stay.
+                undo.close()
+            raise
+    return paths
+
+
+def _with_paths(scan: Scan, folder: str) -> Iterator[tuple[Entry, str]]:
+    """Each entry with a path that is free, or holds it already."""
     # Case is folded because some file systems do.
     taken: set[str] = set()
     uses: dict[str, int] = {}
-    written = []
     for entry, stem in scan.each(lambda entry: (entry, _stem(entry)), scan.entries()):
         is_linked = isinstance(entry, CodeObject) and entry.elf.is_linked
         suffix = _SUFFIXES.get(entry.kind, ".co" if is_linked else ".o")
@@ -51,13 +69,7 @@ def extract(sources: Sources, directory: files.Path, *, target: str | None = Non
             if path.lower() not in taken and (not os.path.lexists(path) or _holds(path, entry)):
                 break
         taken.add(path.lower())
-        try:
-            os.makedirs(folder, exist_ok=True)
-        except (OSError, ValueError) as error:
-            raise OutputError(f"{folder}: cannot make this directory: {reason(error)}") from error
-        entry.save(path)
-        written.append(path)
-    return written
+        yield entry, path
 
 
 def _holds(path: str, entry: Entry) -> bool:

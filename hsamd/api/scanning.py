@@ -46,6 +46,7 @@ class Scan(Iterator[CodeObject]):
 
     def report(self, error: Error) -> None:
         """Note damage that need not end the pass."""
+        error.__traceback__ = error.__cause__ = error.__context__ = None  # Their frames would keep each entry's bytes.
         self.errors.append(error)
         if self.on_error:
             self.on_error(error)

@@ -75,3 +75,28 @@ def kpack(units, scheme="zstd-per-kernel"):
 
 def split_library(name, search_paths):
     return with_section(".rocm_kpack_ref", msgpack.packb({"kernel_name": name, "kpack_search_paths": search_paths}))
+
+
+def bundle_sharing(payload, count):
+    """A bundle whose `count` entries all point at one payload."""
+    entry_id = b"hipv4-amdgcn-amd-amdhsa--gfx906"
+    entry = struct.pack("<3Q", 32 + count * (24 + len(entry_id)), len(payload), len(entry_id)) + entry_id
+    return struct.pack("<24sQ", b"__CLANG_OFFLOAD_BUNDLE__", count) + entry * count + payload
+
+
+def zip_sharing(payload, count):
+    """A zip whose index lists one member `count` times."""
+    data = zipped({"k": payload})
+    start, end = data.rindex(b"PK\1\2"), data.rindex(b"PK\5\6")
+    index = data[start:end] * count
+    return data[:start] + index + struct.pack("<4s4xHHII2x", b"PK\5\6", count, count, len(index), start)
+
+
+def with_more_sections(elf, kind, contents, count=1, link=0):
+    """An ELF file with `count` more sections, which all cover `contents`. Section 0 holds their number."""
+    (table,), (old_count,) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<H", elf, 60)
+    old_count = old_count or struct.unpack_from("<Q", elf, table + 32)[0]
+    first = struct.pack("<32xQ24x", old_count + count)
+    added = struct.pack("<4xI16xQQI4xQ8x", kind, len(elf), len(contents), link, 4) * count
+    header = elf[:40] + struct.pack("<Q", len(elf) + len(contents)) + elf[48:60] + bytes(2) + elf[62:64]
+    return header + elf[64:] + contents + first + elf[table + 64 : table + 64 * old_count] + added
