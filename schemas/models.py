@@ -1,6 +1,5 @@
 """The typed view of a document. Each field declares its V3 key and its V2 key, here and nowhere else."""
 
-from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictStr, model_validator
@@ -40,11 +39,9 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _accept_v2_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or aliases_of(cls).issuperset(data):
-            return data
         from hsamd.schemas import v2
 
-        return v2.upgrade_map(declaring_class(cls), data, keep_v2_only=True)
+        return v2.upgrade_map(declaring_class(cls), data, keep_v2_only=True) if isinstance(data, dict) else data
 
     def __repr_args__(self) -> Any:
         return [(name, value) for name, value in super().__repr_args__() if value is not None]
@@ -54,18 +51,13 @@ class Model(BaseModel):
         """The typed view of a document with V3 or V2 keys. Raises `MetadataError` if it has no such view."""
         from hsamd.schemas.validation import to_model
 
-        return to_model(cls, document)
+        return to_model(cls, document) if cls is declaring_class(cls) else cls.model_validate(document)
 
     def to_document(self, *, v2: bool = False) -> Document:
         """Plain dicts and lists, with V3 keys or V2's."""
         from hsamd.schemas.validation import from_model
 
         return from_model(self, v2=v2)
-
-
-@cache
-def aliases_of(model: type[Model]) -> frozenset[str]:
-    return frozenset(str(field.validation_alias) for field in model.model_fields.values())
 
 
 class Argument(Model):

@@ -1,29 +1,32 @@
 """From documents to models and back, and the reasons why a document has no typed view."""
 
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum
+from functools import cache
 from itertools import filterfalse
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import SchemaValidator, core_schema
 
 from hsamd.schemas import v2 as v2_keys
 from hsamd.schemas.document import Document, KeyPath, describe_path, is_v2, once
 from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import MetadataError, did_you_mean
 from hsamd.schemas.hidden import is_hidden
-from hsamd.schemas.keys import KEYS, REQUIRED
-from hsamd.schemas.models import Argument, Kernel, Metadata, Model, aliases_of, declaring_class
+from hsamd.schemas.keys import BY_ALIAS, KEYS, REQUIRED
+from hsamd.schemas.models import Argument, Kernel, Metadata, Model, declaring_class
 
 _M = TypeVar("_M", bound=Model)
-_ALIASES = {model: aliases_of(model) for model in KEYS}
 _CHILDREN = {model: key for model, keys in KEYS.items() for key in keys if key.holds_models}
+_ABSENT = {model: dict.fromkeys(model.model_fields) for model in KEYS}
 _EXPECTED = {
     "int_type": "an integer",
     "bool_type": "true or false",
     "string_type": "a string",
     "list_type": "a list",
+    "dict_type": "a map",
     "greater_than_equal": "0 or more",
     "less_than": "a 64-bit integer",
     "too_short": "{min_length} integers",
@@ -49,64 +52,91 @@ class Problem(NamedTuple):
         return MetadataError(self.describe(document), self.path)
 
 
+class _Unfit(Exception):
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = problems
+
+
 def to_model(model: type[_M], document: Document) -> _M:
-    built, problems = validate(model, document)
+    in_v2 = isinstance(document, dict) and (
+        is_v2(document) if model is Metadata else BY_ALIAS[model].keys().isdisjoint(document)
+    )
+    built, problems = build(model, v2_keys.upgrade_map(model, document, keep_v2_only=True) if in_v2 else document)
     if built is None:
-        raise problems[0].error(document)
+        path = problems[0].path
+        raise problems[0]._replace(path=v2_keys.v2_path(path) if in_v2 else path).error(document)
     return built
 
 
-def validate(model: type[_M], document: Document) -> tuple[_M | None, list[Problem]]:
-    """The typed view of a document, or else all that stands in its way."""
-    if not (is_v2(document) if model is Metadata else _ALIASES[model].isdisjoint(document)):
-        return build(model, document)
-    built, problems = build(model, v2_keys.upgrade_map(model, document, keep_v2_only=True))
-    return built, [problem._replace(path=v2_keys.v2_path(problem.path)) for problem in problems]
-
-
 def build(model: type[_M], node: Any) -> tuple[_M | None, list[Problem]]:
-    """`validate` for V3 keys."""
-    if not isinstance(node, dict):
-        return None, [Problem((), f"expected a map, found {show(node)}")]
-    problems: list[Problem] = []
-    known, unknown = node.copy(), None
-    # Pydantic would take an unknown `name` for `.name`, and refuse keys that are not strings.
-    if not _ALIASES[model].issuperset(node):
-        unknown = {key: known.pop(key) for key in node if key not in _ALIASES[model]}
-    if None in known.values():
-        problems += [Problem((key,), "has no value") for key, value in known.items() if value is None]
-    child = _CHILDREN.get(model)
-    if child and isinstance(known.get(child.alias), list):
-        known[child.alias], nested = once(_build_each, known[child.alias], child.holds)
-        if nested:
-            problems += [problem.under(child.alias) for problem in nested]
+    """The typed view of a map with V3 keys, or else all that is wrong with the first map in it that has none."""
     try:
-        built: _M = model.__pydantic_validator__.validate_python(known, by_name=False)
+        return _build_each([node], model)[0], []
+    except _Unfit as unfit:
+        return None, [problem._replace(path=problem.path[1:]) for problem in unfit.problems]
+
+
+def _build_each(nodes: Any, model: type[_M]) -> list[_M]:
+    try:
+        validated = _validator(model)(nodes)
     except ValidationError as error:
-        reported = {problem.path for problem in problems}
+        # Each side of a union has its own complaint; the first will do.
         found = {problem.path: problem for problem in map(_problem, reversed(error.errors()))}
-        return None, problems + [problem for path, problem in reversed(found.items()) if path not in reported]
-    if unknown:
-        object.__setattr__(built, "__pydantic_extra__", unknown)
-    return (None if problems else built), problems
+        raise _Unfit([*reversed(found.values())]) from None
+    absent, child, set_slot = _ABSENT[model], _CHILDREN.get(model), object.__setattr__
+    models: list[_M] = []
+    for node, stated in zip(nodes, validated, strict=True):
+        fields = absent | stated
+        if child:
+            try:
+                fields[child.name] = [*once(_build_each, stated.get(child.name, ()), child.holds)]
+            except _Unfit as unfit:
+                raise _Unfit([problem.under(len(models), child.alias) for problem in unfit.problems]) from None
+        # This is `model_construct`, which takes ten times as long.
+        built = object.__new__(model)
+        set_slot(built, "__dict__", fields)
+        set_slot(built, "__pydantic_fields_set__", set(stated))
+        set_slot(built, "__pydantic_extra__", {} if len(node) == len(stated) else _unknown(model, node))
+        set_slot(built, "__pydantic_private__", None)
+        models.append(built)
+    return models
 
 
-def _build_each(nodes: list[Any], model: type[Model]) -> tuple[list[Model], list[Problem]]:
-    models, problems = [], []
-    for index, node in enumerate(nodes):
-        built, found = build(model, node)
-        if built is None:
-            problems += [problem.under(index) for problem in found]
-        else:
-            models.append(built)
-    return models, problems
+def _unknown(model: type[Model], node: Document) -> Document:
+    return {key: value for key, value in node.items() if key not in BY_ALIAS[model]}
+
+
+@cache
+def _validator(model: type[Model]) -> Callable[[Any], list[dict[str, Any]]]:
+    """Holds a list of maps to the model's fields, and gives the known values of each by their fields' names.
+
+    The model's own validator is for what people write. It would take an unknown key `name` for `.name` and nil for
+    an absent key, refuse keys that are not strings, and go through a shared argument list again for each kernel.
+    """
+    fields = {}
+    for key in KEYS[model]:
+        field = model.model_fields[key.name]
+        schema = core_schema.any_schema() if key.holds_models else _without_none(field.rebuild_annotation())
+        fields[key.name] = core_schema.typed_dict_field(
+            schema, required=field.is_required(), validation_alias=key.alias
+        )
+    maps = core_schema.list_schema(core_schema.typed_dict_schema(fields), fail_fast=True)
+    return SchemaValidator(maps).validate_python
+
+
+@cache
+def _without_none(annotation: Any) -> Any:
+    schema = TypeAdapter(annotation).core_schema
+    return schema["schema"] if schema["type"] == "nullable" else schema
 
 
 def _problem(error: Any) -> Problem:
-    key, *inner = error["loc"]
-    path = (key, *[step for step in inner if isinstance(step, int)])
+    place, inner = error["loc"][:2], error["loc"][2:]
+    path = (*place, *[step for step in inner if isinstance(step, int)])
     if error["type"] == "missing":
         return Problem(path, "is missing", "missing")
+    if error["input"] is None and len(path) != 1 and path == place:
+        return Problem(path, "has no value")
     found = show(error["input"])
     if error["type"] == "enum" and inner:  # one side of a union whose other side takes any string
         return Problem(path, f"expected a string, found {found}")

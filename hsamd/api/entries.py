@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from hsamd.api import files
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.codeobj.walk import Found, Place
+from hsamd.schemas import collector
 from hsamd.schemas.document import Document
 from hsamd.schemas.errors import MetadataError, located
 from hsamd.schemas.target import Target
@@ -107,9 +108,12 @@ class CodeObject(Entry):
         """The typed view of `document`. Raises `MetadataError` if there is none, or a value does not fit its key."""
         from hsamd.schemas.models import Metadata
 
-        document = self.read_document()
-        with located(self.source):
-            return Metadata.from_document(document)
+        with collector.paused():
+            document = self.read_document()
+            with located(self.source):
+                metadata = Metadata.from_document(document)
+            del document  # Or the collector would go through it as soon as it resumes.
+        return metadata
 
     def with_metadata(self, metadata: "Metadata | Document", *, check: bool = True) -> "CodeObject":
         """This code with other metadata: see `hsamd.embed`."""
