@@ -8,8 +8,9 @@ from hsamd.schemas.errors import MetadataError
 
 _BLOCK_START = re.compile(r"^[ \t]*\.(amdgpu_metadata|amd_amdgpu_hsa_metadata)\b.*\n", re.MULTILINE)
 _MARKER = r"(?:---|\.\.\.|```\w*)[ \t]*(?:#.*)?\r?$"
-_QUOTED = r""""(?:[^"\\\n]|\\.)*"|(?<![^\s\[{,])'(?:[^'\n]|'')*'"""
-_ASSEMBLER_COMMENT = re.compile(rf"({_QUOTED}|(?<!\S)#.*)|;[^\r\n]*|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+# Every alternative starts with its first character and looks behind only then, which lets a search skip ahead.
+_QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?<![^\s\[{,]')(?:[^'\n]|'')*'"""
+_ASSEMBLER_COMMENT = re.compile(rf"{_QUOTED}|#(?<!\S#).*|;[^\r\n]*|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _KEY_AFTER_END = re.compile(r"\.\.\.\s*^([ \t-]*\w*\.[\w.]+):\s", re.MULTILINE)
 _PROSE = re.compile(r"(?:(?![ \t]*[{\[?&!]|.*:(?:\s|$)).*\n)*")
 
@@ -39,24 +40,30 @@ def find_documents(text: str, root_keys: str) -> list[Excerpt]:
 
 
 def _blank(match: re.Match[str]) -> str:
-    return match[1] or re.sub(r"[^\r\n]", " ", match[0])
+    """Strings and YAML's own comments stay: they were matched so that nothing in them counts as a comment."""
+    return re.sub(r"[^\r\n]", " ", match[0]) if match[0][0] in ";/" else match[0]
 
 
 def _assembly_blocks(text: str) -> Iterator[tuple[int, int]]:
-    position = 0
+    position, has_macros = 0, ".macro" in text
     while opening := _BLOCK_START.search(text, position):
         closing = re.compile(rf"^[ \t]*\.end_{opening[1]}\b", re.MULTILINE).search(text, opening.end())
         if closing is None:
             line = text.count("\n", 0, opening.start()) + 1
             raise MetadataError(f"line {line}: .{opening[1]} has no .end_{opening[1]}")
-        unquoted = re.sub(_QUOTED, lambda match: " " * len(match[0]), text[opening.end() : closing.start()])
-        if ".macro" in text and (parameter := re.search(r"(?<![%\w])\\[A-Za-z_]\w+", unquoted)):
-            line = text.count("\n", 0, opening.end() + parameter.start()) + 1
-            raise MetadataError(
-                f"line {line}: {parameter[0]} is a macro's parameter; assemble the file and read the object"
-            )
+        if has_macros:
+            _refuse_macro_parameters(text, opening.end(), closing.start())
         yield opening.end(), closing.start()
         position = closing.end()
+
+
+def _refuse_macro_parameters(text: str, start: int, end: int) -> None:
+    unquoted = re.sub(_QUOTED, lambda match: " " * len(match[0]), text[start:end])
+    if parameter := re.search(r"(?<![%\w])\\[A-Za-z_]\w+", unquoted):
+        line = text.count("\n", 0, start + parameter.start()) + 1
+        raise MetadataError(
+            f"line {line}: {parameter[0]} is a macro's parameter; assemble the file and read the object"
+        )
 
 
 def _document_spans(text: str, position: int, limit: int, root_keys: str) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """The msgpack encoding of a V3 and later note, byte for byte as LLVM writes it."""
 
 import struct
+from contextlib import suppress
 from io import BytesIO
 from itertools import islice
 from typing import Any
@@ -14,6 +15,7 @@ from hsamd.schemas.document import (
     RepeatingDict,
     SharedDict,
     SharedList,
+    kernels_of,
     key_order,
     once,
 )
@@ -23,6 +25,7 @@ _OPTIONS = {"strict_map_key": False, "unicode_errors": "surrogateescape"}
 _MAP_TAGS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _ARRAY_TAGS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
 _DECODING_ERRORS = (msgpack.UnpackException, ValueError, TypeError, IndexError)
+_AFTER_ARGUMENTS, _FARTHEST_GUESS = msgpack.packb(".group_segment_fixed_size"), 4096
 _FLOAT32_RANGE = (1.1754943508222875e-38, 3.4028234663852886e38)
 
 
@@ -50,8 +53,25 @@ class _ArgumentLists(dict[bytes, Any]):
         value = self[packed] = msgpack.unpackb(packed, object_pairs_hook=_shared_map, list_hook=SharedList, **_OPTIONS)
         return value
 
+    def take(self, unpacker: Any, packed: bytes) -> bytes:
+        """The bytes of the next value. Looking for the key that LLVM puts after it is faster than parsing it."""
+        start = unpacker.tell()
+        guess = packed[start : max(packed.find(_AFTER_ARGUMENTS, start, start + _FARTHEST_GUESS), start)]
+        if guess in self:
+            unpacker.read_bytes(len(guess))
+            return guess
+        unpacker.skip()
+        return packed[start : unpacker.tell()]
+
 
 _argument_lists = _ArgumentLists()
+
+
+def share_arguments(document: Document) -> None:
+    """Make equal argument lists one value, as `decode` does, so that all later work on them is done once."""
+    for kernel in kernels_of(document):
+        with suppress(KeyError, OverflowError, ValueError):  # What msgpack cannot hold stays as it is.
+            kernel[".args"] = _argument_lists[msgpack.packb(kernel[".args"])]
 
 
 def starts_like_map(data: bytes | memoryview) -> bool:
@@ -93,13 +113,11 @@ def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
             remaining -= 1
             key = unpack()
             if key == ".args":
-                start = tell()
                 # No value is a prefix of another, so this spots a repeat without parsing or hashing it.
-                if packed.startswith(previous, start):
+                if packed.startswith(previous, tell()):
                     unpacker.read_bytes(len(previous))
                 else:
-                    unpacker.skip()
-                    previous = packed[start : tell()]
+                    previous = _argument_lists.take(unpacker, packed)
                     arguments = _argument_lists[previous]
                 kernel[key] = arguments
                 break

@@ -5,11 +5,13 @@ import re
 from functools import cached_property
 from typing import Any
 
+from hsamd.schemas import collector
 from hsamd.schemas.document import TOO_DEEP, Document, KeyPath, is_v2, kernels_key, kernels_of, merge, name_of
 from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.excerpts import Excerpt, find_documents
 from hsamd.schemas.keys import shape_of
 from hsamd.schemas.models import Metadata
+from hsamd.schemas.packing import share_arguments
 from hsamd.schemas.yaml_tree import Node, compose, line_offset
 from hsamd.schemas.yaml_values import ValueReader
 
@@ -28,6 +30,7 @@ class Part:
             document = ValueReader(excerpt.first_line, excerpt.in_assembly).read(self.root, SHAPE)
         if not isinstance(document, dict):
             raise MetadataError(f"line {excerpt.first_line}: expected a map with keys such as amdhsa.kernels")
+        share_arguments(document)
         self.document: Document = document
 
     @cached_property
@@ -45,7 +48,8 @@ class MetadataText:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.parts = [Part(excerpt) for excerpt in find_documents(text, _ROOT_KEYS)]
+        with collector.paused():
+            self.parts = [Part(excerpt) for excerpt in find_documents(text, _ROOT_KEYS)]
         if not self.parts:
             raise MetadataError("holds no AMDGPU metadata: found no amdhsa.kernels, amdhsa.version or Kernels key")
         self._require_one_code_object()
