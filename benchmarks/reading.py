@@ -45,9 +45,10 @@ def jobs(scratch: Path) -> Iterator[Job]:
     ours = command("hsamd", "convert", scratch / "large.s", "--to", "msgpack", "-o", scratch / "out")
     assemble = ("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx906", "-filetype=obj", scratch / "large.s")
     yield Job(f"`convert` of {largest.kernels:,} kernels' YAML to a note; peer llvm-mc", ours, command(*assemble))
-    ours = command("hsamd", "descriptor", sparse, "--target", "gfx1030")
-    peer = command("llvm-objdump-22", "-D", "-j", ".rodata", *sorted((scratch / "sparse").glob("*gfx1030*")))
-    yield Job("`descriptor` of librocsparse for gfx1030; peer llvm-objdump", ours, peer)
+    # llvm-objdump takes one GPU at a time, and gives up on nearly all of this library's descriptors for gfx10.
+    ours = command("hsamd", "descriptor", sparse, "--target", "gfx906")
+    peer = command("llvm-objdump-22", "-D", "-j", ".rodata", *sorted((scratch / "sparse").glob("*gfx906*")))
+    yield Job("`descriptor` of librocsparse for gfx906; peer llvm-objdump", ours, peer)
 
     small = EXAMPLES / "saxpy.co"
     yield Job("`dump` of one small code object", command("hsamd", "dump", small), command(*READELF, small), 1 / 3, 50)

@@ -85,16 +85,14 @@ class AmdgpuElf(Elf):
         names = self.strings(table.link)
         if self.header.abi_version == 0:
             return {names[s.name]: s for s in self.symbols(table) if s.type == r.STT_AMDGPU_HSA_KERNEL}
-        found = {}
-        for fields in r.SYMBOL.iter_unpack(self.table(table, r.SYMBOL)):
-            # Checking the raw fields first skips most symbols without reading their names.
-            if (
-                fields[3] != r.SHN_ABS
-                and fields[1] & 0xF != r.STT_FUNC
-                and (name := names.raw(fields[0]))[-3:] == b".kd"
-            ):
-                found[name.decode(errors="surrogateescape")] = tuple.__new__(r.Symbol, fields)
-        return found
+        # Checking the raw fields first skips most symbols without reading their names.
+        return {
+            name.decode(errors="surrogateescape"): tuple.__new__(r.Symbol, fields)
+            for fields in r.SYMBOL.iter_unpack(self.table(table, r.SYMBOL))
+            if fields[1] & 0xF != r.STT_FUNC
+            and fields[3] != r.SHN_ABS
+            and (name := names.raw(fields[0]))[-3:] == b".kd"
+        }
 
 
 def decode_note(note: Note) -> Document:

@@ -14,8 +14,7 @@ ENTRY_ALIGNMENT = 256
 SGPR_GRANULE, ACCUM_GRANULE = 8, 4
 _V2 = Struct("<16xq24xIIIII4xQ4xHH12xB2xB152x")
 
-_WAVE32, _DYNAMIC_STACK, _V2_DYNAMIC_STACK, _WGP_MODE = 1 << 10, 1 << 11, 1 << 20, 1 << 29
-_KERNARG_POINTER, _PRELOAD_LENGTH = 1 << 3, 0x7F
+_V2_DYNAMIC_STACK = 1 << 20
 _SIZE_OFFSETS = {
     ".group_segment_fixed_size": (0, 64),
     ".private_segment_fixed_size": (4, 60),
@@ -23,6 +22,28 @@ _SIZE_OFFSETS = {
 }
 """The sizes that a descriptor repeats, each with its offset in V3 and in V2."""
 MIRRORED_KEYS = (*_SIZE_OFFSETS, ".uses_dynamic_stack")
+
+
+class Bits:
+    """Where a setting lies: in which field of `Descriptor`, from which bit on, and in how many."""
+
+    def __init__(self, word: str, shift: int, width: int = 1) -> None:
+        self.word, self.shift, self.highest = word, shift, (1 << width) - 1
+        self.mask = self.highest << shift
+
+    def read(self, descriptor: "Descriptor") -> int:
+        word: int = getattr(descriptor, self.word)
+        return word >> self.shift & self.highest
+
+    def at_least(self, descriptor: "Descriptor", value: int) -> "Descriptor":
+        raised = min(max(self.read(descriptor), value), self.highest)
+        return descriptor._replace(**{self.word: getattr(descriptor, self.word) & ~self.mask | raised << self.shift})
+
+
+# Those that have a meaning beyond the table in `descriptor_settings`.
+KERNARG_POINTER, WAVE32, DYNAMIC_STACK = Bits("properties", 3), Bits("properties", 10), Bits("properties", 11)
+VGPR_BLOCKS, SGPR_BLOCKS, WGP_MODE = Bits("rsrc1", 0, 6), Bits("rsrc1", 6, 4), Bits("rsrc1", 29)
+SCRATCH, ACCUM_BLOCKS, PRELOADED = Bits("rsrc2", 0), Bits("rsrc3", 0, 6), Bits("kernarg_preload", 0, 7)
 
 
 class Descriptor(NamedTuple):
@@ -39,49 +60,44 @@ class Descriptor(NamedTuple):
 
     @property
     def wavefront_size(self) -> int:
-        return 32 if self.properties & _WAVE32 else 64
+        return 32 if self.properties & WAVE32.mask else 64
 
     @property
     def uses_dynamic_stack(self) -> bool:
-        return bool(self.properties & _DYNAMIC_STACK)
+        return bool(self.properties & DYNAMIC_STACK.mask)
 
     @property
     def workgroup_processor_mode(self) -> int:
-        return int(bool(self.rsrc1 & _WGP_MODE))
+        return WGP_MODE.read(self)
 
     @property
     def enables_scratch(self) -> bool:
-        return bool(self.rsrc2 & 1)
+        return bool(self.rsrc2 & SCRATCH.mask)
 
     @property
     def can_reach_arguments(self) -> bool:
-        return bool(self.properties & _KERNARG_POINTER or self.kernarg_preload & _PRELOAD_LENGTH)
+        return bool(self.properties & KERNARG_POINTER.mask or self.kernarg_preload & PRELOADED.mask)
 
     def allocated_vgprs(self, gpu: Gpu) -> int:
-        return ((self.rsrc1 & 0x3F) + 1) * vgpr_encoding_granule(gpu, self.wavefront_size)
+        return (VGPR_BLOCKS.read(self) + 1) * vgpr_encoding_granule(gpu, self.wavefront_size)
 
     def allocated_sgprs(self, gpu: Gpu) -> int:
         """From gfx10 on, every wave has them all."""
-        return gpu.addressable_sgprs if gpu.major >= 10 else ((self.rsrc1 >> 6 & 0xF) + 1) * SGPR_GRANULE
+        return gpu.addressable_sgprs if gpu.major >= 10 else (SGPR_BLOCKS.read(self) + 1) * SGPR_GRANULE
 
     @property
     def accum_offset(self) -> int:
         """The first AGPR, on GPUs where they share a file with the VGPRs."""
-        return ((self.rsrc3 & 0x3F) + 1) * ACCUM_GRANULE
+        return (ACCUM_BLOCKS.read(self) + 1) * ACCUM_GRANULE
 
     def covering(self, gpu: Gpu, vgprs: int, total_vgprs: int, sgprs: int) -> "Descriptor":
         """This descriptor with at least so many registers. `total_vgprs` includes the AGPRs."""
-        blocks = (total_vgprs - 1) // vgpr_encoding_granule(gpu, self.wavefront_size)
-        rsrc1, rsrc3 = _at_least(self.rsrc1, 0, 0x3F, blocks), self.rsrc3
+        covering = VGPR_BLOCKS.at_least(self, (total_vgprs - 1) // vgpr_encoding_granule(gpu, self.wavefront_size))
         if gpu.major < 10:
-            rsrc1 = _at_least(rsrc1, 6, 0xF, (sgprs - 1) // SGPR_GRANULE)
+            covering = SGPR_BLOCKS.at_least(covering, (sgprs - 1) // SGPR_GRANULE)
         if gpu.has_unified_agprs:
-            rsrc3 = _at_least(rsrc3, 0, 0x3F, (vgprs - 1) // ACCUM_GRANULE)
-        return self._replace(rsrc1=rsrc1, rsrc3=rsrc3)
-
-
-def _at_least(word: int, shift: int, mask: int, value: int) -> int:
-    return word & ~(mask << shift) | min(max(word >> shift & mask, value), mask) << shift
+            covering = ACCUM_BLOCKS.at_least(covering, (vgprs - 1) // ACCUM_GRANULE)
+        return covering
 
 
 def vgpr_encoding_granule(gpu: Gpu, wavefront_size: int) -> int:
@@ -120,7 +136,7 @@ class StoredDescriptor(NamedTuple):
         is_v2 = self.v2_figures is not None
         place = self.file_offset + (_SIZE_OFFSETS[key][is_v2] if key in _SIZE_OFFSETS else 56)
         if key not in _SIZE_OFFSETS:
-            bit = _V2_DYNAMIC_STACK if is_v2 else _DYNAMIC_STACK
+            bit = _V2_DYNAMIC_STACK if is_v2 else DYNAMIC_STACK.mask
             value = int.from_bytes(image[place : place + 4], "little") & ~bit | bit * value
         image[place : place + 4] = value.to_bytes(4, "little")
 
@@ -144,6 +160,6 @@ def read_descriptor(elf: AmdgpuElf, symbol: Symbol) -> StoredDescriptor | None:
     if layout is DESCRIPTOR:
         return tuple.__new__(StoredDescriptor, (tuple.__new__(Descriptor, fields), offset, None))
     entry, rsrc1, rsrc2, bits, scratch, lds, kernarg, sgprs, vgprs, log2_align, log2_wave = fields
-    properties = bits & 0x7F | _WAVE32 * (log2_wave == 5) | _DYNAMIC_STACK * bool(bits & _V2_DYNAMIC_STACK)
+    properties = bits & 0x7F | WAVE32.mask * (log2_wave == 5) | DYNAMIC_STACK.mask * bool(bits & _V2_DYNAMIC_STACK)
     extra = {".sgpr_count": sgprs, ".vgpr_count": vgprs, ".kernarg_segment_align": 1 << log2_align}
     return StoredDescriptor(Descriptor(lds, scratch, kernarg, entry, 0, rsrc1, rsrc2, properties, 0), offset, extra)

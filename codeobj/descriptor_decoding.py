@@ -1,20 +1,66 @@
 """From a descriptor's bits back to its settings, and what they put in registers (AMDGPUUsage, and llvm-mc 22)."""
 
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+
 from hsamd.codeobj import descriptor_settings as table
-from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor
-from hsamd.codeobj.descriptor_settings import Values
+from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, StoredDescriptor
+from hsamd.codeobj.descriptor_settings import PREFIX, Values
 from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.target import Target
 
 _TRAP_TEMPORARIES = {"x": "ttmp9", "y": "ttmp7[15:0]", "z": "ttmp7[31:16]"}
 _MAX_VGPR_BLOCKS = 63
+_REMEMBERED = 4096
+SIZES = Descriptor._fields[:3]
+"""The first settings: LDS, scratch and kernarg size. They need no decoding."""
 
 
-def decode(descriptor: Descriptor, target: Target) -> Values:
+class Decoded:
+    """What a descriptor says apart from its `SIZES` and the offset of its code. Many kernels have that in common."""
+
+    def __init__(self, target: str, settings: Values, registers: Mapping[str, str], unexpressed: Sequence[str]) -> None:
+        self.target, self.settings, self.registers, self.unexpressed = target, settings, registers, unexpressed
+
+    @cached_property
+    def comments(self) -> str:
+        lines = ["At entry:", *(f"  {register:<13}{content}" for register, content in self.registers.items())]
+        lines += (f"Not expressed: {difference}" for difference in self.unexpressed)
+        return "".join(f"; {line}\n" for line in lines)
+
+    @cached_property
+    def directives(self) -> str:
+        accepted = _acceptable(self.settings, Target.parse(self.target))
+        lines = list(map(_directive, accepted, accepted.values(), self.settings.values()))
+        return "".join(lines[len(SIZES) :])
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _directive(name: str, value: int, stored: int) -> str:
+    return f"  {PREFIX}{name} {value}" + ("\n" if value == stored else f" ; stored: {stored}\n")
+
+
+def decode(stored: StoredDescriptor, data: memoryview, target: Target) -> Decoded:
+    descriptor, start, v2_figures = stored
+    raw = DESCRIPTOR.pack(*descriptor) if v2_figures else bytes(data[start : start + DESCRIPTOR.size])
+    # The kernarg size bounds what can be preloaded.
+    return _decode(raw[12:16] + raw[24:], descriptor.kernarg_preload and descriptor.kernarg_size, target)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _decode(shared_bytes: bytes, kernarg_size: int, target: Target) -> Decoded:
+    raw = bytes(8) + kernarg_size.to_bytes(4, "little") + shared_bytes[:4] + bytes(8) + shared_bytes[4:]
+    descriptor = Descriptor._make(DESCRIPTOR.unpack(raw))
+    settings = _settings(descriptor, target)
+    unexpressed = _unexpressed(descriptor, settings, target) + _reserved_bytes(descriptor, raw)
+    return Decoded(str(target), settings, _entry_registers(settings, target.gpu), unexpressed)
+
+
+def _settings(descriptor: Descriptor, target: Target) -> Values:
     """The settings as stored. Registers are stored in granules, so their counts are the highest that give the bits."""
     gpu = target.gpu
     values = {
-        name: getattr(descriptor, setting.word) >> setting.shift & setting.highest if setting.word else setting.default
+        name: setting.bits.read(descriptor) if setting.bits else setting.default
         for name, setting in table.settings_of(gpu).items()
     }
     if gpu.major < 10:  # The bit for waves of 32 means nothing there.
@@ -33,7 +79,7 @@ def decode(descriptor: Descriptor, target: Target) -> Values:
     return values
 
 
-def acceptable(stored: Values, target: Target) -> Values:
+def _acceptable(stored: Values, target: Target) -> Values:
     """The nearest settings that the assembler takes: it refuses those that contradict each other or the GPU."""
     gpu, values = target.gpu, dict(stored)
 
@@ -41,8 +87,8 @@ def acceptable(stored: Values, target: Target) -> Values:
         if name in values:
             values[name] = min(values[name], max(highest, 0))
 
-    reserved_are_addressed = gpu.major < 8 or gpu.has_sgpr_init_bug
-    limit("next_free_sgpr", gpu.addressable_sgprs - reserved_are_addressed * table.reserved_sgprs(values, target))
+    reserved = table.reserved_sgprs(values, target) if gpu.addresses_reserved_sgprs else 0
+    limit("next_free_sgpr", gpu.addressable_sgprs - reserved)
     limit("accum_offset", values["next_free_vgpr"])
     if gpu.is_gfx125:
         values["wavefront_size32"] = 1
@@ -67,17 +113,17 @@ def _implied_user_sgprs(values: Values, gpu: Gpu) -> int:
     return sum(table.input_sgprs(values, gpu, "user").values())
 
 
-def unexpressed(descriptor: Descriptor, values: Values, target: Target) -> list[str]:
-    """Each word of a descriptor that assembling its `acceptable` settings does not give back."""
-    assembled = table.build_descriptor(acceptable(values, target), target)
+def _unexpressed(descriptor: Descriptor, values: Values, target: Target) -> list[str]:
+    """Each word of a descriptor that assembling its acceptable settings does not give back."""
+    assembled = table.build_descriptor(_acceptable(values, target), target)
     return [
         f"{word} is {stored:#x}, but the directives give {given:#x} (bits {stored ^ given:#x} differ)"
         for word, stored, given in zip(Descriptor._fields, descriptor, assembled, strict=True)
-        if stored != given and word != "entry_offset"
+        if stored != given
     ]
 
 
-def reserved_bytes(descriptor: Descriptor, raw: bytes) -> list[str]:
+def _reserved_bytes(descriptor: Descriptor, raw: bytes) -> list[str]:
     """What a V3 descriptor holds between its fields, where there should be zeros."""
     fields_only = DESCRIPTOR.pack(*descriptor)
     if raw == fields_only:
@@ -89,7 +135,7 @@ def reserved_bytes(descriptor: Descriptor, raw: bytes) -> list[str]:
     ]
 
 
-def entry_registers(values: Values, gpu: Gpu) -> dict[str, str]:
+def _entry_registers(values: Values, gpu: Gpu) -> dict[str, str]:
     """What each register holds when a wave starts."""
     registers = {}
     for kind, first in (("user", 0), ("system", values["user_sgpr_count"])):

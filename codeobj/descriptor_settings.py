@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from hsamd.codeobj.descriptor import ACCUM_GRANULE, SGPR_GRANULE, Descriptor, vgpr_encoding_granule
+from hsamd.codeobj import descriptor as d
+from hsamd.codeobj.descriptor import ACCUM_GRANULE, SGPR_GRANULE, Bits, Descriptor, vgpr_encoding_granule
 from hsamd.schemas.gpus import Gpu
 from hsamd.schemas.target import Target
 
@@ -26,10 +27,8 @@ def _sets_up_scratch_itself(gpu: Gpu) -> bool:
 class Setting(NamedTuple):
     name: str
     """The directive without `PREFIX`. A name has several rows where GPUs differ."""
-    word: str | None
-    """The field of `Descriptor` that holds it. None if it only adds to the count of SGPRs."""
-    shift: int
-    width: int = 1
+    bits: Bits | None
+    """None if it only adds to the count of SGPRs."""
     default: int = 0
     on: Callable[[Gpu], bool] = _majors(0)
     sgprs: int = 0
@@ -37,66 +36,66 @@ class Setting(NamedTuple):
 
     @property
     def highest(self) -> int:
-        return (1 << self.width) - 1
+        return self.bits.highest if self.bits else 1
 
 
 SETTINGS = (
-    Setting("group_segment_fixed_size", "group_segment_fixed_size", 0, 32),
-    Setting("private_segment_fixed_size", "private_segment_fixed_size", 0, 32),
-    Setting("kernarg_size", "kernarg_size", 0, 32),
-    Setting("user_sgpr_count", "rsrc2", 1, 5, on=lambda gpu: not gpu.is_gfx125),
-    Setting("user_sgpr_count", "rsrc2", 1, 6, on=lambda gpu: gpu.is_gfx125),
-    Setting("user_sgpr_private_segment_buffer", "properties", 0, on=_sets_up_scratch_itself, sgprs=4),
-    Setting("user_sgpr_dispatch_ptr", "properties", 1, sgprs=2),
-    Setting("user_sgpr_queue_ptr", "properties", 2, sgprs=2),
-    Setting("user_sgpr_kernarg_segment_ptr", "properties", 3, sgprs=2),
-    Setting("user_sgpr_dispatch_id", "properties", 4, sgprs=2),
-    Setting("user_sgpr_flat_scratch_init", "properties", 5, on=_sets_up_scratch_itself, sgprs=2),
-    Setting("user_sgpr_private_segment_size", "properties", 6, sgprs=1),
-    Setting("user_sgpr_kernarg_preload_length", "kernarg_preload", 0, 7, on=lambda g: g.has_kernarg_preload, sgprs=1),
-    Setting("user_sgpr_kernarg_preload_offset", "kernarg_preload", 7, 9, on=lambda gpu: gpu.has_kernarg_preload),
-    Setting("wavefront_size32", "properties", 10, default=1, on=_majors(10)),
-    Setting("uses_dynamic_stack", "properties", 11),
+    Setting("group_segment_fixed_size", Bits("group_segment_fixed_size", 0, 32)),
+    Setting("private_segment_fixed_size", Bits("private_segment_fixed_size", 0, 32)),
+    Setting("kernarg_size", Bits("kernarg_size", 0, 32)),
+    Setting("user_sgpr_count", Bits("rsrc2", 1, 5), on=lambda gpu: not gpu.is_gfx125),
+    Setting("user_sgpr_count", Bits("rsrc2", 1, 6), on=lambda gpu: gpu.is_gfx125),
+    Setting("user_sgpr_private_segment_buffer", Bits("properties", 0), on=_sets_up_scratch_itself, sgprs=4),
+    Setting("user_sgpr_dispatch_ptr", Bits("properties", 1), sgprs=2),
+    Setting("user_sgpr_queue_ptr", Bits("properties", 2), sgprs=2),
+    Setting("user_sgpr_kernarg_segment_ptr", d.KERNARG_POINTER, sgprs=2),
+    Setting("user_sgpr_dispatch_id", Bits("properties", 4), sgprs=2),
+    Setting("user_sgpr_flat_scratch_init", Bits("properties", 5), on=_sets_up_scratch_itself, sgprs=2),
+    Setting("user_sgpr_private_segment_size", Bits("properties", 6), sgprs=1),
+    Setting("user_sgpr_kernarg_preload_length", d.PRELOADED, on=lambda g: g.has_kernarg_preload, sgprs=1),
+    Setting("user_sgpr_kernarg_preload_offset", Bits("kernarg_preload", 7, 9), on=lambda gpu: gpu.has_kernarg_preload),
+    Setting("wavefront_size32", d.WAVE32, default=1, on=_majors(10)),
+    Setting("uses_dynamic_stack", d.DYNAMIC_STACK),
     # From gfx12 on, the workgroup IDs come in trap temporaries.
-    Setting("system_sgpr_workgroup_id_x", "rsrc2", 7, default=1, on=_majors(0, 11), sgprs=1),
-    Setting("system_sgpr_workgroup_id_y", "rsrc2", 8, on=_majors(0, 11), sgprs=1),
-    Setting("system_sgpr_workgroup_id_z", "rsrc2", 9, on=_majors(0, 11), sgprs=1),
-    Setting("system_sgpr_workgroup_id_x", "rsrc2", 7, default=1, on=_majors(12)),
-    Setting("system_sgpr_workgroup_id_y", "rsrc2", 8, on=_majors(12)),
-    Setting("system_sgpr_workgroup_id_z", "rsrc2", 9, on=_majors(12)),
-    Setting("system_sgpr_workgroup_info", "rsrc2", 10, sgprs=1),
-    Setting("system_sgpr_private_segment_wavefront_offset", "rsrc2", 0, on=_sets_up_scratch_itself, sgprs=1),
-    Setting("enable_private_segment", "rsrc2", 0, on=lambda gpu: gpu.has_architected_scratch),
-    Setting("system_vgpr_workitem_id", "rsrc2", 11, 2),
+    Setting("system_sgpr_workgroup_id_x", Bits("rsrc2", 7), default=1, on=_majors(0, 11), sgprs=1),
+    Setting("system_sgpr_workgroup_id_y", Bits("rsrc2", 8), on=_majors(0, 11), sgprs=1),
+    Setting("system_sgpr_workgroup_id_z", Bits("rsrc2", 9), on=_majors(0, 11), sgprs=1),
+    Setting("system_sgpr_workgroup_id_x", Bits("rsrc2", 7), default=1, on=_majors(12)),
+    Setting("system_sgpr_workgroup_id_y", Bits("rsrc2", 8), on=_majors(12)),
+    Setting("system_sgpr_workgroup_id_z", Bits("rsrc2", 9), on=_majors(12)),
+    Setting("system_sgpr_workgroup_info", Bits("rsrc2", 10), sgprs=1),
+    Setting("system_sgpr_private_segment_wavefront_offset", d.SCRATCH, on=_sets_up_scratch_itself, sgprs=1),
+    Setting("enable_private_segment", d.SCRATCH, on=lambda gpu: gpu.has_architected_scratch),
+    Setting("system_vgpr_workitem_id", Bits("rsrc2", 11, 2)),
     # These three are stored as a number of granules, less one.
-    Setting("next_free_vgpr", "rsrc1", 0, 6),
-    Setting("next_free_sgpr", "rsrc1", 6, 4),
-    Setting("accum_offset", "rsrc3", 0, 6, on=lambda gpu: gpu.has_unified_agprs),
-    Setting("reserve_vcc", None, 0, default=1),
-    Setting("reserve_flat_scratch", None, 0, default=1, on=lambda g: g.major >= 7 and _sets_up_scratch_itself(g)),
-    Setting("float_round_mode_32", "rsrc1", 12, 2),
-    Setting("float_round_mode_16_64", "rsrc1", 14, 2),
-    Setting("float_denorm_mode_32", "rsrc1", 16, 2),
-    Setting("float_denorm_mode_16_64", "rsrc1", 18, 2, default=3),
-    Setting("dx10_clamp", "rsrc1", 21, default=1, on=_majors(0, 11)),
-    Setting("round_robin_scheduling", "rsrc1", 21, on=_majors(12)),
-    Setting("ieee_mode", "rsrc1", 23, default=1, on=_majors(0, 11)),
-    Setting("fp16_overflow", "rsrc1", 26, on=_majors(9)),
-    Setting("workgroup_processor_mode", "rsrc1", 29, default=1, on=lambda gpu: gpu.has_wgp_mode),
-    Setting("memory_ordered", "rsrc1", 30, default=1, on=_majors(10)),
-    Setting("forward_progress", "rsrc1", 31, default=1, on=_majors(10)),
-    Setting("shared_vgpr_count", "rsrc3", 0, 4, on=_majors(10, 11)),
-    Setting("inst_pref_size", "rsrc3", 4, 6, on=_majors(11, 11)),
-    Setting("inst_pref_size", "rsrc3", 4, 8, on=_majors(12)),
-    Setting("named_barrier_count", "rsrc3", 14, 3, on=lambda gpu: gpu.is_gfx125),
-    Setting("tg_split", "rsrc3", 16, on=lambda gpu: gpu.has_unified_agprs),
-    Setting("exception_fp_ieee_invalid_op", "rsrc2", 24),
-    Setting("exception_fp_denorm_src", "rsrc2", 25),
-    Setting("exception_fp_ieee_div_zero", "rsrc2", 26),
-    Setting("exception_fp_ieee_overflow", "rsrc2", 27),
-    Setting("exception_fp_ieee_underflow", "rsrc2", 28),
-    Setting("exception_fp_ieee_inexact", "rsrc2", 29),
-    Setting("exception_int_div_zero", "rsrc2", 30),
+    Setting("next_free_vgpr", d.VGPR_BLOCKS),
+    Setting("next_free_sgpr", d.SGPR_BLOCKS),
+    Setting("accum_offset", d.ACCUM_BLOCKS, on=lambda gpu: gpu.has_unified_agprs),
+    Setting("reserve_vcc", None, default=1),
+    Setting("reserve_flat_scratch", None, default=1, on=lambda g: g.major >= 7 and _sets_up_scratch_itself(g)),
+    Setting("float_round_mode_32", Bits("rsrc1", 12, 2)),
+    Setting("float_round_mode_16_64", Bits("rsrc1", 14, 2)),
+    Setting("float_denorm_mode_32", Bits("rsrc1", 16, 2)),
+    Setting("float_denorm_mode_16_64", Bits("rsrc1", 18, 2), default=3),
+    Setting("dx10_clamp", Bits("rsrc1", 21), default=1, on=_majors(0, 11)),
+    Setting("round_robin_scheduling", Bits("rsrc1", 21), on=_majors(12)),
+    Setting("ieee_mode", Bits("rsrc1", 23), default=1, on=_majors(0, 11)),
+    Setting("fp16_overflow", Bits("rsrc1", 26), on=_majors(9)),
+    Setting("workgroup_processor_mode", d.WGP_MODE, default=1, on=lambda gpu: gpu.has_wgp_mode),
+    Setting("memory_ordered", Bits("rsrc1", 30), default=1, on=_majors(10)),
+    Setting("forward_progress", Bits("rsrc1", 31), default=1, on=_majors(10)),
+    Setting("shared_vgpr_count", Bits("rsrc3", 0, 4), on=_majors(10, 11)),
+    Setting("inst_pref_size", Bits("rsrc3", 4, 6), on=_majors(11, 11)),
+    Setting("inst_pref_size", Bits("rsrc3", 4, 8), on=_majors(12)),
+    Setting("named_barrier_count", Bits("rsrc3", 14, 3), on=lambda gpu: gpu.is_gfx125),
+    Setting("tg_split", Bits("rsrc3", 16), on=lambda gpu: gpu.has_unified_agprs),
+    Setting("exception_fp_ieee_invalid_op", Bits("rsrc2", 24)),
+    Setting("exception_fp_denorm_src", Bits("rsrc2", 25)),
+    Setting("exception_fp_ieee_div_zero", Bits("rsrc2", 26)),
+    Setting("exception_fp_ieee_overflow", Bits("rsrc2", 27)),
+    Setting("exception_fp_ieee_underflow", Bits("rsrc2", 28)),
+    Setting("exception_fp_ieee_inexact", Bits("rsrc2", 29)),
+    Setting("exception_int_div_zero", Bits("rsrc2", 30)),
 )
 
 
@@ -159,8 +158,8 @@ def build_descriptor(values: Values, target: Target) -> Descriptor:
     }
     words = dict.fromkeys(Descriptor._fields, 0)
     for name, setting in settings_of(gpu).items():
-        if stored[name] and setting.word:
-            words[setting.word] |= stored[name] << setting.shift
+        if stored[name] and setting.bits:
+            words[setting.bits.word] |= stored[name] << setting.bits.shift
     return Descriptor(**words)
 
 

@@ -44,6 +44,8 @@ class Gpu:
         self.addressable_sgprs = (
             96 if self.has_sgpr_init_bug else 106 if self.major >= 10 else 102 if self.major >= 8 else 104
         )
+        self.addresses_reserved_sgprs = self.major < 8 or self.has_sgpr_init_bug
+        """VCC and the other reserved registers come out of `addressable_sgprs`."""
         self.max_user_sgprs = 32 if self.is_gfx125 else 16
         self.max_lds, self.lds_granule = (
             (320 * KIB, 2048)

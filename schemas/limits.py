@@ -75,7 +75,7 @@ def addressable_agprs(gpu: Gpu, count: int) -> str | None:
 
 def addressable_sgprs(gpu: Gpu, count: int, reserved: int) -> str | None:
     """`count` is without the `reserved` registers, which some GPUs take out of the same range."""
-    limit = gpu.addressable_sgprs - (reserved if gpu.major < 8 or gpu.has_sgpr_init_bug else 0)
+    limit = gpu.addressable_sgprs - (reserved if gpu.addresses_reserved_sgprs else 0)
     if count <= limit:
         return None
     return f"{count} SGPRs, but code for {gpu.name} can name at most {limit}; use fewer"

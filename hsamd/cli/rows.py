@@ -29,8 +29,18 @@ def print_rows(
     """`shorten` names the columns that may give way when a table is wider than the terminal."""
     if format == "table":
         print_table(console, columns, list(rows), shorten or {})
+    elif format == "json":
+        from json import dumps
+
+        cells = [_Column(dumps, f'"{name}": ') for name in columns]
+        print_json_array(console, ("{" + ", ".join(map(getitem, cells, row)) + "}" for row in rows))
     else:
-        _print_lines(console, format == "json", columns, iter(rows))
+        cells, heading = [_Column(_csv_cell) for _ in columns], ",".join(columns) + "\n"
+        _print_lines(console, (",".join(map(getitem, cells, row)) for row in rows), heading, "\n", "\n", heading)
+
+
+def print_json_array(console: Console, items: Iterator[str]) -> None:
+    _print_lines(console, items, "[\n", ",\n", "\n]\n", "[]\n")
 
 
 class _Column(dict[Any, str]):
@@ -46,19 +56,10 @@ class _Column(dict[Any, str]):
         return text
 
 
-def _print_lines(console: Console, as_json: bool, columns: Sequence[str], rows: Iterator[Row]) -> None:
-    if as_json:
-        from json import dumps
-
-        cells = [_Column(dumps, f'"{name}": ') for name in columns]
-        start, comma, between, end, empty = "[\n{", ", ", "},\n{", "}\n]\n", "[]\n"
-    else:
-        cells = [_Column(_csv_cell) for _ in columns]
-        start = empty = ",".join(columns) + "\n"
-        comma, between, end = ",", "\n", "\n"
+def _print_lines(console: Console, lines: Iterator[str], start: str, between: str, end: str, empty: str) -> None:
     before = start
     try:
-        while batch := [comma.join(map(getitem, cells, row)) for row in islice(rows, _BATCH)]:
+        while batch := list(islice(lines, _BATCH)):
             console.print(before + between.join(batch))
             before = between
     finally:  # What was printed stays well-formed.

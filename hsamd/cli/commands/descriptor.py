@@ -12,8 +12,10 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import hsamd
+from hsamd.api.descriptors import assembly_blocks
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
+from hsamd.cli.rows import print_json_array
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,10 +25,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    descriptors = hsamd.descriptors(shared.scan_paths(options, console), kernel=options.kernel)
+    scan = shared.scan_paths(options, console)
     if options.format == "json":
-        lines = [json.dumps(descriptor._asdict()) for descriptor in descriptors]
-        console.print("[\n" + ",\n".join(lines) + "\n]\n" if lines else "")
+        found = hsamd.descriptors(scan, kernel=options.kernel)
+        print_json_array(console, (json.dumps(descriptor._asdict()) for descriptor in found))
         return
-    for index, descriptor in enumerate(descriptors):
-        console.print("\n" * (index > 0) + descriptor.to_assembly())
+    for index, blocks in enumerate(assembly_blocks(scan, options.kernel)):
+        console.print("\n" * (index > 0) + blocks)
