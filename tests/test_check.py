@@ -106,6 +106,9 @@ CASES = [
     ("argument-past-end", lambda: built(".offset: 8", ".offset: 16")),
     ("pointer-layout", lambda: built(".size: 8", ".size: 4")),
     ("pointer-layout", lambda: built(".offset: 0", ".offset: 4", ".offset: 8", ".offset: 0")),
+    ("pointer-layout", lambda: built(".size: 8", ".size: 4", ", .address_space: global", "")),
+    ("absent-agprs", lambda: with_fields(**{".agpr_count": 4})),
+    ("misspelt-key", lambda: edited(".args:", ".arguments:")),
     ("lds-pointer-size", lambda: built("global_buffer", "dynamic_shared_pointer")),
     ("kernel-symbol", lambda: built(".globl clear", "")),
     ("kernel-symbol", lambda: built(".globl clear", ".globl clear\n.hidden clear")),
@@ -269,7 +272,7 @@ def test_checking_nothing_is_no_pass(options):
 
 def test_a_terminal_groups_repeats():
     screen = on_a_terminal("check", *[saved("k.co", built("[1, 2]", "[1, 0]"))] * 50)
-    assert screen.count("k.co") == 3
+    assert screen.count("\n  k.co") == 3
     assert "and 47 more" in screen and "0 errors, 50 warnings" in screen
 
 

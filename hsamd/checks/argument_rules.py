@@ -30,7 +30,8 @@ class ArgumentList(NamedTuple):
 Found = Iterator[tuple[Placed, str]]
 rule: Registry[Callable[[ArgumentList], Found]] = Registry()
 _POINTER_SIZE, _LDS_POINTER_SIZE = 8, 4
-_WIDE_SPACES = (AddressSpace.GLOBAL, AddressSpace.CONSTANT, AddressSpace.GENERIC)
+_WIDE_SPACES = (AddressSpace.GLOBAL, AddressSpace.CONSTANT, AddressSpace.GENERIC, None)
+"""The runtime fills in a 64-bit address whatever the metadata omits."""
 
 
 def judge_arguments(
@@ -86,7 +87,10 @@ def _pointer_layout(arguments: ArgumentList) -> Found:
         if argument.value_kind is not ValueKind.GLOBAL_BUFFER or argument.address_space not in _WIDE_SPACES:
             continue
         if argument.size != _POINTER_SIZE:
-            yield one, f"has {argument.size} bytes, but a {argument.address_space} pointer has 8; set its size to 8"
+            yield (
+                one,
+                f"has {argument.size} bytes, but a {argument.address_space or 'global'} pointer has 8; set its size to 8",
+            )
         if one.start % _POINTER_SIZE:
             yield (
                 one,

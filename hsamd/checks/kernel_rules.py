@@ -89,6 +89,12 @@ def _kernarg_alignment(kernel: Kernel, subject: Subject) -> str | None:
     return f"is {alignment}, which is no power of two; state the largest alignment of an argument, such as 8"
 
 
+@rule("absent-agprs", "warning", ".agpr_count")
+def _absent_agprs(kernel: Kernel, subject: Subject) -> str | None:
+    gpu = subject.gpu
+    return limits.addressable_agprs(gpu, kernel.agpr_count or 0) if gpu and not gpu.has_agprs else None
+
+
 @rule("unknown-language", "warning", ".language")
 def _unknown_language(kernel: Kernel, subject: Subject) -> str | None:
     if type(kernel.language) is not str or subject.version == 2:

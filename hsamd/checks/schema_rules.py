@@ -1,5 +1,6 @@
 """Rules on keys and types. What passes them becomes the models that all other rules look at."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ MISSPELT_KEY = declare("misspelt-key", "warning")
 _BY_KIND = {"type": WRONG_TYPE, "range": declare("out-of-range", "error"), "enum": UNKNOWN_VALUE}
 _STAND_INS = {".name": ""}
 """For a required field without which the rest of a model can still be judged."""
+_SHORT_WORDS = {"arguments": "args", "parameters": "args", "params": "args", "alignment": "align", "required": "reqd"}
+"""What people write where LLVM abbreviates."""
 _REQUIRED = {model: frozenset(keys) for model, keys in REQUIRED.items()}
 
 
@@ -67,6 +70,7 @@ def _unknown_keys(model: type[Model], node: Document, is_v2: bool) -> Iterator[F
 
 @lru_cache(maxsize=256)
 def _hint(model: type[Model], key: str, is_v2: bool) -> str:
+    key = re.sub("|".join(_SHORT_WORDS), lambda word: _SHORT_WORDS[word[0]], key.lower())
     return did_you_mean(key, [known.v2 for known in KEYS[model] if known.v2] if is_v2 else V3_KEYS[model])
 
 
