@@ -55,6 +55,14 @@ def test_occupancy_equals_llcs(name):
         assert [str(row.occupancy) for row in hsamd.kernels(judges.llc(module, name))] == expected
 
 
+def test_occupancy_goes_by_what_the_descriptor_allocates():
+    idle = kernel_ir("k", vgprs=8).replace("{\n", '"amdgpu-waves-per-eu"="2,2" {\n', 1)
+    assert "; Occupancy: 2" in judges.llc(idle, "gfx942", "-filetype=asm").decode()
+    built = judges.llc(idle, "gfx942")
+    assert [(row.vgprs, row.occupancy, row.limiter) for row in hsamd.kernels(built)] == [(8, 2, "vgprs")]
+    assert "with the 176 VGPRs that the descriptor allocates" in cli("kernels", saved("k.o", built)).out
+
+
 def test_lds_is_rounded_up_as_the_hardware_allocates_it():
     built = one_kernel(lds=13100)  # Five times that fits in 64 KiB; five times 13,312 does not.
     assert "; Occupancy: 5" in judges.llc(kernel_ir("k", lds=13100), "gfx942", "-filetype=asm").decode()

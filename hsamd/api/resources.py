@@ -9,7 +9,7 @@ from hsamd.api.entries import CodeObject
 from hsamd.api.names import demangle, name_filter
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.codeobj.descriptor import find_descriptor, symbol_name
-from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, once
+from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, once, round_up
 from hsamd.schemas.errors import InputError, located, no_kernel_matches
 from hsamd.schemas.gpus import GPUS, Gpu
 from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
@@ -79,19 +79,20 @@ def measure(code_object: CodeObject, launch: Launch = _AS_BUILT) -> list[Measure
     else:
         listed = kernels_of(document)
     gpu = GPUS.get(code_object.target_id.processor)
-    has_modes = gpu is not None and gpu.has_wgp_mode
     measured = []
     with located(code_object.source):
         for kernel in listed:
             stated = tuple(map(kernel.get, _KEYS))
             if not _FIGURE_TYPES.issuperset(map(type, stated)):
                 stated = tuple(value if type(value) is int else None for value in stated)
-            mode = kernel.get(".workgroup_processor_mode") if has_modes else True
-            if mode is None:  # Before V5 only the descriptor tells.
-                stored = find_descriptor(elf, symbol_name(elf, kernel))
-                mode = stored is None or stored.descriptor.workgroup_processor_mode
             required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
-            measured.append(tuple.__new__(Measured, (kernel, *_figures(stated, required, bool(mode), gpu, launch))))
+            stored = find_descriptor(elf, symbol_name(elf, kernel))
+            if stored and gpu:
+                allocated, wgp_mode = stored.descriptor.allocated_vgprs(gpu), stored.descriptor.workgroup_processor_mode
+            else:
+                allocated, wgp_mode = 0, kernel.get(".workgroup_processor_mode", 1)
+            figures = _figures(stated, required, allocated, bool(wgp_mode), gpu, launch)
+            measured.append(tuple.__new__(Measured, (kernel, *figures)))
     return measured
 
 
@@ -101,7 +102,12 @@ def _work_items(dimensions: Any) -> int | None:
 
 @lru_cache(maxsize=1 << 15)
 def _figures(
-    stated: tuple[int | None, ...], required: int | None, wgp_mode: bool, gpu: Gpu | None, launch: Launch
+    stated: tuple[int | None, ...],
+    required: int | None,
+    allocated: int,
+    wgp_mode: bool,
+    gpu: Gpu | None,
+    launch: Launch,
 ) -> tuple[tuple[Any, ...], Usage | None]:
     vgprs, agprs, sgprs, _, _, _, lds, _, wavefront_size, maximum = stated
     if agprs is None and gpu and not gpu.has_agprs:
@@ -116,6 +122,12 @@ def _figures(
     ):
         return (*stated, None, None), None
     usage = Usage(gpu, vgprs, sgprs, lds + launch.dynamic_lds, size, wavefront_size, wgp_mode)
+    # The hardware goes by the descriptor. Tensile's counts omit the AGPRs, and `waves_per_eu` allocates idle registers.
+    if (
+        allocated > round_up(vgprs, gpu.vgpr_file(wavefront_size)[1])
+        and _occupancy(held := usage._replace(vgprs=allocated))[0] < _occupancy(usage)[0]
+    ):
+        usage = held
     return (*stated, *_occupancy(usage)), usage
 
 

@@ -97,5 +97,7 @@ def _spills(row: KernelRow) -> str | int | None:
 
 def _advice(row: KernelRow, usage: Usage) -> str:
     waves = f"{row.target}: {counted(row.occupancy or 0, 'wave')} per SIMD at {usage.workgroup_size} work-items"
+    if usage.vgprs != row.vgprs:
+        waves += f", with the {usage.vgprs} VGPRs that the descriptor allocates"
     saving = usage.next_wave()
     return f"{waves}; the next takes {saving}" if saving else f"{waves}, the most that this GPU runs"
