@@ -87,10 +87,8 @@ def _pointer_layout(arguments: ArgumentList) -> Found:
         if argument.value_kind is not ValueKind.GLOBAL_BUFFER or argument.address_space not in _WIDE_SPACES:
             continue
         if argument.size != _POINTER_SIZE:
-            yield (
-                one,
-                f"has {argument.size} bytes, but a {argument.address_space or 'global'} pointer has 8; set its size to 8",
-            )
+            space = argument.address_space or AddressSpace.GLOBAL
+            yield one, f"has {argument.size} bytes, but a {space} pointer has 8; set its size to 8"
         if one.start % _POINTER_SIZE:
             yield (
                 one,
