@@ -1,8 +1,10 @@
 """From signatures to metadata: the one place where arguments get their offsets."""
 
+from dataclasses import fields
+
 from hsamd.lowering.checks import MAX_U32
 from hsamd.lowering.hidden_arguments import listed_slots
-from hsamd.lowering.signature import KernelSignature, SignatureSet
+from hsamd.lowering.signature import KernelSignature, Parameter, SignatureSet
 from hsamd.schemas import hidden, limits
 from hsamd.schemas.document import Document, round_up
 from hsamd.schemas.errors import Error, NotSupportedError, TargetError
@@ -13,6 +15,7 @@ DEFAULT_VERSION = 5
 """More ROCm releases load V5 than V6."""
 _GENERIC_VERSION = 6
 _DWORD = 4
+_ARGUMENT_KEYS = {field.name: f".{field.name}" for field in fields(Parameter)}
 
 
 def choose_version(requested: int | None, stated: int | None, target: Target) -> int:
@@ -74,7 +77,8 @@ def _kernarg_segment(signature: KernelSignature, gpu: Gpu, version: int) -> Docu
     for parameter in signature.parameters:
         offset = round_up(end, parameter.align)
         end, align = offset + parameter.size, max(align, parameter.align)
-        argument = {f".{key}": value for key, value in vars(parameter).items() if value and key != "align"}
+        argument = {_ARGUMENT_KEYS[field]: value for field, value in vars(parameter).items() if value}
+        del argument[".align"]
         argument[".size"], argument[".offset"] = parameter.size, offset
         arguments.append(argument)
     if block_size := signature.hidden.block_size(version):

@@ -1,8 +1,9 @@
 """The signature YAML, in which a person lists kernels with C-like parameters (docs/generate.md)."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import cache, partial
 from typing import Any
 
 from hsamd.lowering import checks
@@ -44,7 +45,7 @@ class SignatureFile:
         self._root = roots[0]
         self.document: Document = ValueReader().read(self._root, shape)
         self.require_map(self.document, (), "", shape)
-        self._types_by_language: dict[str, dict[str, Extent]] = {}
+        self._parser_for = cache(lambda language: cache(partial(Parameter.parse, types=self._types(language))))
 
     @contextmanager
     def at(self, path: KeyPath, place: str = "") -> Iterator[None]:
@@ -95,7 +96,7 @@ class SignatureFile:
         return signature
 
     def _parameters(self, stated: Any, path: KeyPath, kernel: str, language: str | None) -> list[Parameter]:
-        types = self._types(language)
+        parse = self._parser_for(language)
         entries = split_declarations(stated) if isinstance(stated, str) else [] if stated is None else stated
         with self.at(path, kernel):
             if not isinstance(entries, list):
@@ -106,21 +107,20 @@ class SignatureFile:
             if isinstance(entry, dict):
                 self.require_map(entry, (*path, index), place, _PARAMETER_SHAPE)
             with self.at((*path, index), place):
-                parameters.append(_parameter(entry, types))
+                parameters.append(_parameter(entry, parse))
         return parameters
 
     def _types(self, language: str | None) -> dict[str, Extent]:
         """The language's types and the file's own. Each of those may use the ones above it."""
-        if (types := self._types_by_language.get(str(language))) is None:
-            types = self._types_by_language[str(language)] = dict(built_in_types(language))
-            definitions = self.document.get("types") or {}
-            self.require_map(definitions, ("types",), "types", None)
-            for name, definition in definitions.items():
-                place = f"type '{name}'"
-                if isinstance(definition, dict):
-                    self.require_map(definition, ("types", name), place, Extent._fields)
-                with self.at(("types", name), place):
-                    types[str(name).removeprefix("struct ")] = _defined_extent(definition, types)
+        types = dict(built_in_types(language))
+        definitions = self.document.get("types") or {}
+        self.require_map(definitions, ("types",), "types", None)
+        for name, definition in definitions.items():
+            place = f"type '{name}'"
+            if isinstance(definition, dict):
+                self.require_map(definition, ("types", name), place, Extent._fields)
+            with self.at(("types", name), place):
+                types[str(name).removeprefix("struct ")] = _defined_extent(definition, types)
         return types
 
     def require_map(self, value: Any, path: KeyPath, place: str, keys: Collection[str] | None) -> None:
@@ -136,14 +136,14 @@ class SignatureFile:
         return f"line {1 + line_offset(self._root, path)}"
 
 
-def _parameter(entry: Any, types: dict[str, Extent]) -> Parameter:
+def _parameter(entry: Any, parse: Callable[[str], Parameter]) -> Parameter:
     if isinstance(entry, str):
-        return Parameter.parse(entry, types)
+        return parse(entry)
     if not isinstance(entry, dict):
         raise checks.mismatch("it", "a declaration such as 'float a', or a map", entry)
     stated = dict(entry)
     if "declaration" in stated:
-        return replace(Parameter.parse(checks.text("declaration", stated.pop("declaration")), types), **stated)
+        return replace(parse(checks.text("declaration", stated.pop("declaration"))), **stated)
     if not {"size", "align"} <= stated.keys():
         raise MetadataError("needs a declaration, or both size and align")
     return Parameter(**stated)
