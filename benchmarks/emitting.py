@@ -1,6 +1,7 @@
 """`emit` in process, against starting the assembler and the linker as a JIT does without it."""
 
 from collections.abc import Callable, Iterator
+from itertools import count, islice
 from pathlib import Path
 
 import hsamd
@@ -11,6 +12,7 @@ GPU = "gfx1100"
 LARGE = 500
 CLEAR = bytes.fromhex("000108f4 000000f8 84000016 07fc89bf 0602027e 00006adc 00010400 0000b0bf")
 _TYPES = ("uint", "float", "ulong", "float4", "global const float*", "global half* restrict", "constant int*")
+_serial_numbers = count()
 
 
 def emit_clear() -> bytes:
@@ -19,14 +21,14 @@ def emit_clear() -> bytes:
     return hsamd.emit(hsamd.KernelSpec(signature, hsamd.Resources(vgprs=2, sgprs=8), CLEAR), GPU)
 
 
-def emit_many(count: int) -> bytes:
-    """Each kernel has registers and six arguments of its own choice."""
+def emit_many(kernels: int, *, check: bool = True) -> bytes:
+    """Each kernel has registers and six arguments unlike any before it, so that no round profits from the last."""
     specs = []
-    for index in range(count):
+    for index in islice(_serial_numbers, kernels):
         parameters = [f"{_TYPES[index // len(_TYPES) ** place % len(_TYPES)]} p{place}" for place in range(6)]
         signature = hsamd.KernelSignature(f"kernel{index}", parameters, max_flat_workgroup_size=256)
         specs.append(hsamd.KernelSpec(signature, hsamd.Resources(vgprs=2 + index % 97, sgprs=8 + index % 61), CLEAR))
-    return hsamd.emit(specs, GPU)
+    return hsamd.emit(specs, GPU, check=check)
 
 
 def as_assembly(code_object: bytes) -> str:
@@ -56,4 +58,6 @@ def jobs(scratch: Path) -> Iterator[Job]:
     yield Job("`emit`, one small kernel", emit_clear, peer, 50, rounds=21, calls=200)
     yield Job("`emit`, the same from a YAML file", lambda: hsamd.emit(spec), peer, rounds=21, calls=50)
     (source := scratch / "many.s").write_text(as_assembly(emit_many(LARGE)))
-    yield Job(f"`emit`, {LARGE} kernels", lambda: emit_many(LARGE), toolchain(source, scratch), 2, rounds=11)
+    peer = toolchain(source, scratch)
+    yield Job(f"`emit`, {LARGE} kernels", lambda: emit_many(LARGE), peer, rounds=11)
+    yield Job(f"`emit`, {LARGE} kernels, unchecked", lambda: emit_many(LARGE, check=False), peer, rounds=11)
