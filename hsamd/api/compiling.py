@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from hsamd.api import files
 from hsamd.api.graphs import compile_graph, is_graph
 from hsamd.codeobj.identify import BITCODE_MAGICS
+from hsamd.lowering.backends import SHADER_TARGETS, backend_for
 from hsamd.lowering.llvm import process
 from hsamd.lowering.llvm.parsing import Ir
 from hsamd.schemas.errors import InputError, NotSupportedError, TargetError, located
@@ -13,8 +14,6 @@ from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
     from hsamd.lowering.ir.module import IrModule
-
-_SHADER_TARGETS = ("spirv", "glsl", "hlsl", "metal")
 
 
 def compile(
@@ -35,7 +34,7 @@ def compile(
     A graph or an `IrModule` takes no libraries. Its target may also be `spirv`, or with one kernel `glsl`, `hlsl` or
     `metal`. `compile_graph` also gives a graph's launch plan.
     """
-    is_for_shaders = str(target).lower() in _SHADER_TARGETS
+    is_for_shaders = str(target).lower() in SHADER_TARGETS
     if not is_for_shaders:
         _ = Target.parse(target).gpu  # An unknown GPU is not the input's fault, so it is refused before that is named.
     if not isinstance(source, files.SOURCE_TYPES):
@@ -87,13 +86,12 @@ def _compile_module(
     module: "IrModule", target: str | Target, optimization: int, version: int | None, check: bool
 ) -> bytes:
     from hsamd.api.refusing import refuse_errors
-    from hsamd.lowering.backends import backend_for
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
     from hsamd.lowering.ir.module import IrModule
 
     if not isinstance(module, IrModule):
         raise InputError(f"expected LLVM IR or a TOSA graph, its path, or an IrModule; found {type(module).__name__}")
-    if str(target).lower() in _SHADER_TARGETS:
+    if str(target).lower() in SHADER_TARGETS:
         outputs = backend_for(target).translate(module)
         return _only_file(outputs, module.name, target, f"backend_for('{target}').translate(module)")
     compiled = AmdgpuBackend(target, optimization=optimization, code_object_version=version).compile(module)

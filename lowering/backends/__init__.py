@@ -3,19 +3,20 @@
 import re
 from typing import TYPE_CHECKING, Protocol
 
-from hsamd.lowering.ir.module import IrModule
 from hsamd.schemas.errors import TargetError
 from hsamd.schemas.target import Target
 
 if TYPE_CHECKING:
     from hsamd.lowering.backends.spirv import SerializationOptions
+    from hsamd.lowering.ir.module import IrModule
 
 SHADING_LANGUAGES = ("glsl", "hlsl", "metal")
+SHADER_TARGETS = ("spirv", *SHADING_LANGUAGES)
 _MAX_STEM_LENGTH = 200
 
 
 class Backend(Protocol):
-    def translate(self, module: IrModule) -> dict[str, bytes]:
+    def translate(self, module: "IrModule") -> dict[str, bytes]:
         """Files by name: one for the module if the format holds several shaders, else one for each shader.
 
         A malformed module raises `IrError`, and what the target cannot express `NotSupportedError`.
@@ -34,12 +35,12 @@ def backend_for(target: str | Target, options: "SerializationOptions | None" = N
 
         return ShadingBackend(name, options)
     if "gfx" not in name:
-        raise TargetError(f"unknown target '{target}'; expected spirv, glsl, hlsl, metal or an ID such as gfx942")
+        raise TargetError(f"unknown target '{target}'; expected {', '.join(SHADER_TARGETS)} or an ID such as gfx942")
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
 
     return AmdgpuBackend(target)
 
 
-def file_stem(module: IrModule) -> str:
+def file_stem(module: "IrModule") -> str:
     """A harmless name for the module's one file."""
     return re.sub(r"^[.-]|[^\w.-]", "_", str(module.name), flags=re.ASCII)[:_MAX_STEM_LENGTH] or "module"
