@@ -218,9 +218,16 @@ def test_options():
     assert (options.profile, options.strict_operation_spec_alignment, options.level) == (None, False, "8k")
     assert options.set_profile("MI").enable_strict_operation_spec_alignment().set_level("none") is options
     assert options.set_extensions(["fft"]) == ValidationOptions("pro_fp", True, "none", "fft") != ValidationOptions()
-    for wrong in ({"profile": "mt"}, {"level": "16k"}, {"extensions": "int64"}):
+    for wrong in ({"profile": "mt"}, {"level": "16k"}, {"extensions": "int64"}, {"profile": 3}):
         with pytest.raises(hsamd.InputError, match="choose from"):
             ValidationOptions(**wrong)
+
+
+def test_arguments_of_the_wrong_type():
+    with pytest.raises(hsamd.InputError, match="expected ValidationOptions, found str"):
+        hsamd.tosa_validate(MLP, "pro_fp")
+    with pytest.raises(hsamd.InputError, match="expected a path or bytes, found NoneType"):
+        hsamd.tosa_validate(None)
 
 
 def test_files_that_cannot_be_parsed_do_not_hide_the_others():

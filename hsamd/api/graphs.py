@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.api import files
 from hsamd.api.refusing import refuse_errors
+from hsamd.lowering.backends import SHADING_LANGUAGES, backend_for
 from hsamd.lowering.tosa.plan import LaunchPlan
 from hsamd.schemas.errors import InputError, OutputError, located
 from hsamd.schemas.target import Target
@@ -41,8 +42,6 @@ class CompiledGraph:
     @property
     def is_directory(self) -> bool:
         """Whether the target has a file for each kernel."""
-        from hsamd.lowering.backends import SHADING_LANGUAGES
-
         return self.plan.target in SHADING_LANGUAGES
 
     def named(self, name: str) -> "CompiledGraph":
@@ -55,6 +54,9 @@ class CompiledGraph:
 
     def save(self, output: "str | os.PathLike[str]", plan: "str | os.PathLike[str] | None" = None) -> None:
         """Write the code to a file or directory, and the plan as JSON: all of that, or nothing."""
+        for path in (output, "" if plan is None else plan):
+            if not isinstance(path, str | os.PathLike):
+                raise OutputError(f"expected a path, found {type(path).__name__}")
         saved = self.named(os.path.basename(output))
         contents = {
             os.path.join(output, name) if self.is_directory else output: code for name, code in saved.files.items()
@@ -106,7 +108,6 @@ def compile_graph(
     check: bool = True,
 ) -> CompiledGraph:
     """A TOSA graph for an AMDGPU target ID, `spirv`, `glsl`, `hlsl` or `metal`. The options are for AMDGPU."""
-    from hsamd.lowering.backends import SHADING_LANGUAGES, backend_for
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
     from hsamd.lowering.backends.shading import entry_point_name
 

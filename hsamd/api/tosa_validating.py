@@ -24,8 +24,12 @@ def tosa_validate(
 
     A file that cannot be opened raises `InputError`, unless `on_error` takes it.
     """
+    if not isinstance(options, ValidationOptions | None):
+        raise InputError(f"expected ValidationOptions, found {type(options).__name__}")
     findings = []
-    for source in [sources] if isinstance(sources, files.SOURCE_TYPES) else sources:
+    if isinstance(sources, files.SOURCE_TYPES) or not isinstance(sources, Iterable):
+        sources = [sources]
+    for source in sources:
         try:
             given = files.read(source, may_map=True)
         except InputError as error:

@@ -6,7 +6,7 @@ import subprocess
 from typing import NamedTuple
 
 from hsamd.lowering.backends.spirv.entry_points import write_module
-from hsamd.lowering.backends.spirv.options import Dialect, SerializationOptions
+from hsamd.lowering.backends.spirv.options import Dialect, SerializationOptions, or_defaults
 from hsamd.lowering.backends.spirv.spec import Capability
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.module import IrModule, Shader
@@ -69,7 +69,7 @@ class ShadingBackend:
     def __init__(self, language: str, options: SerializationOptions | None = None) -> None:
         if language not in _LANGUAGES:
             raise TargetError(f"'{language}' is no shading language; expected one of {', '.join(_LANGUAGES)}")
-        self.language, self.options = language, options or SerializationOptions()
+        self.language, self.options = language, or_defaults(options)
 
     def translate(self, module: IrModule) -> dict[str, bytes]:
         verify(module)

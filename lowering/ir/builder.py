@@ -1,15 +1,16 @@
 """Writing a function or shader, one operation after the other."""
 
-import os
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
+from os import PathLike
 from typing import Any, NoReturn, Self
 
 from hsamd.lowering.ir import counting, maths
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.expressions import Expr
-from hsamd.lowering.ir.locations import Location
+from hsamd.lowering.ir.arguments import require
+from hsamd.lowering.ir.expressions import Expr, require_value
+from hsamd.lowering.ir.locations import Location, caller
 from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
 from hsamd.lowering.ir.opcodes import COMPARISONS, Atomic, Id, Opcode
 from hsamd.lowering.ir.typing_rules import Mistyped, check_constant, type_at
@@ -18,14 +19,6 @@ from hsamd.schemas.errors import IrError
 Operand = Expr | float
 """A Python bool, int or float becomes a constant of the type that is wanted there."""
 Index = Expr | int | str
-_INTERNAL = (os.path.dirname(__file__), contextmanager.__code__.co_filename)
-
-
-def _caller() -> Location:
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_INTERNAL):
-        frame = frame.f_back
-    return Location(frame.f_code.co_filename, frame.f_lineno)
 
 
 def _method(opcode: Opcode) -> Callable[..., Expr]:
@@ -34,9 +27,10 @@ def _method(opcode: Opcode) -> Callable[..., Expr]:
 
 def _id(kind: Id) -> Callable[..., Expr]:
     def read(self: "Builder", dimension: int = 0) -> Expr:
+        require(dimension, Integral, f"{kind}: the dimension", "0, 1 or 2")
         if dimension not in range(3):
             self.fail(f"{kind}: the dimension is 0, 1 or 2, not {dimension}")
-        return self._value(Opcode.ID, t.U32, (), (kind, dimension))
+        return self._value(Opcode.ID, t.U32, (), (kind, int(dimension)))
 
     return read
 
@@ -48,16 +42,20 @@ class Builder:
     """
 
     def __init__(self, built: Function) -> None:
+        require(built, Function, "what a builder appends to", "a Function; start one with Builder.shader()")
         self.built = built
         self._region = built.body
         self._location: Location | None = None
 
     @classmethod
     def shader(cls, module: IrModule, name: str, workgroup_size: int | Sequence[int]) -> Self:
+        require(module, IrModule, "a shader's module", "an IrModule")
+        require(name, str, "a shader's name", "a string")
+        require(workgroup_size, int | Iterable, "a workgroup's size", "one to three ints")
         x, y, z, *more = (*([workgroup_size] if isinstance(workgroup_size, int) else workgroup_size), 1, 1, 1)
         if len(more) > 3:
-            raise IrError(f"{_caller()}: a workgroup has at most three dimensions")
-        module.shaders.append(Shader(name, _caller(), workgroup_size=(x, y, z)))
+            raise IrError(f"{caller()}: a workgroup has at most three dimensions")
+        module.shaders.append(Shader(name, caller(), workgroup_size=(x, y, z)))
         return cls(module.shaders[-1])
 
     @classmethod
@@ -70,21 +68,25 @@ class Builder:
         owner: "t.Struct | Shader | Builder | None" = None,
     ) -> Self:
         """A free function, a struct's method, or a function that only one shader may call."""
+        require(module, IrModule, "a function's module", "an IrModule")
+        require(name, str, "a function's name", "a string")
+        require(result, t.DataType | None, "a function's result", "a scalar, vector, array or struct")
         holder: Any = owner.built if isinstance(owner, Builder) else owner
-        function = Function(name, _caller(), result, holder)
+        require(holder, t.Struct | Shader | None, "a function's owner", "a struct or a shader")
+        function = Function(name, caller(), result, holder)
         (holder if isinstance(holder, Shader) else module).functions.append(function)
         return cls(function)
 
     @property
     def location(self) -> Location:
-        return self._location or _caller()
+        return self._location or caller()
 
     def fail(self, message: str) -> NoReturn:
         raise IrError(f"{self.location}: {message}")
 
     @contextmanager
     def at(self, location: Location) -> Iterator[None]:
-        if not isinstance(location, Location):
+        if not isinstance(location, Location) or not all(map(isinstance, location, (str | PathLike, int, int))):
             self.fail(f"at: expected a Location, found {location!r}")
         outer, self._location = self._location, location
         try:
@@ -125,6 +127,8 @@ class Builder:
     # Declarations
 
     def parameter(self, name: str, of: t.DataType | t.Buffer) -> Expr:
+        require(name, str, "a parameter's name", "a string")
+        require(of, t.Type, f"the type of parameter '{name}'", "a type, such as F32 or Buffer(F32)")
         self.built.parameters.append(Value(of, name))
         return Expr(self, self.built.parameters[-1])
 
@@ -132,14 +136,17 @@ class Builder:
         """Memory that a workgroup shares, with no defined contents at the start."""
         if not isinstance(self.built, Shader):
             self.fail("only a shader has workgroup memory; its own functions reach that with use()")
+        require(name, str, "a variable's name", "a string")
         self.built.workgroup_variables.append(Value(t.Variable(of, "workgroup"), name))
         return Expr(self, self.built.workgroup_variables[-1])
 
     def use(self, variable: Expr) -> Expr:
         """A workgroup variable of the shader that owns this function, for use in here."""
+        require_value(variable, "use: the variable")
         return Expr(self, variable.value)
 
     def variable(self, of: t.DataType, initial: Operand | None = None, *, name: str | None = None) -> Expr:
+        require(name, str | None, "a variable's name", "a string")
         variable = self._value(Opcode.VARIABLE, t.Variable(of, "private"))
         variable.value.name = name
         if initial is not None:
@@ -152,7 +159,8 @@ class Builder:
         """For a vector, the number in every element."""
         if isinstance(of, t.Vector):
             return Expr(self, self._as(self.constant(number, of.element), of))
-        plain: Any = number.item() if hasattr(number, "item") else number  # A NumPy scalar.
+        given: Any = number
+        plain = given.item() if getattr(given, "shape", None) in ((), (1,)) else given  # A NumPy scalar.
         try:
             if type(plain) is int and isinstance(of, t.Scalar) and of.kind == "float":
                 plain = float(plain)
@@ -165,6 +173,7 @@ class Builder:
 
     def apply(self, opcode: Opcode, *operands: Operand) -> Expr:
         """Any arithmetic, comparison or mathematical function."""
+        require(opcode, Opcode, "apply: the opcode", "an Opcode")
         shared = self._shared_type(opcode, operands)
         result = t.with_scalar(shared, t.BOOL) if opcode in COMPARISONS else shared
         return self._value(opcode, result, [self._as(operand, shared) for operand in operands])
@@ -180,27 +189,32 @@ class Builder:
 
     def select(self, condition: Expr, if_true: Operand, if_false: Operand) -> Expr:
         shared = self._shared_type("select", (if_true, if_false))
-        if isinstance(shared, t.Scalar):
+        if isinstance(shared, t.Scalar) and isinstance(condition, Expr):
             shared = t.with_scalar(condition.type, shared)
         return self._value(
             Opcode.SELECT, shared, [self._as(condition, t.BOOL), self._as(if_true, shared), self._as(if_false, shared)]
         )
 
     def cast(self, opcode: Opcode, value: Expr, scalar: t.Scalar) -> Expr:
+        require(scalar, t.Scalar | t.Vector, f"{opcode}: the new type", "a scalar type, such as F32")
         result = t.with_scalar(value.type, scalar.element if isinstance(scalar, t.Vector) else scalar)
         return Expr(self, value.value) if result == value.type else self._value(opcode, result, [value.value])
 
     def construct(self, of: t.Vector | t.Array | t.Struct, *members: Operand) -> Expr:
+        require(of, t.Vector | t.Array | t.Struct, "construct: the type", "a vector, array or struct")
         wanted = t.members_of(of)
         if len(members) != len(wanted):
             self.fail(f"construct: {of} has {len(wanted)} members, not {len(members)}")
         return self._value(Opcode.CONSTRUCT, of, list(map(self._as, members, wanted)))
 
     def extract(self, whole: Expr, *path: Index) -> Expr:
+        require_value(whole, "extract: the whole")
         for step in path:
+            require(step, Expr | Integral | str, "extract: a member", "picked by an int or a field's name")
             index = self._field(whole.type, step) if isinstance(step, str) else step
             if isinstance(index, Expr):
                 self.fail("extract: a value's member is picked by a Python int; for a computed index, use a variable")
+            index = int(index)
             member = t.member_of(whole.type, index) or self.fail(f"extract: {whole.type} has no member at {index}")
             whole = self._value(Opcode.EXTRACT, member, [whole.value], index)
         return whole
@@ -214,6 +228,7 @@ class Builder:
     def call(self, callee: "Function | Builder", *arguments: Operand) -> Any:
         """Gives an `Expr`, or None for a function without a result."""
         function = callee.built if isinstance(callee, Builder) else callee
+        require(function, Function, "call: the callee", "a Function or its Builder")
         if len(arguments) != len(function.parameters):
             self.fail(f"call: '{function.name}' takes {len(function.parameters)} arguments, not {len(arguments)}")
         values = [
@@ -227,6 +242,8 @@ class Builder:
     # Memory
 
     def _place(self, opcode: Opcode, memory: Expr, path: Sequence[Index]) -> tuple[list[Value], t.DataType]:
+        require_value(memory, f"{opcode}: the memory")
+        require(path, tuple | list, f"{opcode}: the path", "a tuple of indexes")
         indexes: list[Value] = []
         try:
             for step in path:
@@ -246,6 +263,7 @@ class Builder:
 
     def atomic(self, kind: Atomic | str, memory: Expr, path: Index | tuple[Index, ...], *values: Operand) -> Expr:
         """The old value. `compare_exchange` takes the expected value and the new one."""
+        require(kind, str, "atomic: the kind", "an Atomic or its name")
         if kind not in list(Atomic) or len(values) != 1 + (kind == Atomic.COMPARE_EXCHANGE):
             self.fail(f"atomic: expected one of {', '.join(Atomic)} with its values, found '{kind}' with {len(values)}")
         place, reached = self._place(Opcode.ATOMIC, memory, path if isinstance(path, tuple) else (path,))
@@ -290,13 +308,17 @@ class Builder:
         with self._inside(self._two_regions(Opcode.LOOP)[0]):
             yield
 
-    @contextmanager
-    def for_range(self, start: Operand, stop: Operand | None = None, step: Operand = 1) -> Iterator[Expr]:
+    def for_range(self, start: Operand, stop: Operand | None = None, step: Operand = 1) -> counting.CountedLoop:
         """As Python's `range`. If all are Python ints it counts in u32, or in i32 if one is negative."""
         start, stop = (0, start) if stop is None else (start, stop)
+        return counting.CountedLoop(self, self._counted(start, stop, step))
+
+    @contextmanager
+    def _counted(self, start: Operand, stop: Operand, step: Operand) -> Iterator[Expr]:
+        of = counting.counter_type(self, start, stop, step)
         if not isinstance(step, Expr) and step == 0:
             self.fail("for_range: the step is 0")
-        counter = self.variable(counting.counter_type(self, start, stop, step), start)
+        counter = self.variable(of, start)
         body, stepping = self._two_regions(Opcode.LOOP)
         with self._inside(stepping):
             counter.store(counting.advanced(self, counter.load(), stop, step))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir.arguments import require
 from hsamd.lowering.ir.module import Value
 from hsamd.lowering.ir.opcodes import Opcode
 
@@ -20,6 +21,10 @@ def _binary(opcode: Opcode, *, swapped: bool = False) -> "Callable[[Expr, Expr |
 
 def _unary(opcode: Opcode) -> "Callable[[Expr], Expr]":
     return lambda self: self.builder.apply(opcode, self)
+
+
+def _refused(advice: str) -> Callable[..., NoReturn]:
+    return lambda self, *_: self.builder.fail(advice)
 
 
 class Expr:
@@ -55,14 +60,19 @@ class Expr:
     __eq__, __ne__ = _binary(Opcode.EQ), _binary(Opcode.NE)  # type: ignore[assignment]
     __neg__, __abs__, __invert__ = _unary(Opcode.NEG), _unary(Opcode.ABS), _unary(Opcode.NOT)
     __hash__ = object.__hash__
+    __array_ufunc__ = None
+    """So that a NumPy scalar on the left leaves the operator to us."""
 
-    def __bool__(self) -> NoReturn:
-        self.builder.fail(
-            "a value is not known until the shader runs; use if_(), select(), & or | in place of Python's own"
-        )
-
-    def __iter__(self) -> NoReturn:
-        self.builder.fail("a value cannot be iterated over in Python; use for_range()")
+    __bool__ = _refused(
+        "a value is not known until the shader runs; use if_(), select(), & or | in place of Python's own"
+    )
+    __index__ = __float__ = __round__ = _refused(
+        "a value is not known until the shader runs; use to(), for_range() and the builder's own functions"
+    )
+    __iter__ = _refused("a value cannot be iterated over in Python; use for_range()")
+    __len__ = _refused("a value has no len(); pass a buffer's length as a parameter")
+    __floordiv__ = __rfloordiv__ = _refused("there is no //; on integers, / truncates")
+    __pow__ = __rpow__ = _refused("there is no **; use the builder's pow(), or multiply")
 
     def __getitem__(self, path: "Expr | int | str | tuple[Expr | int | str, ...]") -> "Expr":
         steps = path if isinstance(path, tuple) else (path,)
@@ -86,3 +96,7 @@ class Expr:
 
     def bitcast(self, scalar: t.Scalar) -> "Expr":
         return self.builder.cast(Opcode.BITCAST, self, scalar)
+
+
+def require_value(given: object, what: str) -> None:
+    require(given, Expr, what, "a value from the builder, such as a parameter() or a constant()")

@@ -5,7 +5,7 @@ from math import factorial, pi, sqrt
 from typing import TYPE_CHECKING
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.expressions import Expr, require_value
 from hsamd.schemas.errors import NotSupportedError
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ _ERFC_SCALE, _ERFC_FIT = 0.3275911, (0.254829592, -0.284496736, 1.421413741, -1.
 
 
 def _in_f32(b: "Builder", name: str, x: Expr) -> tuple[Expr, t.Scalar]:
+    require_value(x, f"{name}: the operand")
     scalar = t.scalar_of(x.type)
     if scalar is None or scalar.kind != "float":
         b.fail(f"{name}: takes float operands, not {x.type}")

@@ -1,9 +1,10 @@
 """Modules, functions, regions, operations and values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hsamd.lowering.ir.arguments import require
 from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.ir.opcodes import TERMINATORS, Atomic, Opcode
 from hsamd.lowering.ir.types import DataType, Struct, Type
@@ -106,7 +107,9 @@ class IrModule(Walkable):
         return [*self.functions, *(function for shader in self.shaders for function in shader.functions)]
 
     def add_struct(self, name: str, fields: Mapping[str, DataType] | Sequence[tuple[str, DataType]]) -> Struct:
-        self.structs.append(Struct(name, tuple(dict(fields).items())))
+        require(fields, Iterable, "a struct's fields", "a dict of names and types")
+        pairs = fields.items() if isinstance(fields, Mapping) else fields
+        self.structs.append(Struct(name, tuple(tuple(pair) if isinstance(pair, list) else pair for pair in pairs)))
         return self.structs[-1]
 
     def nested(self) -> Sequence[Walkable]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from hsamd.lowering.ir.arguments import mismatch, require
 from hsamd.schemas.document import round_up
 from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import IrError
@@ -21,6 +22,8 @@ class Scalar:
     bits: int
 
     def __post_init__(self) -> None:
+        require(self.kind, str, "a scalar's kind", "a string")
+        require(self.bits, int, "a scalar's width", "an int")
         if self.bits not in _WIDTHS.get(self.kind, ()):
             raise IrError(f"there is no {self.kind} of {self.bits} bits")
 
@@ -52,6 +55,7 @@ class Vector:
     count: int
 
     def __post_init__(self) -> None:
+        require(self.count, int, "a vector's count", "an int")
         if not isinstance(self.element, Scalar) or self.count not in (2, 3, 4):
             raise IrError(f"a vector has 2 to 4 scalars, not {self.count} of {self.element}")
 
@@ -95,10 +99,19 @@ class Struct:
     fields: tuple[tuple[str, "DataType"], ...]
 
     def __post_init__(self) -> None:
+        require(self.name, str, "a struct's name", "a string")
+        require(self.fields, tuple, "a struct's fields", "pairs of name and type")
         if not self.fields:
             raise IrError(f"struct '{self.name}' has no fields")
-        for name, field_type in self.fields:
+        for field in self.fields:
+            if not (isinstance(field, tuple) and len(field) == 2 and isinstance(field[0], str)):
+                raise mismatch(field, f"a field of struct '{self.name}'", "a name and a type")
+            name, field_type = field
             _require_data(field_type, f"field '{name}' of struct '{self.name}'")
+        if len(dict(self.fields)) < len(self.fields):
+            raise mismatch(
+                [name for name, _ in self.fields], f"the fields of struct '{self.name}'", "of different names"
+            )
 
     def __str__(self) -> str:
         return self.name
@@ -133,6 +146,8 @@ class Buffer:
 
     def __post_init__(self) -> None:
         _require_data(self.element, "a buffer's element")
+        require(self.access, str, "a buffer's access", "read_only, write_only or read_write")
+        require(self.restrict, bool, "a buffer's restrict", "True or False")
         if self.access not in (Access.READ_ONLY, Access.WRITE_ONLY, Access.READ_WRITE):
             raise IrError(f"a buffer is read_only, write_only or read_write, not '{self.access}'")
         object.__setattr__(self, "access", Access(self.access))
@@ -150,6 +165,7 @@ class Variable:
 
     def __post_init__(self) -> None:
         _require_data(self.element, "a variable")
+        require(self.space, str, "a variable's space", "private or workgroup")
 
     def __str__(self) -> str:
         return f"{self.space}<{self.element}>"
@@ -159,8 +175,7 @@ Type = DataType | Buffer | Variable
 
 
 def _require_data(candidate: object, what: str) -> None:
-    if not isinstance(candidate, DataType):
-        raise IrError(f"{what} must be a scalar, vector, array or struct, not {candidate}")
+    require(candidate, DataType, what, "a scalar, vector, array or struct")
 
 
 def scalar_of(of: Type) -> Scalar | None:

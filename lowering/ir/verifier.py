@@ -7,6 +7,7 @@ from math import prod
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
+from hsamd.lowering.ir.arguments import require
 from hsamd.lowering.ir.locations import Diagnostic, Location
 from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
 from hsamd.lowering.ir.opcodes import TERMINATORS, Opcode
@@ -20,6 +21,11 @@ MAX_NESTING = 100
 
 def verify(module: IrModule) -> None:
     """Raise `IrError` for the first fault. It has them all in `diagnostics`."""
+    require(module, IrModule, "the module", "an IrModule")
+    for members, kind in ((module.structs, t.Struct), (module.functions, Function), (module.shaders, Shader)):
+        require(members, list | tuple, f"a module's {kind.__name__.lower()}s", "a list")
+        for member in members:
+            require(member, kind, f"each of a module's {kind.__name__.lower()}s", f"a {kind.__name__}")
     found = _Verifier(module).run()
     if found:
         error = IrError(str(found[0]) + and_more(len(found) - 1))

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from types import UnionType
 from typing import Any
 
+from hsamd.lowering.ir.arguments import mismatch, require
 from hsamd.lowering.ir.locations import Diagnostic
 
 
@@ -41,7 +43,7 @@ class WalkResult:
             return outcome
         if outcome is False or isinstance(outcome, Diagnostic | Exception):
             return _INTERRUPT
-        raise TypeError(f"a walk's callback returns a WalkResult or nothing, not {outcome!r}")
+        raise mismatch(outcome, "what a walk's callback returns", "a WalkResult or nothing")
 
     def was_interrupted(self) -> bool:
         return self._action == "interrupt"
@@ -75,6 +77,12 @@ class Walkable:
 
         The result is an interrupt if a callback's was, and else an advance.
         """
+        if not callable(callback):
+            raise mismatch(callback, "a walk's callback", "a function")
+        if not isinstance(order, WalkOrder) and str(order) not in ("pre", "post"):
+            raise mismatch(order, "a walk's order", "WalkOrder.PRE or WalkOrder.POST")
+        for one in kind if isinstance(kind, tuple) else (kind,):
+            require(one, type | UnionType | None, "a walk's kind", "a class, such as Function")
         before = WalkOrder(order) is WalkOrder.PRE
 
         def visit(element: Walkable) -> WalkResult:
@@ -83,14 +91,16 @@ class Walkable:
 
         stack: list[tuple[Walkable | None, Iterator[Walkable]]] = [(None, iter([self]))]
         while stack:
-            element = next(stack[-1][1], None)
-            if element is None:
-                finished = stack.pop()[0]
-                result = visit(finished) if finished and not before else _ADVANCE
-            else:
+            for element in stack[-1][1]:
                 result = visit(element) if before else _ADVANCE
-                if not result.was_skipped():
-                    stack.append((element, iter(tuple(element.nested()))))
-            if result.was_interrupted():
-                return _INTERRUPT
+                if result.was_interrupted():
+                    return _INTERRUPT
+                nested = element.nested()
+                if (nested or not before) and not result.was_skipped():
+                    stack.append((element, iter(tuple(nested))))
+                    break
+            else:
+                finished = stack.pop()[0]
+                if finished and not before and visit(finished).was_interrupted():
+                    return _INTERRUPT
         return _ADVANCE

@@ -60,7 +60,9 @@ class ValidationOptions:
 
 
 def _chosen(what: str, names: Names, known: tuple[str, ...]) -> tuple[str, ...]:
-    given = {_known(what, name, known) for name in (names.split(",") if isinstance(names, str) else names or ())}
+    if isinstance(names, str) or not isinstance(names, Iterable | None):
+        names = str(names).split(",")
+    given = {_known(what, name, known) for name in names or ()}
     return tuple(name for name in known if name in given)
 
 

@@ -29,7 +29,8 @@ class AmdgpuBackend:
         _ = Target.parse(self.target).gpu  # An unknown GPU is refused before there is a module to blame.
 
     def translate(self, module: IrModule) -> dict[str, bytes]:
-        return {f"{file_stem(module)}.co": self.compile(module)}
+        code = self.compile(module)
+        return {f"{file_stem(module)}.co": code}
 
     def compile(self, module: IrModule) -> bytes:
         target, signatures = Target.parse(self.target), signatures_of(module)

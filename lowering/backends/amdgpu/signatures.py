@@ -4,6 +4,7 @@ from hsamd.lowering.c_types import OPENCL_TYPES, pointer_extent
 from hsamd.lowering.hidden_arguments import USUAL, HiddenArguments
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import actual_access, callees_first
+from hsamd.lowering.ir.arguments import require
 from hsamd.lowering.ir.module import IrModule, Operation, Shader, Value
 from hsamd.lowering.ir.opcodes import Id, Opcode
 from hsamd.lowering.ir.verifier import verify
@@ -24,6 +25,7 @@ def signatures_of(module: IrModule) -> SignatureSet:
 
 def signature_of(shader: Shader) -> KernelSignature:
     """The signature of a verified shader. It has hidden arguments only if the code asks for `workgroup_count`."""
+    require(shader, Shader, "the shader", "one of a module's shaders")
     accesses = actual_access([shader])
     needs_counts = any(function.body.walk(_is_no_count).was_interrupted() for function in callees_first([shader]))
     return KernelSignature(

@@ -3,7 +3,7 @@
 from hsamd.lowering.backends import file_stem
 from hsamd.lowering.backends.spirv.entry_points import write_module
 from hsamd.lowering.backends.spirv.interface import ShaderInterface, interface_of
-from hsamd.lowering.backends.spirv.options import VULKAN, SerializationOptions
+from hsamd.lowering.backends.spirv.options import VULKAN, SerializationOptions, or_defaults
 from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.verifier import verify
 from hsamd.schemas.errors import NotSupportedError
@@ -16,12 +16,13 @@ def serialize_spirv(module: IrModule, options: SerializationOptions | None = Non
     verify(module)
     if not module.shaders:
         raise NotSupportedError(f"module '{module.name}' has no shader, and Vulkan needs an entry point")
-    return write_module(module.shaders, options or SerializationOptions(), VULKAN).binary
+    return write_module(module.shaders, or_defaults(options), VULKAN).binary
 
 
 class SpirvBackend:
     def __init__(self, options: SerializationOptions | None = None) -> None:
-        self.options = options
+        self.options = or_defaults(options)
 
     def translate(self, module: IrModule) -> dict[str, bytes]:
-        return {f"{file_stem(module)}.spv": serialize_spirv(module, self.options)}
+        binary = serialize_spirv(module, self.options)
+        return {f"{file_stem(module)}.spv": binary}

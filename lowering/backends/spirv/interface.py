@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir.arguments import require
 from hsamd.lowering.ir.module import Shader
 from hsamd.schemas.document import round_up
 
@@ -37,6 +38,7 @@ class ShaderInterface:
 
 def interface_of(shader: Shader) -> ShaderInterface:
     """The n-th buffer parameter is binding n. The others are push constants, laid out as a struct's fields."""
+    require(shader, Shader, "the shader", "one of a module's shaders")
     buffers: list[BufferBinding] = []
     constants: list[PushConstant] = []
     end = 0

@@ -1,7 +1,9 @@
 """What a caller may choose about a SPIR-V module, and what its consumer dictates."""
 
 from dataclasses import dataclass
+from os import PathLike
 
+from hsamd.lowering.ir.arguments import require
 from hsamd.lowering.ir.types import Scalar
 
 
@@ -15,6 +17,16 @@ class SerializationOptions:
     """Also store the module in a new file: the prefix, six unique characters and `.spv`."""
     validation_file_prefix: str = ""
     """It may start with a directory, which must exist."""
+
+    def __post_init__(self) -> None:
+        for flag in ("emit_symbol_name", "emit_debug_info", "save_module_for_validation"):
+            require(getattr(self, flag), int, flag, "True or False")
+        require(self.validation_file_prefix, str | PathLike, "validation_file_prefix", "a string")
+
+
+def or_defaults(options: SerializationOptions | None) -> SerializationOptions:
+    require(options, SerializationOptions | None, "the options", "SerializationOptions")
+    return options or SerializationOptions()
 
 
 @dataclass(frozen=True)
