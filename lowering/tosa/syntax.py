@@ -27,6 +27,7 @@ SYMBOL = token(rf"@(?:[\w$.-]+|{QUOTED})(?:::@(?:[\w$.-]+|{QUOTED}))*")
 _NUMBER = token(r"(?a:(?:- *)?(?:0x[\da-fA-F]{1,32}\b|\d{1,400}(?:\.\d*(?:[eE][-+]?\d+)?)?))")
 _NAMED = token(r"[!#][\w$.-]+")
 _DENSE = token(r"dense(?:_resource)?\s*<")
+_PLAIN_LOCATION = token(rf'loc\((?:[^()"]++|{QUOTED})*+\)')
 _DIMENSION = token(r"(?:[0-9]{1,19}|\?|\*)\s*x")
 # What `Reader.remembered` looks up: text that is short, and whose meaning does not depend on what follows it.
 _PLAIN_TYPE = token(r"tensor<[\w?*]+>|!tosa\.shape<\d+>")
@@ -137,7 +138,7 @@ class Reader:
         self.fail(f"this '{self.text[start : start + 1]}' is never closed")
 
     def skip_location(self) -> None:
-        if self.at("loc") and self.keyword("loc"):
+        if self.at("loc") and not self.take(_PLAIN_LOCATION) and self.keyword("loc"):
             self.bracketed()
 
     # Types
@@ -234,6 +235,8 @@ class Reader:
     def _attribute(self) -> Any:
         if opening := self.take(_DENSE):
             return self._dense(opening.startswith("dense_resource"))
+        if location := self.take(_PLAIN_LOCATION):
+            return location
         if (number := self.take(_NUMBER)) is not None:
             return self._number(number, self.type() if self.accept(":") else None)
         if self.accept("["):

@@ -47,11 +47,6 @@ def _foreign_elements(subject: Subject) -> Complaints:
             yield f"{element} is not a TOSA type; no profile or extension has it"
 
 
-def _row(subject: Subject) -> tuple[str, ...]:
-    """The table does not tell `ui8` from `i8`."""
-    return tuple(str(subject.element(name)).lstrip("su") for name in subject.operator.typed)
-
-
 def _described(subject: Subject, row: tuple[str, ...]) -> str:
     if len(set(row)) == 1:
         return row[0]
@@ -59,7 +54,7 @@ def _described(subject: Subject, row: tuple[str, ...]) -> str:
 
 
 def _combination(subject: Subject) -> Complaints:
-    rows, row = subject.operator.rows, _row(subject)
+    rows, row = subject.operator.rows, subject.row
     if rows.get(row) == ("draft",):
         yield f"with {_described(subject, row)} is from the draft of TOSA 1.1; no profile or extension of 1.0 has it"
     elif rows and row not in rows:
@@ -75,7 +70,7 @@ def availability(subject: Subject) -> Complaints:
     options, operator = subject.options, subject.operator
     if options.profile is None and not options.extensions:
         return
-    row = _row(subject)
+    row = subject.row
     if missing := _missing(operator.rows.get(row, operator.needs), options):
         yield f"{_described(subject, row) if row else 'the operator'} needs {_spelt(missing)}"
     if subject.op.name == "tosa.rescale":

@@ -20,6 +20,8 @@ class Subject:
         self.operator = operator(op.name)
         self.values = self.operator.values(op)
         self._named = {field.name: value for field, value in reversed(self.values)}
+        self.row = tuple([str(self.element(name)).lstrip("su") for name in self.operator.typed])
+        """Its element types as the table lists them, which does not tell `ui8` from `i8`."""
 
     def shape(self, name: str) -> Shape | None:
         return shape_of(self._named[name])
