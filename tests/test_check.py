@@ -270,6 +270,17 @@ def test_checking_nothing_is_no_pass(options):
     assert cli("check", saved("k.co", built()), *options, status=2).err
 
 
+def test_a_kernel_without_instructions_may_end_the_code():
+    kernels = "define amdgpu_kernel void @a() { ret void }\ndefine amdgpu_kernel void @b() { unreachable }"
+    linked = judges.lld(judges.llc(kernels, "gfx906"))
+    text, (last,) = (
+        elf(linked).get_section_by_name(".text"),
+        elf(linked).get_section_by_name(".symtab").get_symbol_by_name("b"),
+    )
+    assert last["st_value"] == text["sh_addr"] + text["sh_size"]
+    assert hsamd.check(linked) == []
+
+
 def test_a_terminal_groups_repeats():
     screen = on_a_terminal("check", *[saved("k.co", built("[1, 2]", "[1, 0]"))] * 50)
     assert screen.count("\n  k.co") == 3

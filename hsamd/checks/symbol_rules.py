@@ -1,5 +1,7 @@
 """Rules on the ELF symbol that leads from a kernel's metadata to its descriptor and its code."""
 
+from functools import cached_property
+
 from hsamd.checks.rules import Fault, declare
 from hsamd.codeobj import records as r
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
@@ -46,9 +48,17 @@ class KernelSymbols:
                 if entry in section:
                     break
             else:
-                message = f"the code starts at {entry:#x}, outside every executable section; put its label in .text"
-                faults.append(Fault(ENTRY_POINT, (), message))
+                if entry not in self._empty_functions:
+                    message = f"the code starts at {entry:#x}, outside every executable section; put its label in .text"
+                    faults.append(Fault(ENTRY_POINT, (), message))
         return stored.descriptor
+
+    @cached_property
+    def _empty_functions(self) -> set[int]:
+        """Those at the very end of the code. rocPRIM's kernels for other GPUs compile to nothing, and never run."""
+        ends = {code.stop for code in self.code if code}
+        symbols = (symbol for table in self.elf.sections_of_type(r.SHT_SYMTAB) for symbol in self.elf.symbols(table))
+        return {symbol.value for symbol in symbols if symbol.type == r.STT_FUNC and not symbol.size} & ends
 
     def _not_found(self, name: str) -> str:
         self.hints_left -= 1
