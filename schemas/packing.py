@@ -25,7 +25,6 @@ _OPTIONS = {"strict_map_key": False, "unicode_errors": "surrogateescape"}
 _MAP_TAGS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _ARRAY_TAGS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
 _DECODING_ERRORS = (msgpack.UnpackException, ValueError, TypeError, IndexError)
-_AFTER_ARGUMENTS, _FARTHEST_GUESS = msgpack.packb(".group_segment_fixed_size"), 4096
 _FLOAT32_RANGE = (1.1754943508222875e-38, 3.4028234663852886e38)
 
 
@@ -52,16 +51,6 @@ class _ArgumentLists(dict[bytes, Any]):
         self.size += len(packed)
         value = self[packed] = msgpack.unpackb(packed, object_pairs_hook=_shared_map, list_hook=SharedList, **_OPTIONS)
         return value
-
-    def take(self, unpacker: Any, packed: bytes) -> bytes:
-        """The bytes of the next value. Looking for the key that LLVM puts after it is faster than parsing it."""
-        start = unpacker.tell()
-        guess = packed[start : max(packed.find(_AFTER_ARGUMENTS, start, start + _FARTHEST_GUESS), start)]
-        if guess in self:
-            unpacker.read_bytes(len(guess))
-            return guess
-        unpacker.skip()
-        return packed[start : unpacker.tell()]
 
 
 _argument_lists = _ArgumentLists()
@@ -113,11 +102,11 @@ def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
             remaining -= 1
             key = unpack()
             if key == ".args":
-                # No value is a prefix of another, so this spots a repeat without parsing or hashing it.
-                if packed.startswith(previous, tell()):
-                    unpacker.read_bytes(len(previous))
-                else:
-                    previous = _argument_lists.take(unpacker, packed)
+                start = tell()
+                unpacker.skip()
+                # No value is a prefix of another, so this spots a repeat without copying or hashing it.
+                if not packed.startswith(previous, start):
+                    previous = packed[start : tell()]
                     arguments = _argument_lists[previous]
                 kernel[key] = arguments
                 break
