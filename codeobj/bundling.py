@@ -12,7 +12,7 @@ from hsamd.schemas.gpus import GPUS
 _HOST_ID = "host-x86_64-unknown-linux-gnu-"
 _ALIGNMENT = 4096
 """Payloads start on a page, and HIP looks for the table in the first."""
-_ZSTD_LEVEL, _MAX_WINDOW_LOG = 9, 27
+_ZSTD_LEVEL, _MAX_WINDOW_LOG = 3, 27
 
 
 def write_bundle(objects: Sequence[tuple[str, AmdgpuElf]], *, compress: bool) -> bytes:
@@ -53,9 +53,13 @@ def _require_distinct_targets(objects: Sequence[tuple[str, AmdgpuElf]]) -> None:
 
 def _compressed(plain: bytes) -> bytes:
     from hashlib import md5
+    from threading import Thread
 
     import zstandard
 
+    checksum = md5(usedforsecurity=False)
+    hashing = Thread(target=checksum.update, args=(plain,))
+    hashing.start()
     # One target's code is much like the next's, so the window spans as many of them as it can.
     window_log = min(len(plain).bit_length(), _MAX_WINDOW_LOG)
     parameters = zstandard.ZstdCompressionParameters.from_level(_ZSTD_LEVEL, window_log=window_log, enable_ldm=True)
@@ -63,5 +67,5 @@ def _compressed(plain: bytes) -> bytes:
     version = 2 if len(plain) < 1 << 31 else 3  # LLVM 19 cannot read version 3.
     prefix = compressed_bundle.PREFIX.pack(compressed_bundle.MAGIC, version, compressed_bundle.ZSTD)
     sizes = compressed_bundle.SIZES[version]
-    digest = md5(plain, usedforsecurity=False).digest()
-    return prefix + sizes.pack(len(prefix) + sizes.size + len(stream), len(plain), digest) + stream
+    hashing.join()
+    return prefix + sizes.pack(len(prefix) + sizes.size + len(stream), len(plain), checksum.digest()) + stream

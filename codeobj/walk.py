@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from hsamd.codeobj import records
 from hsamd.codeobj.amdgpu_elf import is_amdgpu_elf
@@ -14,6 +14,7 @@ from hsamd.codeobj.identify import BITCODE_MAGICS, SPIRV_MAGIC, describe
 from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.target import Target
 
+_C = TypeVar("_C", bound=Container)
 MAX_DEPTH = 16
 _STEP, _FALSE_START = 8 << 10, 4 << 20
 """What a look at one member or magic, and a header that leads nowhere, count for in a file's `Allowance`."""
@@ -192,8 +193,7 @@ class Walker:
     def _embeddable_at(self, data: memoryview) -> Embeddable | None:
         """The container that `data` starts with, paid for before even measuring unpacks it."""
         self.reading.spend(_STEP)
-        head = bytes(data[:HEAD_SIZE])
-        container = next((container for container in _embeddable() if _starts(container, head)), None)
+        container = _first_to_recognise(bytes(data[:HEAD_SIZE]), _embeddable())
         if unpacked_size := getattr(container, "unpacked_size", None):
             self.unpacking.spend(unpacked_size(data))
         return container
@@ -234,12 +234,16 @@ def _kind_of_code(head: bytes) -> str | None:
 
 
 def _container_for(head: bytes) -> Container | None:
-    return next((container for container in formats() if _starts(container, head)), None)
+    return _first_to_recognise(head, formats())
 
 
-def _starts(container: Container, head: bytes) -> bool:
-    """A file that ends within the magic counts, so that it is reported as cut. Two bytes could be anything."""
-    return container.recognises(head) or (len(head) > 2 and container.MAGIC.startswith(head))
+def _first_to_recognise(head: bytes, containers: list[_C]) -> _C | None:
+    """A file that ends within a magic counts, so that it is reported as cut. Two bytes could be anything."""
+    may_be_cut = 2 < len(head) < HEAD_SIZE
+    for container in containers:
+        if container.recognises(head) or (may_be_cut and container.MAGIC.startswith(head)):
+            return container
+    return None
 
 
 @cache

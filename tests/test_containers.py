@@ -2,14 +2,17 @@ import csv
 import json
 import os
 import pty
+import random
 import struct
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 import hsamd
+from hsamd.api import files
 from tests.support import judges
 from tests.support.containers import TARGETS, compressed, hip, kpack, split_library, with_section, zipped
 from tests.support.fixtures import cli, compiled, saved
@@ -90,6 +93,15 @@ def test_libraries_inside_a_wheel_inside_a_directory():
     assert not result.err
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_every_way_to_pack_a_zip(method):
+    contents = compiled() + random.Random(0).randbytes(1_200_000) + bytes(9 << 20)
+    archive = zipped({"k.co": contents, "short": "x"}, method)
+    assert hsamd.load(archive).to_bytes() == contents
+    with pytest.raises(hsamd.InputError, match="damaged"):
+        hsamd.load(archive[:999_000] + bytes(8) + archive[999_008:])
+
+
 def test_code_in_the_midst_of_data_and_magic_that_is_only_a_string():
     strings = b"__CLANG_OFFLOAD_BUNDLE__\0__CLANG_OFFLOAD_BUNDLE__hip-\0CCOB\0\x7fELF\2\1\0\x10\xff\x10\xad" + b"x" * 77
     host = with_section(".rodata", strings + compiled() + b"abc" + plain() + strings + compressed(plain(), 3, "zstd"))
@@ -129,6 +141,14 @@ def test_uris_and_standard_input():
     assert hsamd.dump(f"{uri}#offset=0x7&size={len(compiled())}") == expected
     assert cli("dump", "-", input=compiled()).out == expected
     assert "cut short" in cli("dump", f"{uri}#offset=7&size=999999", status=2).err
+
+
+def test_wildcards_are_expanded_where_the_shell_does_not(monkeypatch):
+    names = [saved(f"build [1]/{name}.co", compiled()) for name in "ab"]
+    monkeypatch.setattr(files, "_EXPANDS_WILDCARDS", True)
+    assert [code_object.source for code_object in hsamd.scan("build [1]/*.co")] == names
+    with pytest.raises(hsamd.InputError, match=r"\*\.hsaco: no such file"):
+        held("*.hsaco")
 
 
 def test_the_target_filter_follows_stated_features():

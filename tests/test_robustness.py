@@ -6,6 +6,7 @@ import pickle
 import random
 import re
 from functools import cache
+from zipfile import ZIP_BZIP2, ZIP_LZMA
 
 import pytest
 
@@ -118,6 +119,8 @@ SUBJECTS = {
     "bundle": (lambda: hip("--cuda-device-only")[:300] + bytes(3796) + compiled(), damaged_bytes, READING),
     "compressed bundles": (compressed_bundles, damaged_bytes, READING),
     "zip": (lambda: zipped({"a/k.co": compiled(), "b": "text"}), damaged_bytes, READING),
+    "bzip2 zip": (lambda: zipped({"k.co": compiled()}, ZIP_BZIP2), damaged_bytes, READING),
+    "LZMA zip": (lambda: zipped({"k.co": compiled()}, ZIP_LZMA), damaged_bytes, READING),
     "static library": (static_library, damaged_bytes, READING),
     "kpack": (lambda: kpack({"x#0": {"gfx906": compiled()}, "x#1": {"gfx906": b"x"}}), damaged_bytes, READING),
     "kpack reference": (lambda: split_library("x", ["x_@GFXARCH@.kpack"]), damaged_bytes, READING),

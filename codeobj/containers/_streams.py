@@ -9,6 +9,8 @@ from hsamd.schemas.errors import InputError
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MAX_ZSTD_WINDOW = 1 << 31
+_HEADROOM = 1024
+"""Input beyond the size asked for, which covers a block's header."""
 
 
 class ViewFile(io.RawIOBase):
@@ -38,19 +40,25 @@ class ViewFile(io.RawIOBase):
 
 
 class Inflater:
-    """One zlib or zstd stream, unpacked as far as it is read. Sizes that a header claims are never allocated."""
+    """One stream, unpacked as far as it is read. Sizes that a header claims are never allocated.
 
-    def __init__(self, packed: memoryview) -> None:
+    It is zstd or zlib, unless a decompressor from the standard library is given, with the error that this raises.
+    """
+
+    def __init__(self, packed: memoryview, decompressor: Any = None, failure: type[Exception] = OSError) -> None:
         self.position = 0
         self.reader: Any
-        if packed[:4] == ZSTD_MAGIC:
+        if decompressor:
+            self.reader, self.failure = _Reader(packed, decompressor), failure
+        elif packed[:4] == ZSTD_MAGIC:
             import zstandard
 
             self.reader = zstandard.ZstdDecompressor(max_window_size=_MAX_ZSTD_WINDOW).stream_reader(packed)
-            self.failure: type[Exception] = zstandard.ZstdError
+            self.failure = zstandard.ZstdError
         else:
-            self.reader = _ZlibReader(packed)
-            self.failure = self.reader.failure
+            import zlib
+
+            self.reader, self.failure = _Reader(packed, zlib.decompressobj()), zlib.error
 
     def chunks(self, size: int) -> Iterator[bytes]:
         """The next `size` bytes."""
@@ -66,19 +74,20 @@ class Inflater:
             yield chunk
 
 
-class _ZlibReader:
-    def __init__(self, packed: memoryview) -> None:
-        import zlib
-
+class _Reader:
+    def __init__(self, packed: memoryview, decompressor: Any) -> None:
         self.source = ViewFile(packed)
-        self.state = zlib.decompressobj()
-        self.failure = zlib.error
+        self.state = decompressor
 
     def read(self, size: int) -> bytes:
         while not self.state.eof:
-            packed = self.state.unconsumed_tail or self.source.read(CHUNK)
-            chunk = self.state.decompress(packed, size)
-            if chunk or not packed:
+            # zlib hands back the input that it has not used. The others keep it.
+            packed = getattr(self.state, "unconsumed_tail", b"")
+            is_hungry = not packed and getattr(self.state, "needs_input", True)
+            if is_hungry:
+                packed = self.source.read(min(size + _HEADROOM, CHUNK))
+            chunk: bytes = self.state.decompress(packed, size)
+            if chunk or (is_hungry and not packed):
                 return chunk
         return b""
 
@@ -94,7 +103,7 @@ def stream_length(packed: memoryview, unpacked_size: int) -> int:
     try:
         if reader.read(1) or not reader.state.eof:
             raise InputError(f"cut short or damaged: its stream does not end after {unpacked_size} bytes")
-    except reader.failure as error:
+    except inflater.failure as error:
         raise InputError(f"damaged: cannot decompress it: {reason(error)}") from error
     return int(reader.source.position) - len(reader.state.unused_data)
 

@@ -2,15 +2,17 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from hsamd.codeobj.buffers import read_file, reason, take
 from hsamd.codeobj.identify import describe, is_text
 from hsamd.schemas.errors import InputError, OutputError, located
 
 Path = str | os.PathLike[str]
+_S = TypeVar("_S")
+_EXPANDS_WILDCARDS = os.name == "nt"
 
 
 class Input(NamedTuple):
@@ -43,6 +45,17 @@ def read(source: Source, *, may_map: bool = False) -> Input:
         if path.startswith(("file://", "memory://")):
             return Input(path, _read_uri(path))
         return Input("<stdin>" if path == "-" else path, read_file(path, may_map=may_map))
+
+
+def with_wildcards_expanded(sources: Iterable[_S]) -> Iterator[_S | str]:
+    """On Windows, whose shells leave that to the program, and where no file has `*` or `?` in its name."""
+    for source in sources:
+        if _EXPANDS_WILDCARDS and isinstance(source, str) and {"*", "?"} & set(source) and "\n" not in source:
+            from glob import glob
+
+            yield from sorted(glob(source.replace("[", "[[]"))) or [source]
+        else:
+            yield source
 
 
 def _read_uri(uri: str) -> memoryview:

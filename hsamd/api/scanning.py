@@ -181,7 +181,9 @@ def scan(
 
 
 def _listed(given: Openable | Iterable[Openable]) -> Iterable[Openable]:
-    return given if isinstance(given, Iterable) and not isinstance(given, files.SOURCE_TYPES) else [given]
+    several = given if isinstance(given, Iterable) and not isinstance(given, files.SOURCE_TYPES) else [given]
+    sources = files.with_wildcards_expanded(several)
+    return sources if isinstance(several, Iterator) else list(sources)
 
 
 def as_scan(sources: Sources, target: str | Target | None = None) -> Scan:

@@ -50,9 +50,9 @@ def with_section(name, contents):
         return judges.run("llvm-mc-22", "-triple=x86_64-linux-gnu", "-filetype=obj", input=source, cwd=folder)
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, contents in members.items():
             archive.writestr(name, contents)
     return buffer.getvalue()
