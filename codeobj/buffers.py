@@ -1,5 +1,6 @@
 """Bytes as the readers hold them: views of a file, checked whenever a header claims a place in them."""
 
+import errno
 import mmap
 import os
 import stat
@@ -66,7 +67,15 @@ def read_file(path: str, *, may_map: bool = True) -> memoryview:
         finally:
             os.close(descriptor)
     except (OSError, ValueError) as error:
-        raise InputError(reason(error)) from error
+        raise InputError(_why_not_read(path, error)) from error
+
+
+def _why_not_read(path: str, error: Exception) -> str:
+    """Windows says "permission denied" of a directory, and "invalid argument" of a name with a wildcard."""
+    if os.path.isdir(path):
+        return "is a directory"
+    is_no_name = getattr(error, "errno", None) == errno.EINVAL and not os.path.exists(path)
+    return "no such file or directory" if is_no_name else reason(error)
 
 
 def _read_open_file(descriptor: int, may_map: bool) -> memoryview:

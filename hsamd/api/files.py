@@ -105,6 +105,8 @@ def staged(path: Path, data: bytes | memoryview) -> Iterator[None]:
             os.replace(draft, final)
     finally:
         with suppress(OSError):
+            os.chmod(draft, stat.S_IWRITE)  # Windows does not remove a read-only file.
+        with suppress(OSError):
             os.remove(draft)
 
 
