@@ -11,6 +11,7 @@ from benchmarks import (
     launching,
     linking,
     models,
+    packaging,
     reading,
     reporting,
     scaling,
@@ -23,7 +24,7 @@ from tests.support import real_files
 wanted = " ".join(sys.argv[1:])
 print(HEADING)
 with tempfile.TemporaryDirectory() as scratch:
-    for group in (reading, models, generating, linking, emitting, compiling, launching, tosa):
+    for group in (reading, packaging, models, generating, linking, emitting, compiling, launching, tosa):
         for job in group.jobs(Path(scratch)):
             if wanted in job.name:
                 print(measure(job), flush=True)

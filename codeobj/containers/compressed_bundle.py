@@ -81,19 +81,26 @@ class _Stream:
         self.hashing: Thread | None = None
         self.inflater = Inflater(packed)
         self.hash = md5(usedforsecurity=False)
+        self.unhashed: list[bytes] = []
+        self.hashed_size = 0
         self.entries_read = 0
         self.is_broken = False
         self.last: tuple[tuple[int, int], memoryview] | None = None
 
     def chunks(self, size: int) -> Iterator[bytes]:
         for chunk in self.inflater.chunks(size):
-            self._finish_hashing()
-            if len(chunk) < _WORTH_A_THREAD:
-                self.hash.update(chunk)
-            else:  # MD5 is slower than zstd, but lets the interpreter go on meanwhile.
-                self.hashing = Thread(target=self.hash.update, args=(chunk,))
+            self.unhashed.append(chunk)
+            # MD5 is slower than zstd, but lets the interpreter go on meanwhile.
+            if self.inflater.position - self.hashed_size >= _WORTH_A_THREAD:
+                self._finish_hashing()
+                self.hashing = Thread(target=self._hash, args=(self.unhashed,))
                 self.hashing.start()
+                self.unhashed, self.hashed_size = [], self.inflater.position
             yield chunk
+
+    def _hash(self, chunks: list[bytes]) -> None:
+        for chunk in chunks:
+            self.hash.update(chunk)
 
     def _finish_hashing(self) -> None:
         if self.hashing:
@@ -118,4 +125,5 @@ class _Stream:
     def digest_at(self, end: int) -> bytes:
         self._skip_to(end)
         self._finish_hashing()
+        self._hash(self.unhashed)
         return self.hash.digest()[:8]
