@@ -17,6 +17,7 @@ def jobs(scratch: Path) -> Iterator[Job]:
     out = scratch / "packaging"
 
     def afresh(step: Callable[[], object]) -> Callable[[], object]:
+        """Both sides' times include removing what the other wrote."""
         return in_turn(lambda: shutil.rmtree(out, ignore_errors=True), out.mkdir, step)
 
     sparse = real_files.path("rocsparse")

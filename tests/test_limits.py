@@ -1,6 +1,8 @@
 """Small files whose structure multiplies the work of reading them."""
 
 import struct
+import tracemalloc
+import zipfile
 
 import pytest
 
@@ -12,12 +14,14 @@ from tests.support.containers import (
     bundle_sharing,
     compressed,
     hip,
+    kpack,
+    split_library,
     with_more_sections,
     with_section,
     zip_sharing,
     zipped,
 )
-from tests.support.fixtures import compiled
+from tests.support.fixtures import compiled, saved
 
 
 @pytest.fixture
@@ -56,6 +60,18 @@ def test_entries_may_share_a_payload_and_each_file_starts_afresh():
     assert len(list(hsamd.scan([bundle_sharing(compiled(), 100)] * 5))) == 500
 
 
+def test_a_zip_member_is_unpacked_no_further_than_it_claims():
+    archive = bytearray(zipped({"k": compiled() + bytes(40 << 20)}, zipfile.ZIP_BZIP2))
+    struct.pack_into("<I", archive, archive.rindex(b"PK\1\2") + 24, len(compiled()))
+    tracemalloc.start()
+    try:
+        with pytest.raises(hsamd.InputError, match="checksum"):
+            list(hsamd.scan(archive))
+        assert tracemalloc.get_traced_memory()[1] < 20 << 20
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize("make", [compiled, hip])
 @pytest.mark.parametrize("kind", [records.SHT_PROGBITS, records.SHT_NOTE, records.SHT_SYMTAB, records.SHT_RELA])
 def test_sections_that_cover_the_same_bytes(make, kind):
@@ -84,6 +100,13 @@ def test_symbols_that_share_one_long_name():
     data = with_more_sections(data, records.SHT_SYMTAB, symbols, link=len(Elf(memoryview(data)).sections) - 1)
     with pytest.raises(hsamd.InputError, match="names come to more than"):
         list(hsamd.descriptors(data))
+
+
+def test_a_kpack_reference_leads_only_into_folders_named_for_a_gpu():
+    saved("gfx906/x.kpack", kpack({"x.so#0": {"gfx906": compiled()}}))
+    saved("other/x.kpack", "not to be read")
+    (verdict,) = hsamd.check_gpu(saved("x.so", split_library("x.so", ["@GFXARCH@/x.kpack"] * 1000)), "gfx906")
+    assert verdict.fits
 
 
 def test_empty_notes_are_stepped_over_and_others_counted():

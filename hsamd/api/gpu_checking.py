@@ -3,6 +3,7 @@
 import glob
 import os
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
@@ -60,7 +61,9 @@ def _patterns(library: str, reference: KpackReference) -> list[str]:
     names = posixpath if mark else os.path
     folder = names.dirname(inner if mark else os.path.realpath(inner))
     paths = (names.normpath(names.join(folder, path)) for path in reference.search_paths)
-    return [glob.escape(archive + mark + path).replace("@GFXARCH@", "*") for path in paths]
+    # As a folder's name, a bare `*` would let a reference lead through the whole disk.
+    patterns = (re.sub(r"@GFXARCH@(?=.*[/\\])", "gfx*", glob.escape(archive + mark + path)) for path in paths)
+    return list(dict.fromkeys(pattern.replace("@GFXARCH@", "*") for pattern in patterns))
 
 
 class _Holdings:
@@ -99,6 +102,7 @@ class _Holdings:
         for pattern in _patterns(library, reference):
             for path in sorted(glob.glob(pattern)):
                 if os.path.isfile(path) and os.path.realpath(path) not in self.archives:
+                    self.archives.add(os.path.realpath(path))
                     self.add(path, was_given=False)
 
     def units(self, binary: str, patterns: list[str]) -> list[list[Code]]:
