@@ -12,6 +12,7 @@ KeyPath = tuple[Any, ...]
 MAX_NESTING = 64
 TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
+_PRINTF = ("amdhsa.printf", "Printf")
 _T = TypeVar("_T")
 
 
@@ -90,6 +91,7 @@ def merge(documents: Sequence[Document]) -> Document:
     if len(documents) == 1:
         return documents[0]
     merged: Document = {}
+    formats: set[str] = set()
     for document in documents:
         for key, value in document.items():
             known = merged.get(key)
@@ -98,9 +100,10 @@ def merge(documents: Sequence[Document]) -> Document:
             elif isinstance(known, list) and isinstance(value, list):
                 if key in ("amdhsa.kernels", "Kernels"):
                     known += value
-                elif key in ("amdhsa.printf", "Printf"):
-                    seen = set(map(repr, known))
-                    known += [entry for entry in value if repr(entry) not in seen]
+                elif key in _PRINTF:
+                    known += [entry for entry in value if repr(entry) not in formats]
+            if key in _PRINTF and isinstance(value, list):
+                formats.update(map(repr, value))
     return merged
 
 

@@ -2,7 +2,6 @@
 
 import struct
 from contextlib import suppress
-from io import BytesIO
 from itertools import islice
 from typing import Any
 
@@ -20,10 +19,13 @@ from hsamd.schemas.document import (
     once,
 )
 from hsamd.schemas.errors import MetadataError
+from hsamd.schemas.view_file import ViewFile
 
+MAX_SIZE, MAX_COLLECTIONS = 128 << 20, 3_000_000
 _OPTIONS = {"strict_map_key": False, "unicode_errors": "surrogateescape"}
 _MAP_TAGS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _ARRAY_TAGS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
+_COLLECTION_TAGS = bytes(_MAP_TAGS | _ARRAY_TAGS)
 _DECODING_ERRORS = (msgpack.UnpackException, ValueError, TypeError, IndexError)
 _FLOAT32_RANGE = (1.1754943508222875e-38, 3.4028234663852886e38)
 
@@ -69,7 +71,7 @@ def starts_like_map(data: bytes | memoryview) -> bool:
 
 def decode(data: bytes | memoryview) -> Document:
     """The document in a note. Equal argument lists are one shared, immutable value."""
-    packed = bytes(data)
+    packed = _within_limits(data)
     unpacker = _unpacker(packed)
     document: Document = {}
     try:
@@ -85,6 +87,16 @@ def decode(data: bytes | memoryview) -> Document:
     if packed[unpacker.tell() :].strip(b"\0"):
         raise MetadataError(f"unexpected data after the msgpack document, at its byte {unpacker.tell()}")
     return document if len(document) == count else RepeatingDict(document)
+
+
+def _within_limits(data: bytes | memoryview) -> bytes:
+    """An empty map is one byte in a note and 64 in memory. A byte of another value may look like one, but few do."""
+    if len(data) > MAX_SIZE:
+        raise MetadataError(f"has {len(data):,} bytes; the limit is {MAX_SIZE >> 20} MiB")
+    packed = bytes(data)
+    if len(packed) > MAX_COLLECTIONS and len(packed) - len(packed.translate(None, _COLLECTION_TAGS)) > MAX_COLLECTIONS:
+        raise MetadataError(f"has more than {MAX_COLLECTIONS:,} maps and lists")
+    return packed
 
 
 def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
@@ -122,7 +134,7 @@ def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
 
 def count_kernels(data: bytes | memoryview) -> int:
     """The length of `amdhsa.kernels`, from its header alone."""
-    unpacker = msgpack.Unpacker(BytesIO(data), read_size=256, **_OPTIONS)
+    unpacker = msgpack.Unpacker(ViewFile(memoryview(data)), read_size=256, **_OPTIONS)
     try:
         for _ in range(unpacker.read_map_header()):
             if unpacker.unpack() == "amdhsa.kernels" and data[unpacker.tell()] in _ARRAY_TAGS:

@@ -190,3 +190,15 @@ def test_msgpack_through_pipes():
     assert msgpack.unpackb(packed) == SMALL_DOCUMENT
     assert json.loads(cli("convert", "-", "--to", "json", input=packed).out) == SMALL_DOCUMENT
     assert "cut short" in cli("convert", "-", "--to", "json", input=packed[:-30], status=2).err
+
+
+def test_a_note_past_the_limit_is_refused():
+    count = 3_000_001
+    note = b"\x81\xaeamdhsa.kernels\xdd" + count.to_bytes(4) + b"\x80" * count
+    with pytest.raises(hsamd.MetadataError, match="more than 3,000,000 maps and lists"):
+        hsamd.convert(note, "json")
+
+
+def test_one_line_of_text_is_not_silently_taken_for_a_missing_file():
+    with pytest.raises(hsamd.InputError, match="only if it has a line break"):
+        hsamd.convert("{amdhsa.kernels: []}", "json")

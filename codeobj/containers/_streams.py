@@ -1,42 +1,16 @@
-"""Files and decompression over a view, for the libraries that want a file."""
+"""Decompression of a view, as far as it is read."""
 
-import io
 from collections.abc import Iterator
 from typing import Any
 
 from hsamd.codeobj.buffers import CHUNK, reason
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.view_file import ViewFile
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MAX_ZSTD_WINDOW = 1 << 31
 _HEADROOM = 1024
 """Input beyond the size asked for, which covers a block's header."""
-
-
-class ViewFile(io.RawIOBase):
-    """Like `BytesIO`, which would copy the whole view."""
-
-    def __init__(self, data: memoryview) -> None:
-        self.data = data
-        self.position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        position = offset + (0, self.position, len(self.data))[whence]
-        if position < 0:
-            raise OSError("an offset lies before the start of the file")
-        self.position = position
-        return position
-
-    def read(self, size: int = -1) -> bytes:
-        chunk = bytes(self.data[self.position : None if size < 0 else self.position + size])
-        self.position += len(chunk)
-        return chunk
 
 
 class Inflater:

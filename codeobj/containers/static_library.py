@@ -6,8 +6,8 @@ from struct import Struct
 
 from hsamd.codeobj.buffers import reason, take
 from hsamd.codeobj.containers import Member
-from hsamd.codeobj.containers._streams import ViewFile
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.view_file import ViewFile
 
 MAGIC = b"!<arch>\n"
 _INDEX = Struct(">8x2s58xI")
