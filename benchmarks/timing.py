@@ -5,6 +5,8 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -17,6 +19,8 @@ class Job(NamedTuple):
     rounds: int = 5
     calls: int = 1
     """How often a round calls our side, so that a short call is timed warm."""
+    prepare: Callable[[], object] = lambda: None
+    """Called before each side's turn, and not timed."""
 
 
 def command(*words: object, cwd: object = None, status: int = 0) -> Callable[[], None]:
@@ -43,7 +47,12 @@ def seconds(function: Callable[[], object], calls: int) -> float:
 
 def measure(job: Job) -> str:
     """A table row with the medians of alternating rounds, after one round that warms the file cache."""
-    rounds = [(seconds(job.ours, job.calls), seconds(job.peer, 1)) for _ in range(job.rounds + 1)][1:]
+
+    def turn(side: Callable[[], object], calls: int) -> float:
+        job.prepare()
+        return seconds(side, calls)
+
+    rounds = [(turn(job.ours, job.calls), turn(job.peer, 1)) for _ in range(job.rounds + 1)][1:]
     ours, peer = (statistics.median(side) for side in zip(*rounds, strict=True))
     goal = "" if job.goal is None else f"{job.goal:.2g}" + ("" if peer / ours >= job.goal else " (missed)")
     return f"| {job.name} | {_duration(ours)} | {_duration(peer)} | {peer / ours:.3g} | {goal} |"
@@ -54,14 +63,24 @@ def _duration(taken: float) -> str:
 
 
 def peak_memory(*words: object) -> int:
-    """The most bytes that a command holds apart from mapped files, sampled from Linux's /proc."""
+    """The most bytes that a command and its children hold apart from mapped files, sampled from Linux's /proc."""
     process = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL)
     peak = 0
     while process.poll() is None:
-        with open(f"/proc/{process.pid}/status") as status:
-            peak = max([peak, *(int(line.split()[1]) << 10 for line in status if line.startswith("RssAnon"))])
+        with suppress(OSError):  # A child may end as it is read.
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            peak = max(peak, _results_waiting(process.pid) + sum(map(_own_memory, [process.pid, *children])))
         time.sleep(0.005)
     return peak
+
+
+def _own_memory(pid: object) -> int:
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    return sum(int(line.split()[1]) << 10 for line in lines if line.startswith("Pss_Anon"))
+
+
+def _results_waiting(pid: int) -> int:
+    return sum(file.stat().st_size for file in Path(f"/proc/{pid}/fd").iterdir() if "memfd" in os.readlink(file))
 
 
 HEADING = f"On {os.cpu_count()} cores:\n\n| Job | hsamd | Peer | Times as fast | Goal |\n|---|--:|--:|--:|--:|"

@@ -281,6 +281,12 @@ def test_a_kernel_without_instructions_may_end_the_code():
     assert hsamd.check(linked) == []
 
 
+def test_a_target_passes_over_the_files_for_other_gpus():
+    paths = saved("a.co", compiled()), saved("b.co", built("[1, 2]", "[1, 0]"))
+    assert hsamd.check(paths, target="gfx906") == []
+    assert [finding.source for finding in hsamd.check(paths, target="gfx1100")] == ["b.co"]
+
+
 def test_a_terminal_groups_repeats():
     screen = on_a_terminal("check", *[saved("k.co", built("[1, 2]", "[1, 0]"))] * 50)
     assert screen.count("\n  k.co") == 3

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeGuard
 
-from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.gpu_checking import verdicts
-from hsamd.api.metadata_input import MetadataInput, is_metadata_alone, read_input
+from hsamd.api.metadata_input import MetadataInput, read_input, without_text
 from hsamd.api.names import name_filter
-from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
+from hsamd.api.parallel import spread
+from hsamd.api.scanning import Scan, Sources, as_scan
 from hsamd.checks import gpu_fit
 from hsamd.checks.judging import judge_code_object, judge_metadata, put_in_words
 from hsamd.checks.rules import RULES, Fault, Finding
 from hsamd.schemas.document import Document, KeyPath, kernels_of, name_of
 from hsamd.schemas.errors import (
-    Error,
     InputError,
     TargetError,
     and_more,
@@ -46,95 +47,104 @@ def check(
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
     for name in ignored - RULES.keys():
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
-    judge = _Judge(kernel)
+    misses: list[Finding] = []
     if isinstance(sources, Metadata | dict):
         if gpu is not None:
             raise InputError("whether a GPU has code is a question for code objects, not for metadata alone")
-        judge.metadata(read_input(sources), Target.parse(target) if target else None)
+        results = [_judge_text(read_input(sources), Target.parse(target) if target else None, kernel)]
     else:
         scan = as_scan(sources, target)
-        if gpu is not None:
-            _check_for_gpu(scan, judge, gpu, on_verdict)
-        for source in scan.sources if gpu is None else ():
-            _check_source(scan, judge, source)
+        results, misses = (_check(scan, kernel), []) if gpu is None else _check_for_gpu(scan, kernel, gpu, on_verdict)
         scan.raise_unreported()
-    if kernel is not None and judge.count and not judge.has_matched:
+    if results and not any(result.has_match for result in results):
         raise no_kernel_matches(kernel)
-    return [finding for finding in judge.findings if finding.rule not in ignored]
+    findings = [*(finding for result in results for finding in result.findings), *misses]
+    return [finding for finding in findings if finding.rule not in ignored]
 
 
-def _check_source(scan: Scan, judge: "_Judge", source: Openable) -> None:
-    try:
-        if not (isinstance(source, Entry) or is_directory(source)):
-            source = files.read(source, may_map=True)
-            if is_metadata_alone(source.data):
-                return judge.metadata(read_input(source), scan.target)
-    except Error as error:
-        return scan.report(error)
-    inner = Scan([source], scan.target, scan.report, scan.on_progress)
-    judged_before = judge.count
-    if passed_over := list(filter(None, inner.each(judge.entry, inner.entries()))):
+class _Result(NamedTuple):
+    findings: list[Finding]
+    has_match: bool
+    """Whether a kernel matches the glob, if there is one."""
+
+
+def _check(scan: Scan, glob: str | None) -> list[_Result]:
+    texts: list[_Result] = []
+    passed_over: list[str] = []
+    versions: set[int | None] = set()
+
+    def sort(entry: Entry) -> CodeObject | None:
+        versions.add(entry.version)
+        if has_rules(entry):
+            return entry
+        what = "code object V1" if entry.version else "not HSA code" if entry.kind == "elf" else entry.kind
+        passed_over.append(f"{entry.source}: is {what}, for which there are no rules")
+        return None
+
+    entries = without_text(scan, lambda given: texts.append(_judge_text(given, scan.target, glob))).entries()
+    results = list(spread(scan, partial(_judge_code, glob=glob), filter(None, scan.each(sort, entries))))
+    if passed_over:
         message = passed_over[0] + and_more(len(passed_over) - 1)
-        if judge.count == judged_before:
-            return scan.report(InputError(message))
-        remark(message)
-
-
-class _Judge:
-    def __init__(self, glob: str | None) -> None:
-        self.findings: list[Finding] = []
-        self.count = 0
-        self.matches = name_filter(glob)
-        self.has_matched = glob is None
-
-    def _add(self, faults: list[Fault], document: Document, source_of: Callable[[KeyPath], str]) -> None:
-        self.count += 1
-        self.has_matched = self.has_matched or any(self.matches(name_of(kernel)) for kernel in kernels_of(document))
-        found = put_in_words(faults, document, source_of)
-        self.findings += [finding for finding in found if finding.kernel is None or self.matches(finding.kernel)]
-
-    def entry(self, entry: Entry) -> str | None:
-        """Says why, if it is passed over."""
-        version = entry.version
-        if isinstance(entry, CodeObject) and version and version >= 2:
-            with located(entry.source):
-                self._add(*judge_code_object(entry.elf), lambda path: entry.source)
-            return None
-        self.count += version == 1
-        what = "code object V1" if version else "not HSA code" if entry.kind == "elf" else entry.kind
-        return f"{entry.source}: is {what}, for which there are no rules"
-
-    def metadata(self, given: MetadataInput, wanted: Target | None) -> None:
-        stated = given.document.get("amdhsa.target")
-        with located(given.name):
-            if wanted and isinstance(stated, str) and not wanted.describes(Target.parse(stated)):
-                raise InputError(f"is for {Target.parse(stated)}, not {wanted}")
-        if given.text and ".amdhsa_kernel" in given.text.text:
-            remark(f"{given.name}: only its metadata was checked; assemble it to have its descriptors checked too")
-        self._add(
-            faults_in(given),
-            given.document,
-            lambda path: f"{given.name}:{given.line_of(path)}" if given.text else given.name,
-        )
+        if any(versions):
+            remark(message)
+        else:
+            scan.report(InputError(message))
+    return results + texts
 
 
 def _check_for_gpu(
-    scan: Scan, judge: _Judge, gpu: str | Target, on_verdict: Callable[[gpu_fit.Verdict], None] | None
-) -> None:
-    asked = parse_gpu(gpu)
+    scan: Scan, glob: str | None, gpu: str | Target, on_verdict: Callable[[gpu_fit.Verdict], None] | None
+) -> tuple[list[_Result], list[Finding]]:
+    """What is wrong with the code that fits, and the libraries that do not."""
+    asked, rule = parse_gpu(gpu), gpu_fit.NO_CODE_FOR_GPU
     devices = gpu_fit.devices(asked)
+    results: list[_Result] = []
+    misses = []
 
     def judge_if_it_fits(entry: Entry) -> None:
-        if any(gpu_fit.rank(gpu_fit.Code(entry.target_id), device) is not None for device in devices):
-            list(scan.each(judge.entry, [entry]))
+        fits = any(gpu_fit.rank(gpu_fit.Code(entry.target_id), device) is not None for device in devices)
+        if fits and has_rules(entry):
+            results.extend(scan.each(partial(_judge_code, glob=glob), [entry]))
 
-    rule = gpu_fit.NO_CODE_FOR_GPU
     for source in scan.sources:
         for verdict in verdicts(scan, source, asked, judge_if_it_fits):
             if on_verdict:
                 on_verdict(verdict)
             if not verdict.fits:
-                judge.findings.append(Finding(rule.severity, rule.name, verdict.source, None, verdict.message))
+                misses.append(Finding(rule.severity, rule.name, verdict.source, None, verdict.message))
+    return results, misses
+
+
+def has_rules(entry: Entry) -> TypeGuard[CodeObject]:
+    return isinstance(entry, CodeObject) and (entry.version or 0) >= 2
+
+
+def _judge_code(code_object: CodeObject, glob: str | None) -> _Result:
+    with located(code_object.source):
+        return _result(*judge_code_object(code_object.elf), lambda path: code_object.source, glob)
+
+
+def _judge_text(given: MetadataInput, wanted: Target | None, glob: str | None) -> _Result:
+    stated = given.document.get("amdhsa.target")
+    with located(given.name):
+        if wanted and isinstance(stated, str) and not wanted.describes(Target.parse(stated)):
+            raise InputError(f"is for {Target.parse(stated)}, not {wanted}")
+    if given.text and ".amdhsa_kernel" in given.text.text:
+        remark(f"{given.name}: only its metadata was checked; assemble it to have its descriptors checked too")
+
+    def source_of(path: KeyPath) -> str:
+        return f"{given.name}:{given.line_of(path)}" if given.text else given.name
+
+    return _result(faults_in(given), given.document, source_of, glob)
+
+
+def _result(faults: list[Fault], document: Document, source_of: Callable[[KeyPath], str], glob: str | None) -> _Result:
+    matches = name_filter(glob)
+    found = put_in_words(faults, document, source_of)
+    return _Result(
+        [finding for finding in found if finding.kernel is None or matches(finding.kernel)],
+        glob is None or any(matches(name_of(kernel)) for kernel in kernels_of(document)),
+    )
 
 
 def faults_in(given: MetadataInput) -> list[Fault]:

@@ -50,9 +50,7 @@ def compile(
     name, ir = _read_ir(given)
     if is_for_shaders:
         raise TargetError(f"{name}: only a TOSA graph compiles to {target}; LLVM IR needs an AMD GPU, such as gfx942")
-    linked = [
-        _read_ir(library) for library in ([libraries] if isinstance(libraries, files.SOURCE_TYPES) else libraries)
-    ]
+    linked = list(map(_read_ir, files.listed(libraries)))
     with located(name):
         process.start()  # Before these imports, which take longer than its start.
         from hsamd.api.refusing import refuse_errors

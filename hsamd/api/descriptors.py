@@ -1,11 +1,13 @@
 """`descriptors`: kernel descriptors, decoded."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 from hsamd.api.entries import CodeObject
 from hsamd.api.names import name_filter
+from hsamd.api.parallel import spread
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.api.text import printable
 from hsamd.codeobj.descriptor import Descriptor, read_descriptor
@@ -13,8 +15,9 @@ from hsamd.codeobj.descriptor_decoding import SIZES, Decoded, decode
 from hsamd.schemas.errors import InputError, located, no_kernel_matches
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
-_Found = tuple[CodeObject, list[tuple[str, Descriptor, Decoded]]]
-"""A code object, and its descriptors with their kernels' names."""
+_Found = list[tuple[str, Descriptor, Decoded]]
+"""Descriptors, with their kernels' names."""
+_T = TypeVar("_T")
 
 
 class KernelDescriptor(NamedTuple):
@@ -42,27 +45,23 @@ def descriptors(
     sources: Sources, *, kernel: str | None = None, target: str | None = None
 ) -> Iterator[KernelDescriptor]:
     """The descriptor of each kernel. They are found by their symbols, so metadata is not needed."""
-    for code_object, found in _find(sources, kernel, target):
-        source, version = code_object.source, code_object.version
-        for name, descriptor, shared in found:
-            settings = {**shared.settings, **dict(zip(SIZES, descriptor, strict=False))}
-            own = settings, dict(shared.registers), list(shared.unexpressed)
-            yield KernelDescriptor(source, shared.target, name, version, descriptor.entry_offset, *own)
+    return chain.from_iterable(_view_each(sources, kernel, target, _records))
 
 
 def assembly_blocks(sources: Sources, kernel: str | None) -> Iterator[str]:
     """`to_assembly` of each descriptor, a code object at a time. Equal descriptors are put into words once."""
-    for code_object, found in _find(sources, kernel, None):
-        source, version = code_object.source, code_object.version
-        yield "\n".join([_block(source, name, version, descriptor, shared) for name, descriptor, shared in found])
+    return _view_each(sources, kernel, None, _blocks)
 
 
-def _find(sources: Sources, glob: str | None, target: str | None) -> Iterator[_Found]:
+def _view_each(
+    sources: Sources, glob: str | None, target: str | None, view: Callable[[str, int | None, _Found], _T]
+) -> Iterator[_T]:
+    """`view` of the source, version and descriptors of each code object that has any."""
     scan, matches = as_scan(sources, target), name_filter(glob)
 
-    def decode_all(code_object: CodeObject) -> _Found:
-        elf, found = code_object.elf, []
-        with located(code_object.source):
+    def decode_all(code_object: CodeObject) -> tuple[_T, list[str]]:
+        elf, source, found, absent = code_object.elf, code_object.source, [], []
+        with located(source):
             suffix = ".kd" if elf.header.abi_version else ""
             for symbol_name, symbol in elf.kernel_symbols.items():
                 name = symbol_name.removesuffix(suffix)
@@ -71,17 +70,32 @@ def _find(sources: Sources, glob: str | None, target: str | None) -> Iterator[_F
                 if stored := read_descriptor(elf, symbol):
                     found.append((name, stored.descriptor, decode(stored, elf.data, elf.target)))
                 else:
-                    scan.report(InputError(f"{code_object.source}: the descriptor of '{name}' is not in the file"))
-        return code_object, found
+                    absent.append(f"{source}: the descriptor of '{name}' is not in the file")
+            return view(source, elf.version, found), absent
 
     is_empty = True
-    for code_object, found in scan.each(decode_all, scan):
-        if found:
+    for viewed, absent in spread(scan, decode_all, scan):
+        for message in absent:
+            scan.report(InputError(message))
+        if viewed:
             is_empty = False
-            yield code_object, found
+            yield viewed
     scan.raise_unreported()
     if is_empty and not scan.errors:
         raise InputError("found no kernel descriptor") if glob is None else no_kernel_matches(glob)
+
+
+def _records(source: str, version: int | None, found: _Found) -> list[KernelDescriptor]:
+    records = []
+    for name, descriptor, shared in found:
+        settings = {**shared.settings, **dict(zip(SIZES, descriptor, strict=False))}
+        own = settings, dict(shared.registers), list(shared.unexpressed)
+        records.append(KernelDescriptor(source, shared.target, name, version, descriptor.entry_offset, *own))
+    return records
+
+
+def _blocks(source: str, version: int | None, found: _Found) -> str:
+    return "\n".join([_block(source, name, version, descriptor, shared) for name, descriptor, shared in found])
 
 
 def _block(source: str, name: str, version: int | None, sizes: Sequence[int], contents: Decoded) -> str:

@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Any, NamedTuple
 
+from hsamd.api.entries import CodeObject
 from hsamd.api.interfaces import Interface, interface_changes, interface_of
 from hsamd.api.names import demangle, name_filter
+from hsamd.api.parallel import spread
 from hsamd.api.resources import KernelRow, measure
 from hsamd.api.scanning import Scan, Sources, as_scan, name_of_source
 from hsamd.schemas.document import name_of
@@ -86,14 +88,18 @@ _NOTHING = _Kernel((), interface_of({}), "", "")
 
 def _read(scan: Scan, glob: str | None) -> _Build:
     build: _Build = defaultdict(lambda: defaultdict(list))
+    scan.sources = list(scan.sources)
     matches, root = name_filter(glob), name_of_source(next(iter(scan.sources), b""))
-    for code_object, found in scan.each(lambda one: (one, measure(one)), scan.with_metadata()):
-        source, target = code_object.source, str(code_object.target)
+
+    def kernels_in(code_object: CodeObject) -> tuple[str, str, str, list[tuple[str, tuple[Any, ...], Interface]]]:
+        found = [(name_of(kernel), figures, interface_of(kernel)) for kernel, figures, _ in measure(code_object)]
         file = code_object._found.place.library.removeprefix(root).lstrip("/\\!")
-        for kernel, figures, _ in found:
-            name = name_of(kernel)
-            if glob is None or matches(name):
-                build[target][name].append(tuple.__new__(_Kernel, (figures, interface_of(kernel), source, file)))
+        return code_object.source, file, str(code_object.target), [one for one in found if matches(one[0])]
+
+    for source, file, target, found in spread(scan, kernels_in, scan.with_metadata()):
+        for name, figures, interface in found:
+            build[target][name].append(tuple.__new__(_Kernel, (figures, interface, source, file)))
+    scan.raise_unreported()
     return build
 
 

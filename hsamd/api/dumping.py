@@ -5,6 +5,7 @@ from itertools import chain, islice
 from typing import Literal
 
 from hsamd.api.entries import CodeObject
+from hsamd.api.parallel import spread
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.api.text import printable
 from hsamd.schemas.document import kernels_key, kernels_of, name_of
@@ -47,7 +48,7 @@ def iter_dump(
             return to_json(document, one_line=several)
 
     is_empty = True
-    for text in filter(None, scan.each(render, chain(first_two, code_objects))):
+    for text in filter(None, spread(scan, render, chain(first_two, code_objects))):
         is_empty = False
         yield text
     if failure:

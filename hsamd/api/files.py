@@ -4,14 +4,13 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from hsamd.codeobj.buffers import read_file, reason, take
 from hsamd.codeobj.identify import describe, is_text
 from hsamd.schemas.errors import InputError, OutputError, located
 
 Path = str | os.PathLike[str]
-_S = TypeVar("_S")
 _EXPANDS_WILDCARDS = os.name == "nt"
 
 
@@ -41,13 +40,22 @@ def read(source: Source, *, may_map: bool = False) -> Input:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path or bytes, found {type(source).__name__}")
     path = os.fspath(source)
+    if isinstance(source, str) and " {" in f" {path}" and "}" in path and not os.path.exists(path):
+        raise InputError(f"'{path[:40]}...' is no file; a string is taken as contents only if it has a line break")
     with located(path):
         if path.startswith(("file://", "memory://")):
             return Input(path, _read_uri(path))
         return Input("<stdin>" if path == "-" else path, read_file(path, may_map=may_map))
 
 
-def with_wildcards_expanded(sources: Iterable[_S]) -> Iterator[_S | str]:
+def listed(given: Any) -> Iterable[Any]:
+    """One source or several, as several. An iterator stays lazy."""
+    several = given if isinstance(given, Iterable) and not isinstance(given, SOURCE_TYPES) else [given]
+    expanded = _with_wildcards_expanded(several)
+    return expanded if isinstance(several, Iterator) else list(expanded)
+
+
+def _with_wildcards_expanded(sources: Iterable[object]) -> Iterator[object]:
     """On Windows, whose shells leave that to the program, and where no file has `*` or `?` in its name."""
     for source in sources:
         if _EXPANDS_WILDCARDS and isinstance(source, str) and {"*", "?"} & set(source) and "\n" not in source:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.api import files
-from hsamd.api.refusing import refuse_errors
 from hsamd.lowering.backends import SHADING_LANGUAGES, backend_for
 from hsamd.lowering.tosa.plan import LaunchPlan
 from hsamd.schemas.errors import InputError, OutputError, located
@@ -108,6 +107,7 @@ def compile_graph(
     check: bool = True,
 ) -> CompiledGraph:
     """A TOSA graph for an AMDGPU target ID, `spirv`, `glsl`, `hlsl` or `metal`. The options are for AMDGPU."""
+    from hsamd.api.refusing import refuse_errors
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
     from hsamd.lowering.backends.shading import entry_point_name
 

@@ -1,6 +1,8 @@
 """What a kernel's caller depends on, and which changes to that the caller would feel."""
 
+import marshal
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -23,7 +25,11 @@ class Slot(NamedTuple):
         return f"{' '.join(filter(None, words))}: {self.size} bytes at {self.offset}"
 
 
-class Interface(NamedTuple):
+Interface = bytes
+"""Packed, because nearly all are only compared, and many are copied between processes."""
+
+
+class _Unpacked(NamedTuple):
     explicit: tuple[Slot, ...]
     hidden: frozenset[str]
     required_size: str | None
@@ -31,25 +37,36 @@ class Interface(NamedTuple):
     dynamic_stack: bool
 
 
+_Change = tuple[str, Any, Any, str | None]
+"""What changed, from what, to what, and the gate that it trips."""
 _WORDS = ("no", "yes")
 _SLOT_KEYS = (".offset", ".size", ".value_kind", ".address_space", ".type_name", ".name")
-
-
-def _arguments(listed: Any) -> tuple[tuple[Slot, ...], frozenset[str]]:
-    slots = [Slot(*(str(argument.get(key, "")) for key in _SLOT_KEYS)) for argument in maps_in(listed)]
-    hidden = frozenset(slot.kind for slot in slots if is_hidden(slot.kind)) - {"hidden_none"}
-    return tuple(slot for slot in slots if not is_hidden(slot.kind)), hidden
 
 
 def interface_of(kernel: Document) -> Interface:
     required, maximum = kernel.get(".reqd_workgroup_size"), kernel.get(".max_flat_workgroup_size")
     limits = (str(required) if required and required != [0, 0, 0] else None, maximum if type(maximum) is int else None)
-    dynamic_stack = bool(kernel.get(".uses_dynamic_stack"))
-    return tuple.__new__(Interface, (*once(_arguments, kernel.get(".args")), *limits, dynamic_stack))
+    return once(_pack, kernel.get(".args"), *limits, bool(kernel.get(".uses_dynamic_stack")))
 
 
-def interface_changes(old: Interface, new: Interface) -> Iterator[tuple[str, Any, Any, str | None]]:
-    """What changed, from what, to what, and the gate that it trips."""
+def _pack(listed: Any, *limits: str | int | None) -> Interface:
+    slots = [tuple([str(argument.get(key, "")) for key in _SLOT_KEYS]) for argument in maps_in(listed)]
+    return marshal.dumps((slots, *limits), 2)  # Later versions make the bytes depend on which objects are shared.
+
+
+def _unpack(interface: Interface) -> _Unpacked:
+    listed, *limits = marshal.loads(interface)
+    slots = list(map(Slot._make, listed))
+    hidden = frozenset(slot.kind for slot in slots if is_hidden(slot.kind)) - {"hidden_none"}
+    return _Unpacked(tuple(slot for slot in slots if not is_hidden(slot.kind)), hidden, *limits)
+
+
+@lru_cache(maxsize=1024)
+def interface_changes(old: Interface, new: Interface) -> tuple[_Change, ...]:
+    return tuple(_changes(_unpack(old), _unpack(new)))
+
+
+def _changes(old: _Unpacked, new: _Unpacked) -> Iterator[_Change]:
     old_names, new_names = ([slot.name for slot in side.explicit] for side in (old, new))
     for index, (was, now) in enumerate(zip_longest(old.explicit, new.explicit)):
         if was != now:

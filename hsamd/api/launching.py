@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hsamd.api import files
-from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.metadata_input import is_metadata_alone, read_input
+from hsamd.api.entries import CodeObject
+from hsamd.api.metadata_input import MetadataInput, read_input, without_text
 from hsamd.api.names import demangle, name_filter, without_signature
-from hsamd.api.scanning import Openable, Scan, Sources, as_scan, is_directory
+from hsamd.api.scanning import Scan, Sources, as_scan
 from hsamd.launch.host_structs import LANGUAGES, Subject, write_structs
 from hsamd.launch.layout import PADDING, Field, Layout, layout_of, require_fillable
 from hsamd.launch.packer import Packer, Types
@@ -85,7 +84,7 @@ def _layouts(sources: Sources | Metadata, glob: str | None, target: str | None) 
     scan = as_scan(sources if not isinstance(sources, Metadata) else [], target)
     matches = name_filter(glob)
     found: dict[tuple[str, Layout], dict[str | None, None]] = {}
-    everything = _in_text(sources, scan) if isinstance(sources, Metadata) else _metadata_in(scan)
+    everything = _in_text(read_input(sources), scan) if isinstance(sources, Metadata) else _metadata_in(scan)
     for source, built_for, document in everything:
         for kernel in kernels_of(document):
             if matches(name := name_of(kernel)):
@@ -101,24 +100,14 @@ def _layouts(sources: Sources | Metadata, glob: str | None, target: str | None) 
 
 
 def _metadata_in(scan: Scan) -> Iterator[_Described]:
-    binaries: list[Openable] = []
-    for source in scan.sources:
-        try:
-            if not (isinstance(source, Entry) or is_directory(source)):
-                source = files.read(source, may_map=True)
-                if is_metadata_alone(source.data):
-                    yield from _in_text(source, scan)
-                    continue
-            binaries.append(source)
-        except Error as error:
-            scan.report(error)
-    code_objects = Scan(binaries, scan.target, scan.report, scan.on_progress).with_metadata()
+    texts: list[_Described] = []
+    code_objects = without_text(scan, lambda given: texts.extend(_in_text(given, scan))).with_metadata()
     yield from scan.each(lambda one: _Described(one.source, one.target, v2.as_v3(one.read_document())), code_objects)
+    yield from texts
 
 
-def _in_text(source: files.Input | Metadata, scan: Scan) -> Iterator[_Described]:
+def _in_text(given: MetadataInput, scan: Scan) -> Iterator[_Described]:
     """Metadata that states no target is taken to be for any."""
-    given = read_input(source)
     with located(given.name):
         document = v2.as_v3(given.document)
         stated = document.get("amdhsa.target")

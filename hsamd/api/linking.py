@@ -16,7 +16,7 @@ def link(
     A result with an error raises `CheckError`, unless `check` is false.
     """
     named = []
-    for index, source in enumerate([objects] if isinstance(objects, (Entry, *files.SOURCE_TYPES)) else objects):
+    for index, source in enumerate(files.listed(objects)):
         name, data = (source.source, source._found.data) if isinstance(source, Entry) else files.read(source)
         named.append((f"object {index}" if name == "<bytes>" else name, data))
     linked = linker.link(named, allow_undefined=allow_undefined)

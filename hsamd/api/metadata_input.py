@@ -1,12 +1,12 @@
 """Metadata from wherever a caller has it: a model, a document, any encoding, an assembly file or a code object."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.api import files
-from hsamd.api.entries import CodeObject
-from hsamd.api.scanning import load
+from hsamd.api.entries import CodeObject, Entry
+from hsamd.api.scanning import Openable, Scan, is_directory, load
 from hsamd.codeobj.identify import describe, is_text
 from hsamd.schemas import packing, v2
 from hsamd.schemas.document import Document, KeyPath, is_v2
@@ -44,6 +44,25 @@ def is_msgpack(data: memoryview) -> bool:
 
 def is_metadata_alone(data: memoryview) -> bool:
     return bool(data) and (is_text(data) or is_msgpack(data))
+
+
+def without_text(scan: Scan, on_text: Callable[[MetadataInput], None]) -> Scan:
+    """A scan of the sources that are not metadata alone. Those go to `on_text` as it reaches them."""
+
+    def binaries() -> Iterator[Openable]:
+        for source in scan.sources:
+            try:
+                if not (isinstance(source, Entry) or is_directory(source)):
+                    source = files.read(source, may_map=True)
+                    if is_metadata_alone(source.data):
+                        on_text(read_input(source))
+                        continue
+            except Error as error:
+                scan.report(error)
+            else:
+                yield source
+
+    return Scan(binaries(), scan.target, scan.report, scan.on_progress)
 
 
 def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataInput:

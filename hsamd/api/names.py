@@ -40,6 +40,7 @@ def shorten(demangled: str, width: int) -> str:
     return short[: width - 2] + "…>" if "<" in short[: width - 2] else short[: width - 1] + "…"
 
 
+@lru_cache(maxsize=4)
 def name_filter(glob: str | None) -> Callable[[str], bool]:
     """Matches a mangled name, or the demangled one with or without its signature, template arguments or namespace."""
     if glob is None:

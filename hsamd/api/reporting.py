@@ -2,15 +2,17 @@
 
 import os
 
-from hsamd.api.checking import check
+from hsamd.api.checking import check, has_rules
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.names import demangle, name_filter, without_signature
+from hsamd.api.parallel import spread
 from hsamd.api.resources import rows_of
 from hsamd.api.scanning import Scan, Sources, as_scan, name_of_source
 from hsamd.api.text import printable
+from hsamd.checks.rules import Finding
 from hsamd.page.assembling import assemble
-from hsamd.page.contents import Contents, Source
-from hsamd.schemas.errors import InputError, no_kernel_matches
+from hsamd.page.contents import Contents, Shown, Source, shown
+from hsamd.schemas.errors import Error, InputError, no_kernel_matches
 
 _NAMES_IN_TITLE = 3
 
@@ -24,27 +26,31 @@ def report(sources: Sources, *, target: str | None = None, kernel: str | None = 
     scan.sources = list(scan.sources)
     contents, matches = Contents(), name_filter(kernel)
 
-    def add(entry: Entry) -> None:
-        source = Source(entry.source, entry.target or entry.kind)
-        contents.add_entry(source, entry.size)
-        if isinstance(entry, CodeObject):
-            if (entry.version or 0) >= 2:
-                # Damage that stops the check need not hide the kernels.
-                findings = check(Scan([entry], on_error=scan.report))
-                contents.add_findings(source, [one for one in findings if one.kernel is None or matches(one.kernel)])
-            for row, document in rows_of(entry) if entry.has_metadata else ():
-                if matches(row.name):
-                    contents.add_kernel(source, row, document)
+    def examine(entry: Entry) -> tuple[Source, int, list[Finding], list[Shown], list[Error]]:
+        findings, kernels = [], []
+        damage: list[Error] = []
+        if has_rules(entry):  # Damage that stops the check need not hide the kernels.
+            findings = check(Scan([entry], on_error=damage.append))
+        try:
+            if isinstance(entry, CodeObject) and entry.has_metadata:
+                kernels = [shown(row, document) for row, document in rows_of(entry) if matches(row.name)]
+        except Error as error:
+            damage.append(error)
+        findings = [finding for finding in findings if finding.kernel is None or matches(finding.kernel)]
+        return Source(entry.source, entry.target or entry.kind), entry.size, findings, kernels, damage
 
-    for _ in scan.each(add, scan.entries()):
-        pass
+    for source, size, findings, kernels, damage in spread(scan, examine, scan.entries()):
+        contents.add_entry(source, size, findings, kernels)
+        for error in damage:
+            scan.report(error)
+    scan.raise_unreported()
     if not contents.targets:
         raise InputError("there is nothing to report on")
     if kernel is not None and not contents.kernels:
         raise no_kernel_matches(kernel)
     title = _title([name_of_source(source) for source in scan.sources], scan.target, kernel)
-    damage = list(dict.fromkeys(printable(str(error)) for error in scan.errors))
-    return assemble(printable(title), contents.data(printable, _split_name) | {"damage": damage})
+    messages = sorted({printable(str(error)) for error in scan.errors})
+    return assemble(printable(title), contents.data(printable, _split_name) | {"damage": messages})
 
 
 def _split_name(name: str) -> tuple[str, str, str]:

@@ -1,12 +1,13 @@
 """`kernels`: each kernel's registers, memory and occupancy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from hsamd.api.entries import CodeObject
 from hsamd.api.names import demangle, name_filter
+from hsamd.api.parallel import spread
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.codeobj.descriptor import find_descriptor, symbol_name
 from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, once, round_up
@@ -66,6 +67,8 @@ class Measured(NamedTuple):
     usage: Usage | None
 
 
+Found = tuple[KernelRow, Usage | None]
+_T = TypeVar("_T")
 _AS_BUILT = Launch()
 _occupancy = lru_cache(maxsize=1 << 15)(Usage.occupancy)
 
@@ -148,20 +151,27 @@ def rows_of(code_object: CodeObject) -> list[tuple[KernelRow, Document]]:
     return [(_row(source, target, measured), measured.kernel) for measured in measure(code_object)]
 
 
-def rows_with_usage(
-    sources: Sources, target: str | None, kernel: str | None, launch: Launch
-) -> Iterator[tuple[KernelRow, Usage | None]]:
+def view_rows(
+    sources: Sources, target: str | None, kernel: str | None, launch: Launch, view: Callable[[list[Found]], list[_T]]
+) -> Iterator[_T]:
+    """What `view` makes of each code object's rows. It may be called in another process."""
     if launch.workgroup_size not in (None, *range(1, MAX_WORKGROUP_SIZE + 1)):
         raise InputError(f"a workgroup has 1 to {MAX_WORKGROUP_SIZE} work-items, not {launch.workgroup_size}")
     if launch.dynamic_lds < 0:
         raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")
     scan, matches = as_scan(sources, target), name_filter(kernel)
-    is_empty = True
-    for code_object, found in scan.each(lambda one: (one, measure(one, launch)), scan.with_metadata()):
+
+    def viewed(code_object: CodeObject) -> tuple[bool, list[_T]]:
+        found = measure(code_object, launch)
         source, built_for = code_object.source, str(code_object.target)
         kept = found if kernel is None else [measured for measured in found if matches(name_of(measured.kernel))]
-        is_empty &= not kept
-        yield from [(_row(source, built_for, measured), measured.usage) for measured in kept]
+        return bool(kept), view([(_row(source, built_for, measured), measured.usage) for measured in kept])
+
+    is_empty = True
+    for has_rows, results in spread(scan, viewed, scan.with_metadata()):
+        is_empty &= not has_rows
+        yield from results
+    scan.raise_unreported()
     if is_empty and kernel is not None and not scan.errors:
         raise no_kernel_matches(kernel)
 
@@ -175,7 +185,8 @@ def kernels(
     dynamic_lds: int = 0,
 ) -> Iterator[KernelRow]:
     """A row for each kernel. `workgroup_size` and `dynamic_lds` ask what its occupancy would be with those."""
-    return (row for row, _ in rows_with_usage(sources, target, kernel, Launch(workgroup_size, dynamic_lds)))
+    launch = Launch(workgroup_size, dynamic_lds)
+    return view_rows(sources, target, kernel, launch, lambda found: [row for row, _ in found])
 
 
 def next_wave(
@@ -187,5 +198,5 @@ def next_wave(
     dynamic_lds: int = 0,
 ) -> Iterator[tuple[KernelRow, str | None]]:
     """Each row of `kernels`, with the least saving that buys another wave, such as "7 fewer VGPRs", if one does."""
-    rows = rows_with_usage(sources, target, kernel, Launch(workgroup_size, dynamic_lds))
+    rows = view_rows(sources, target, kernel, Launch(workgroup_size, dynamic_lds), list)
     return ((row, usage.next_wave() if usage else None) for row, usage in rows)

@@ -26,11 +26,13 @@ class Scan(Iterator[CodeObject]):
         target: str | Target | None = None,
         on_error: Callable[[Error], None] | None = None,
         on_progress: Callable[[Entry], None] | None = None,
+        processes: int = 1,
     ) -> None:
         self.sources = sources
         self.target = Target.parse(target) if target else None
         self.on_error = on_error
         self.on_progress = on_progress
+        self.processes = processes
         self.reads_everything = False
         """Unpack entries that `target` rules out too, so that a compressed bundle is checked against its hash."""
         self.errors: list[Error] = []
@@ -171,24 +173,22 @@ def scan(
     target: str | Target | None = None,
     on_error: Callable[[Error], None] | None = None,
     on_progress: Callable[[Entry], None] | None = None,
+    processes: int = 1,
 ) -> Scan:
     """The code objects in files, directories or bytes, lazily and from any container.
 
     `target` keeps those built for that processor and for the features that it states. Damage goes to `on_error`;
     without that, it is raised once everything sound has come out. Finding no GPU code at all counts as damage.
+    On Linux, a function that is given the scan may fork up to `processes` helpers for a large input.
     """
-    return Scan([one for given in sources for one in _listed(given)], target, on_error, on_progress)
-
-
-def _listed(given: Openable | Iterable[Openable]) -> Iterable[Openable]:
-    several = given if isinstance(given, Iterable) and not isinstance(given, files.SOURCE_TYPES) else [given]
-    sources = files.with_wildcards_expanded(several)
-    return sources if isinstance(several, Iterator) else list(sources)
+    if not isinstance(processes, int) or processes < 1:
+        raise InputError(f"processes must be 1 or more, not {processes!r}")
+    return Scan([one for given in sources for one in files.listed(given)], target, on_error, on_progress, processes)
 
 
 def as_scan(sources: Sources, target: str | Target | None = None) -> Scan:
     if not isinstance(sources, Scan):
-        return Scan(_listed(sources), target)
+        return Scan(files.listed(sources), target)
     if target:
         sources.target = Target.parse(target)
     return sources

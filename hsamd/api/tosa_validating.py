@@ -27,9 +27,7 @@ def tosa_validate(
     if not isinstance(options, ValidationOptions | None):
         raise InputError(f"expected ValidationOptions, found {type(options).__name__}")
     findings = []
-    if isinstance(sources, files.SOURCE_TYPES) or not isinstance(sources, Iterable):
-        sources = [sources]
-    for source in sources:
+    for source in files.listed(sources):
         try:
             given = files.read(source, may_map=True)
         except InputError as error:

@@ -1,10 +1,8 @@
 """Printing findings. A terminal gets a paragraph for each rule; everything else gets every row."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hsamd.api.names import demangle, shorten
 from hsamd.api.text import counted, printable
 from hsamd.checks.rules import Finding
 from hsamd.cli.console import ANSWER_IS_NO, Console
@@ -26,6 +24,10 @@ def print_findings(console: Console, format: str, findings: Sequence[Finding], *
 
 
 def _print_grouped(console: Console, findings: Sequence[Finding]) -> None:
+    import textwrap
+
+    from hsamd.api.names import demangle, shorten
+
     groups = defaultdict(list)
     for finding in findings:
         groups[finding.severity, finding.rule].append(finding)

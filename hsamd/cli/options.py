@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,9 @@ from hsamd.cli.console import Console
 
 if TYPE_CHECKING:
     from hsamd.api.scanning import Scan
+
+_MAX_PROCESSES = 4
+"""With more, the one that finds the code objects and prints cannot keep them busy."""
 
 
 def add_paths(parser: ArgumentParser) -> None:
@@ -38,11 +42,13 @@ def add_version(parser: ArgumentParser) -> None:
 
 
 def scan_paths(options: Namespace, console: Console, paths: list[str] | None = None) -> "Scan":
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     return hsamd.scan(
         *(paths or options.paths),
         target=options.target,
         on_error=console.report,
         on_progress=lambda entry: console.show_progress(entry.source),
+        processes=min(cores, _MAX_PROCESSES),
     )
 
 

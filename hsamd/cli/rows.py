@@ -29,18 +29,19 @@ def print_rows(
     """`shorten` names the columns that may give way when a table is wider than the terminal."""
     if format == "table":
         print_table(console, columns, list(rows), shorten or {})
-    elif format == "json":
+    else:
+        print_lines(console, format, columns, map(line_writer(format, columns), rows))
+
+
+def line_writer(format: str, columns: Sequence[str]) -> Callable[[Row], str]:
+    """What turns a row into a line of JSON or CSV."""
+    if format == "json":
         from json import dumps
 
-        cells = [_Column(dumps, f'"{name}": ') for name in columns]
-        print_json_array(console, ("{" + ", ".join(map(getitem, cells, row)) + "}" for row in rows))
-    else:
-        cells, heading = [_Column(_csv_cell) for _ in columns], ",".join(columns) + "\n"
-        _print_lines(console, (",".join(map(getitem, cells, row)) for row in rows), heading, "\n", "\n", heading)
-
-
-def print_json_array(console: Console, items: Iterator[str]) -> None:
-    _print_lines(console, items, "[\n", ",\n", "\n]\n", "[]\n")
+        members = [_Column(dumps, f'"{name}": ') for name in columns]
+        return lambda row: "{" + ", ".join(map(getitem, members, row)) + "}"
+    cells = [_Column(_csv_cell) for _ in columns]
+    return lambda row: ",".join(map(getitem, cells, row))
 
 
 class _Column(dict[Any, str]):
@@ -56,7 +57,10 @@ class _Column(dict[Any, str]):
         return text
 
 
-def _print_lines(console: Console, lines: Iterator[str], start: str, between: str, end: str, empty: str) -> None:
+def print_lines(console: Console, format: str, columns: Sequence[str], lines: Iterator[str]) -> None:
+    """A JSON array of the lines, or CSV under its heading."""
+    heading = ",".join(columns) + "\n"
+    start, between, end, empty = ("[\n", ",\n", "\n]\n", "[]\n") if format == "json" else (heading, "\n", "\n", heading)
     before = start
     try:
         while batch := list(islice(lines, _BATCH)):
@@ -87,15 +91,14 @@ def print_table(
     if not rows:
         return
     values = dict(zip(columns, zip(*rows, strict=True), strict=True))
-    cells = {name: [name, *map(_table_cell, values[name])] for name in columns}
+    cells = {name: [name, *map(_Column(_table_cell).__getitem__, values[name])] for name in columns}
     widths = {name: max(map(len, cells[name])) for name in columns}
     if console.is_terminal or "COLUMNS" in os.environ:
         _fit(widths, [name for name in shorten if name in widths], [name for name in dispensable if name in widths])
         for name in widths.keys() & shorten.keys():
-            cells[name] = [
-                cell if len(cell) <= widths[name] else shorten[name](cell, widths[name]) for cell in cells[name]
-            ]
-    aligns = {name: ">" if any(type(value) is int for value in values[name]) else "<" for name in widths}
+            short = {cell: shorten[name](cell, widths[name]) for cell in set(cells[name]) if len(cell) > widths[name]}
+            cells[name] = [short.get(cell, cell) for cell in cells[name]]
+    aligns = {name: ">" if int in set(map(type, values[name])) else "<" for name in widths}
     layout = _GAP.join(f"{{:{aligns[name]}{width}}}" for name, width in widths.items())
     for line in zip(*(cells[name] for name in widths), strict=True):
         console.print(layout.format(*line).rstrip() + "\n")

@@ -4,6 +4,7 @@ Libraries repeat themselves, so each distinct name, set of figures, layout and m
 indexes, and a finding three.
 """
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -27,6 +28,19 @@ class Source(NamedTuple):
     target: str
 
 
+Shown = tuple[str, tuple[Any, ...], str]
+"""A kernel's name, its figures, and its layout as JSON, which is cheap to hash and to copy between processes."""
+
+
+def shown(row: Any, kernel: Document) -> Shown:
+    """`row` has the columns of `hsamd.kernels`."""
+    return row.name, _figures_of(row), once(_layout, kernel.get(".args"), row.kernarg_size)
+
+
+def _layout(arguments: Any, kernarg_size: int | None) -> str:
+    return json.dumps(slots_of(arguments, kernarg_size))
+
+
 class _Pool(dict[_T, int]):
     """Numbers distinct values in the order that they are first looked up."""
 
@@ -43,19 +57,14 @@ class Contents:
         self._sources = _Pool[Source]()
         self._names = _Pool[str]()
         self._figures = _Pool[tuple[Any, ...]]()
-        self._layouts = _Pool[tuple[Slot, ...]]()
+        self._layouts = _Pool[str]()
         self._messages = _Pool[str]()
 
-    def add_entry(self, source: Source, size: int) -> None:
-        self.targets[source.target].update(entries=1, size=size, kernels=0)
-
-    def add_kernel(self, source: Source, row: Any, kernel: Document) -> None:
-        """`row` has the columns of `hsamd.kernels`."""
-        layout = self._layouts[once(slots_of, kernel.get(".args"), row.kernarg_size)]
-        self.kernels.append((self._sources[source], self._names[row.name], self._figures[_figures_of(row)], layout))
-        self.targets[source.target]["kernels"] += 1
-
-    def add_findings(self, source: Source, findings: Iterable[Finding]) -> None:
+    def add_entry(self, source: Source, size: int, findings: Iterable[Finding], kernels: list[Shown]) -> None:
+        self.targets[source.target].update(entries=1, size=size, kernels=len(kernels))
+        for kernel_name, figures, layout in kernels:
+            indexes = self._names[kernel_name], self._figures[figures], self._layouts[layout]
+            self.kernels.append((self._sources[source], *indexes))
         for severity, rule, _, kernel, message in findings:
             name = None if kernel is None else self._names[kernel]
             self._findings[severity, rule].append((self._sources[source], name, self._messages[message]))
@@ -70,8 +79,8 @@ class Contents:
             "figures": [*self._figures],
             "slot_keys": Slot._fields,
             "layouts": [
-                [slot._replace(label=show(slot.label), type=show(slot.type)) for slot in slots]
-                for slots in self._layouts
+                [slot._replace(label=show(slot.label), type=show(slot.type)) for slot in map(Slot._make, slots)]
+                for slots in map(json.loads, self._layouts)
             ],
             "kernels": self.kernels,
             "messages": [*map(show, self._messages)],

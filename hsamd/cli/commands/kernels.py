@@ -8,16 +8,17 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
-from operator import itemgetter
+from operator import attrgetter
 
 from hsamd.api.names import shorten
-from hsamd.api.resources import KernelRow, Launch, rows_with_usage
+from hsamd.api.resources import Found, KernelRow, Launch, view_rows
 from hsamd.api.text import counted, printable
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import FORMATS, keep_end, print_rows, print_table
+from hsamd.cli.rows import FORMATS, keep_end, line_writer, print_lines, print_rows, print_table
 from hsamd.schemas.occupancy import Usage
 
 _ASCENDING = ("source", "target", "name", "demangled", "limiter", "occupancy")
@@ -37,7 +38,6 @@ _HEADINGS = (
     "source",
 )
 _DISPENSABLE = ("source", "agprs", "hostcall", "sgprs", "limiter")
-_Found = tuple[KernelRow, Usage | None]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -55,33 +55,46 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, console: Console) -> None:
     launch = Launch(options.workgroup_size, options.dynamic_lds)
-    found: Iterable[_Found] = rows_with_usage(shared.scan_paths(options, console), None, options.kernel, launch)
+    viewed = partial(view_rows, shared.scan_paths(options, console), None, options.kernel, launch)
+    chosen = partial(_chosen, options)
+    if options.format != "table" and not options.sort:
+        line = line_writer(options.format, KernelRow._fields)
+        lines = viewed(lambda found: [line(row) for row, _ in chosen(found)])
+        print_lines(console, options.format, KernelRow._fields, islice(lines, options.top))
+        return
+    # The first rows of the whole are among the first of each code object.
+    found = chosen(viewed(chosen))
+    if options.format == "table":
+        _print_table(console, found, options.sort)
+    else:
+        print_rows(console, options.format, KernelRow._fields, (row for row, _ in found))
+
+
+def _chosen(options: Namespace, found: Iterable[Found]) -> list[Found]:
     if options.spilling:
         found = (one for one in found if one[0].vgpr_spills or one[0].sgpr_spills)
-    if options.sort:
-        found = _sorted(list(found), options.sort)
-    found = islice(found, options.top)
-    if options.format == "table":
-        _print_table(console, list(found), options.sort)
-    else:
-        print_rows(console, options.format, KernelRow._fields, map(itemgetter(0), found))
+    return list(islice(_sorted(list(found), options.sort) if options.sort else found, options.top))
 
 
-def _sorted(found: list[_Found], column: str) -> list[_Found]:
+def _sorted(found: list[Found], column: str) -> list[Found]:
     index = KernelRow._fields.index(column)
     known = [one for one in found if one[0][index] is not None]
     known.sort(key=lambda one: one[0][index], reverse=column not in _ASCENDING)  # type: ignore[arg-type, return-value]
     return known + [one for one in found if one[0][index] is None]
 
 
-def _print_table(console: Console, found: list[_Found], sorted_by: str | None) -> None:
+def _print_table(console: Console, found: list[Found], sorted_by: str | None) -> None:
     rows = [row for row, _ in found]
     shown = {"agprs": any(row.agprs for row in rows), "hostcall": any(row.hostcall for row in rows)}
     shown["source"] = len({row.source for row in rows}) > 1
     extra = [sorted_by] if sorted_by in ("kernarg_size", "wavefront_size", "max_workgroup_size") else []
     headings = [*(heading for heading in _HEADINGS if shown.get(heading, True)), *map(str, extra)]
-    cells = [row._asdict() | {"kernel": row.demangled, "spills": _spills(row), "waves": row.occupancy} for row in rows]
-    table = [[cell[heading] for heading in headings] for cell in cells]
+    derived: dict[str, Callable[[KernelRow], object]] = {
+        "kernel": attrgetter("demangled"),
+        "spills": _spills,
+        "waves": attrgetter("occupancy"),
+    }
+    table = list(zip(*(map(derived.get(heading) or attrgetter(heading), rows) for heading in headings), strict=True))
     print_table(console, headings, table, {"kernel": shorten, "source": keep_end}, _DISPENSABLE)
     if not rows and not console.has_failed:
         console.say("no kernel to show")
@@ -91,8 +104,10 @@ def _print_table(console: Console, found: list[_Found], sorted_by: str | None) -
 
 
 def _spills(row: KernelRow) -> str | int | None:
+    if not (row.vgpr_spills or row.sgpr_spills):
+        return row.vgpr_spills
     spilt = [f"{count}{kind}" for count, kind in ((row.vgpr_spills, "v"), (row.sgpr_spills, "s")) if count]
-    return "+".join(spilt) or row.vgpr_spills
+    return "+".join(spilt)
 
 
 def _advice(row: KernelRow, usage: Usage) -> str:
