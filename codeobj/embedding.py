@@ -8,7 +8,7 @@ from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.codeobj.descriptor import MIRRORED_KEYS, StoredDescriptor, find_descriptor, symbol_name
 from hsamd.codeobj.note_editing import replace_metadata_note
 from hsamd.schemas import hidden, packing, v2
-from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, round_up, same
+from hsamd.schemas.document import Document, as_v3, is_v2, kernels_of, maps_in, name_of, round_up, same
 from hsamd.schemas.errors import InputError, MetadataError, TargetError, remark
 from hsamd.schemas.gpus import GPUS
 from hsamd.schemas.keys import KEYS, REQUIRED
@@ -37,7 +37,7 @@ def embed(elf: AmdgpuElf, document: Document, *, check: bool = True) -> bytes:
         stored = elf.read_document()
     except MetadataError:  # An unreadable note is one more reason to write a new one.
         stored = None
-    if stored is not None and same(v2.as_v3(stored) if not is_v2(document) else stored, document):
+    if stored is not None and same(as_v3(stored) if not is_v2(document) else stored, document):
         return bytes(elf.data)
     old = _Fit(elf, _with_v3_keys(stored or {}, elf.version), {})
     new = _Fit(elf, _with_v3_keys(document, elf.version), old.document)

@@ -68,6 +68,15 @@ def is_v2(document: Document) -> bool:
     return not has_v3_keys and ("Kernels" in document or "Version" in document)
 
 
+def as_v3(document: Document) -> Document:
+    """The document with V3 keys. Alignments become offsets, and the few keys that V3 lacks are left out."""
+    if not is_v2(document):
+        return document
+    from hsamd.schemas import models, v2  # They bring in Pydantic, which only V2 needs.
+
+    return v2.upgrade_map(models.Metadata, document, keep_v2_only=False)
+
+
 def maps_in(value: Any) -> list[Document]:
     """The maps of a list. Looking at a broken document must not fail, so anything else gives none."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -18,11 +18,6 @@ ZERO_WHEN_ABSENT = (".sgpr_count", ".vgpr_count", ".max_flat_workgroup_size")
 """V3 requires these, while V2 leaves them out when they are 0."""
 
 
-def as_v3(document: Document) -> Document:
-    """The document with V3 keys. Alignments become offsets, and the few keys that V3 lacks are left out."""
-    return upgrade_map(Metadata, document, keep_v2_only=False) if is_v2(document) else document
-
-
 def as_v2(document: Document) -> Document:
     """The document with V2 keys. What V2 cannot say is carried along: see `extensions`."""
     return document if is_v2(document) else downgrade_map(Metadata, document)

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 
 import hsamd
 from hsamd.api.metadata_input import read_input
-from hsamd.schemas import v2
-from hsamd.schemas.document import same
+from hsamd.schemas.document import as_v3, same
 from hsamd.schemas.hidden import SLOTS_V4
 from tests.support import judges, strategies
 from tests.support.fixtures import COMPILERS, assembly, cli, compiled, saved
@@ -36,7 +35,7 @@ def read(source):
 @pytest.mark.parametrize("encoding", ["yaml", "msgpack", "asm", "v2"])
 @given(strategies.documents(strategies.any_values))
 def test_round_trip(encoding, document):
-    assert same(v2.as_v3(read(hsamd.convert(document, encoding))), document)
+    assert same(as_v3(read(hsamd.convert(document, encoding))), document)
 
 
 @given(strategies.documents(strategies.portable_values))

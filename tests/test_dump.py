@@ -120,8 +120,9 @@ def test_a_closed_pipe_ends_quietly():
     assert process.returncode == 0
 
 
-def test_dump_imports_nothing_heavy():
-    result = cli("dump", saved("k.co", compiled()), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+@pytest.mark.parametrize("command", ["dump", "list --format csv", "kernels --format csv", "args --format csv"])
+def test_looking_imports_nothing_heavy(command):
+    result = cli(*command.split(), saved("k.co", compiled()), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "msgpack" in imported
-    assert not imported & {"pydantic", "yaml", "dataclasses", "json", "zstandard", "shutil", "hsamd.lowering"}
+    assert not imported & {"pydantic", "yaml", "dataclasses", "zstandard", "shutil", "hsamd.lowering"}

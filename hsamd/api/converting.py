@@ -4,7 +4,7 @@ from typing import Any, Literal, overload
 
 from hsamd.api.metadata_input import MetadataSource, read_input
 from hsamd.schemas import packing, v2
-from hsamd.schemas.document import Document, is_v2, kernels_of
+from hsamd.schemas.document import Document, as_v3, is_v2, kernels_of
 from hsamd.schemas.errors import InputError, remark
 from hsamd.schemas.json_schema import json_schema
 from hsamd.schemas.json_writer import to_json
@@ -27,7 +27,7 @@ def convert(source: MetadataSource, to: str) -> str | bytes:
             return _to_v2(given.document)
         if is_v2(given.document) and (left_out := v2.v2_only_keys(given.document)):
             remark(f"{given.name}: left out {', '.join(left_out)}, which only V2 has")
-        document = v2.as_v3(given.document)
+        document = as_v3(given.document)
         match to:
             case "yaml":
                 return to_yaml(document)
@@ -48,7 +48,7 @@ def _to_v2(document: Document) -> str:
     downgraded = v2.as_v2(document)
     if extensions := v2.extensions(downgraded):
         remark(f"V2 lacks {', '.join(extensions)}; they were written so that nothing is lost, but LLVM rejects them")
-    _remark_on_missing_keys(v2.as_v3(document), v2.ZERO_WHEN_ABSENT)
+    _remark_on_missing_keys(as_v3(document), v2.ZERO_WHEN_ABSENT)
     return to_yaml(downgraded, for_assembler=True)
 
 

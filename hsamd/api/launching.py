@@ -1,20 +1,21 @@
 """`argument_layout`, `host_struct` and `Packer`: how to pass a kernel its arguments."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.api.entries import CodeObject
-from hsamd.api.metadata_input import MetadataInput, read_input, without_text
+from hsamd.api.metadata_input import AnyModel, MetadataInput, read_input, without_text
 from hsamd.api.names import demangle, name_filter, without_signature
 from hsamd.api.scanning import Scan, Sources, as_scan
 from hsamd.launch.host_structs import LANGUAGES, Subject, write_structs
 from hsamd.launch.layout import PADDING, Field, Layout, layout_of, require_fillable
 from hsamd.launch.packer import Packer, Types
-from hsamd.schemas import v2
-from hsamd.schemas.document import Document, kernels_of, name_of
+from hsamd.schemas.document import Document, as_v3, kernels_of, name_of
 from hsamd.schemas.errors import Error, InputError, located
-from hsamd.schemas.models import Metadata
 from hsamd.schemas.target import Target
+
+if TYPE_CHECKING:
+    from hsamd.schemas.models import Metadata
 
 __all__ = ["ArgumentSlot", "Packer", "argument_layout", "host_struct"]
 
@@ -42,7 +43,7 @@ class _Described(NamedTuple):
 
 
 def argument_layout(
-    sources: Sources | Metadata, *, kernel: str | None = None, target: str | None = None
+    sources: "Sources | Metadata", *, kernel: str | None = None, target: str | None = None
 ) -> list[ArgumentSlot]:
     """The slots of each kernel's kernarg segment, by offset. A kernel without any has one of padding, of size 0."""
     return [
@@ -55,7 +56,7 @@ def argument_layout(
 
 
 def host_struct(
-    sources: Sources | Metadata, language: str, *, kernel: str | None = None, target: str | None = None
+    sources: "Sources | Metadata", language: str, *, kernel: str | None = None, target: str | None = None
 ) -> str:
     """Source text in `c`, `ctypes` or `rust`, with a struct for each layout of each kernel."""
     if language not in LANGUAGES:
@@ -79,12 +80,16 @@ def packer_for(code_object: CodeObject, kernel: str | None, types: Types | None)
         return Packer(found[0], types)
 
 
-def _layouts(sources: Sources | Metadata, glob: str | None, target: str | None) -> list[tuple[str, str, Layout]]:
+def _layouts(sources: "Sources | Metadata", glob: str | None, target: str | None) -> list[tuple[str, str, Layout]]:
     """Each distinct pair of a kernel's name and layout, with the targets that have it."""
-    scan = as_scan(sources if not isinstance(sources, Metadata) else [], target)
+    if isinstance(sources, AnyModel):
+        scan = as_scan([], target)
+        everything = _in_text(read_input(sources), scan)
+    else:
+        scan = as_scan(sources, target)
+        everything = _metadata_in(scan)
     matches = name_filter(glob)
     found: dict[tuple[str, Layout], dict[str | None, None]] = {}
-    everything = _in_text(read_input(sources), scan) if isinstance(sources, Metadata) else _metadata_in(scan)
     for source, built_for, document in everything:
         for kernel in kernels_of(document):
             if matches(name := name_of(kernel)):
@@ -102,14 +107,14 @@ def _layouts(sources: Sources | Metadata, glob: str | None, target: str | None) 
 def _metadata_in(scan: Scan) -> Iterator[_Described]:
     texts: list[_Described] = []
     code_objects = without_text(scan, lambda given: texts.extend(_in_text(given, scan))).with_metadata()
-    yield from scan.each(lambda one: _Described(one.source, one.target, v2.as_v3(one.read_document())), code_objects)
+    yield from scan.each(lambda one: _Described(one.source, one.target, as_v3(one.read_document())), code_objects)
     yield from texts
 
 
 def _in_text(given: MetadataInput, scan: Scan) -> Iterator[_Described]:
     """Metadata that states no target is taken to be for any."""
     with located(given.name):
-        document = v2.as_v3(given.document)
+        document = as_v3(given.document)
         stated = document.get("amdhsa.target")
         target = Target.parse(stated) if isinstance(stated, str) else None
     if not (target and scan.target) or scan.target.describes(target):

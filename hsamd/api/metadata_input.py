@@ -2,21 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Union, runtime_checkable
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.scanning import Openable, Scan, is_directory, load
 from hsamd.codeobj.identify import describe, is_text
-from hsamd.schemas import packing, v2
+from hsamd.schemas import packing
 from hsamd.schemas.document import Document, KeyPath, is_v2
 from hsamd.schemas.errors import Error, InputError, MetadataError
-from hsamd.schemas.models import Metadata
 
 if TYPE_CHECKING:
+    from hsamd.schemas.models import Metadata
     from hsamd.schemas.text import MetadataText
 
-MetadataSource = files.Source | Metadata | Document | CodeObject
+MetadataSource = Union[files.Source, "Metadata", Document, CodeObject]
+
+
+@runtime_checkable
+class AnyModel(Protocol):
+    """Tells a model from a file without importing Pydantic, which takes longer than most jobs."""
+
+    def to_document(self, *, v2: bool = False) -> Document: ...
 
 
 class MetadataInput(NamedTuple):
@@ -26,7 +33,11 @@ class MetadataInput(NamedTuple):
 
     def line_of(self, path: KeyPath) -> int | None:
         """The path may have V3 keys even where the document has V2's."""
-        return self.text.line_of(v2.v2_path(path) if is_v2(self.document) else path) if self.text else None
+        if self.text is None:
+            return None
+        from hsamd.schemas.v2 import v2_path
+
+        return self.text.line_of(v2_path(path) if is_v2(self.document) else path)
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -67,7 +78,7 @@ def without_text(scan: Scan, on_text: Callable[[MetadataInput], None]) -> Scan:
 
 def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataInput:
     """`prefer_v2` keeps what only V2 can say, if the source is a model."""
-    if isinstance(source, Metadata):
+    if isinstance(source, AnyModel):
         return MetadataInput("<metadata>", source.to_document(v2=prefer_v2))
     if isinstance(source, dict):
         return MetadataInput("<metadata>", source)
@@ -90,8 +101,10 @@ def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataIn
         raise error.within(given.name) from None
 
 
-def read_metadata(source: MetadataSource) -> Metadata:
+def read_metadata(source: MetadataSource) -> "Metadata":
     """The typed metadata in YAML, JSON, msgpack, an assembly file or a code object."""
+    from hsamd.schemas.models import Metadata
+
     given = read_input(source)
     with given.located():
         return Metadata.from_document(given.document)

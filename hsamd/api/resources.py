@@ -10,7 +10,7 @@ from hsamd.api.names import demangle, name_filter
 from hsamd.api.parallel import spread
 from hsamd.api.scanning import Sources, as_scan
 from hsamd.codeobj.descriptor import find_descriptor, symbol_name
-from hsamd.schemas.document import Document, is_v2, kernels_of, maps_in, name_of, once, round_up
+from hsamd.schemas.document import Document, as_v3, is_v2, kernels_of, maps_in, name_of, once, round_up
 from hsamd.schemas.errors import InputError, located, no_kernel_matches
 from hsamd.schemas.gpus import GPUS, Gpu
 from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
@@ -75,12 +75,9 @@ _occupancy = lru_cache(maxsize=1 << 15)(Usage.occupancy)
 
 def measure(code_object: CodeObject, launch: Launch = _AS_BUILT) -> list[Measured]:
     document, elf = code_object.read_document(), code_object.elf
+    listed = kernels_of(as_v3(document))
     if is_v2(document):
-        from hsamd.schemas.v2 import as_v3
-
-        listed = [_ZERO_IN_V2 | kernel for kernel in kernels_of(as_v3(document))]
-    else:
-        listed = kernels_of(document)
+        listed = [_ZERO_IN_V2 | kernel for kernel in listed]
     gpu = GPUS.get(code_object.target_id.processor)
     measured = []
     with located(code_object.source):
