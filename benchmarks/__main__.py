@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    commands_at_scale,
     compiling,
     emitting,
     generating,
@@ -30,6 +31,8 @@ with tempfile.TemporaryDirectory() as scratch:
                 print(measure(job), flush=True)
     if wanted in "start-up":
         print("", start_up.HEADING, *start_up.rows(Path(scratch)), sep="\n")
+    if wanted in "scaling":
+        print("", commands_at_scale.HEADING, *commands_at_scale.rows(Path(scratch)), sep="\n")
     if wanted in "report":
         print("", reporting.HEADING, *reporting.rows(Path(scratch)), sep="\n")
 if wanted in "memory":

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 import hsamd
@@ -9,8 +10,8 @@ from benchmarks import library
 from benchmarks.timing import Job, command
 
 OBJECTS, COPIES = 50, 5
-KERNEL = """define amdgpu_kernel void @{}(ptr addrspace(1) %p, float %x) {{
-  store float %x, ptr addrspace(1) %p
+KERNEL = """define amdgpu_kernel void @{}(ptr addrspace(1) %pointer, float %x) {{
+  store float %x, ptr addrspace(1) %pointer
   ret void
 }}
 """
@@ -25,10 +26,22 @@ def relocatable(path: Path, names: list[str]) -> bytes:
     return path.read_bytes()
 
 
+def variants(code_object: bytes) -> Iterator[bytes]:
+    """Another name for an argument and other counts of spills each time, so that no cache in the checks helps."""
+    for number in count():
+        variant = code_object.replace(b"\xa7pointer", b"\xa7p%06d" % number)
+        for key, spills in zip((b".sgpr_spill_count", b".vgpr_spill_count"), divmod(number, 128), strict=True):
+            variant = variant.replace(key + b"\0", key + bytes([spills]))
+        yield variant
+
+
 def jobs(scratch: Path) -> Iterator[Job]:
     peer = command("ld.lld-22", "-shared", scratch / "k.o", "-o", scratch / "k.co")
     small = relocatable(scratch / "k.o", ["store"])
     yield Job("`link`, one small kernel", lambda: hsamd.link([small]), peer, 50, rounds=21, calls=50)
+    unseen = variants(small)
+    name = "`link`, the same with arguments and figures that it has not seen"
+    yield Job(name, lambda: hsamd.link([next(unseen)]), peer, rounds=21, calls=50)
     large = relocatable(scratch / "k.o", [f"k{index:099}" for index in range(500)])
     yield Job(
         "`link`, 500 kernels with 100-character names, unchecked",

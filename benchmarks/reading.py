@@ -1,5 +1,6 @@
 """Reading, against `llvm-readelf-22 --notes` on code objects that were extracted for it beforehand."""
 
+import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,6 +35,15 @@ def jobs(scratch: Path) -> Iterator[Job]:
     yield Job(
         "`diff` of librocsparse with itself; the peer prints both", command("hsamd", "diff", sparse, sparse), both
     )
+
+    alone = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)), "hsamd")
+    for name, *options in (["dump"], ["check"], ["kernels", "--format", "csv"]):
+        yield Job(f"`{name}` of librocsparse on one core", command(*alone, name, sparse, *options), peer, rounds=3)
+
+    (runtime,) = real_files.unzipped("onnxruntime").rglob("libonnxruntime_providers_rocm.so")
+    peer = readelf_of(runtime, scratch / "runtime")
+    for name, *options in (["dump"], ["check"], ["kernels", "--format", "csv"]):
+        yield Job(f"`{name}` of ONNX Runtime", command("hsamd", name, runtime, *options), peer)
 
     aiter = real_files.unzipped("aiter")
     objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))

@@ -229,7 +229,7 @@ def test_what_we_write_is_clean():
 
 @pytest.mark.filterwarnings("ignore:.*code object V1")
 @pytest.mark.parametrize(
-    "name", ["rocsparse", "rocrand", "hsa-runtime", "aiter", "bitsandbytes", "bitsandbytes-windows"]
+    "name", ["rocsparse", "rocrand", "hsa-runtime", "aiter", "bitsandbytes", "bitsandbytes-windows", "onnxruntime"]
 )
 def test_shipped_code_has_no_error(name):
     assert [finding for finding in hsamd.check(real_file(name)) if finding.severity == "error"] == []

@@ -17,6 +17,7 @@ from tests.support.fixtures import real_file
         ("aiter", 2613, 2613),
         ("bitsandbytes", 327, 30_763),
         ("bitsandbytes-windows", 153, 14_088),
+        ("onnxruntime", 760, 81_688),
     ],
 )
 def test_counts(name, code_objects, kernels):

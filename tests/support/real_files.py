@@ -17,6 +17,7 @@ _WHEELS = {
     "aiter": ("amd-aiter==0.1.7.post2.dev18", "any"),
     "bitsandbytes": ("bitsandbytes==0.51.0", "manylinux_2_24_x86_64"),
     "bitsandbytes-windows": ("bitsandbytes==0.51.0", "win_amd64"),
+    "onnxruntime": ("onnxruntime-rocm==1.22.2.post3", "manylinux_2_34_x86_64"),
 }
 
 
@@ -41,7 +42,8 @@ def _download(name):
             subprocess.run(["dpkg", "-x", *Path(scratch).glob("*.deb"), "files"], cwd=scratch, check=True)
         else:
             requirement, platform = _WHEELS[name]
-            options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--platform={platform}", "--dest=files"]
+            options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--platform={platform}", "--python-version=3.11"]
+            options.append("--dest=files")
             subprocess.run([sys.executable, "-m", "pip", "download", *options, requirement], cwd=scratch, check=True)
         Path(scratch, "files").rename(CACHE / "real" / name)
 
