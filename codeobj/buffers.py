@@ -20,6 +20,8 @@ _MAX_IN_MEMORY = 64 << 20
 
 
 def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
+    if (offset | size) < 0:
+        raise InputError(f"damaged: {what} has the offset {offset} and the size {size}")
     if offset + size > len(data):
         raise InputError(f"cut short or damaged: {what} ends at byte {offset + size}, but there are only {len(data)}")
     return data[offset : offset + size]
@@ -117,7 +119,7 @@ def gather(chunks: Iterable[bytes]) -> memoryview:
 
 
 def require_within_limit(unpacked_size: int, packed_size: int) -> None:
-    if unpacked_size > MAX_UNPACKED:
+    if not 0 <= unpacked_size <= MAX_UNPACKED:
         raise InputError(f"claims to unpack to {unpacked_size} bytes; the limit is {MAX_UNPACKED >> 30} GiB")
     if unpacked_size > max(_ANY_RATIO_UP_TO, packed_size * _MAX_RATIO):
         raise InputError(f"claims that {packed_size} bytes unpack to {unpacked_size}; the limit is {_MAX_RATIO} to 1")

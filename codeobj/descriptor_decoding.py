@@ -31,8 +31,7 @@ class Decoded:
     @cached_property
     def directives(self) -> str:
         accepted = _acceptable(self.settings, Target.parse(self.target))
-        lines = list(map(_directive, accepted, accepted.values(), self.settings.values()))
-        return "".join(lines[len(SIZES) :])
+        return "".join(_directive(name, accepted[name], self.settings[name]) for name in accepted if name not in SIZES)
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -42,7 +41,7 @@ def _directive(name: str, value: int, stored: int) -> str:
 
 def decode(stored: StoredDescriptor, data: memoryview, target: Target) -> Decoded:
     descriptor, start, v2_figures = stored
-    raw = DESCRIPTOR.pack(*descriptor) if v2_figures else bytes(data[start : start + DESCRIPTOR.size])
+    raw = DESCRIPTOR.pack(0, 0, 0, *descriptor[3:]) if v2_figures else bytes(data[start : start + DESCRIPTOR.size])
     # The kernarg size bounds what can be preloaded.
     return _decode(raw[12:16] + raw[24:], descriptor.kernarg_preload and descriptor.kernarg_size, target)
 

@@ -4,6 +4,7 @@ from hsamd.codeobj import records as r
 
 BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 SPIRV_MAGIC = b"\x03\x02\x23\x07"
+SOURCE_CODE = "source code (compile it with clang first)"
 _MACHINES = {3: "an x86", 21: "a PowerPC", 40: "an Arm", 62: "an x86-64", 183: "an AArch64", 243: "a RISC-V"}
 _EM_CUDA = 190
 _ELF_TYPES = {r.ET_REL: "object", r.ET_EXEC: "executable", r.ET_DYN: "library or executable"}
@@ -11,6 +12,7 @@ _BY_MAGIC = [
     (b"version https://git-lfs", "a Git LFS pointer (fetch the real file with 'git lfs pull')"),
     (b"\x50\xed\x55\xba", "a CUDA fat binary"),
     (BITCODE_MAGICS, "LLVM bitcode"),
+    (b"ML\xefR", "MLIR bytecode (mlir-opt turns it into text)"),
     (SPIRV_MAGIC, "a SPIR-V module"),
     (b"MZ", "a Windows DLL or executable"),
     ((b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"), "a macOS binary"),
@@ -32,13 +34,14 @@ _BY_WORD = [
     ),
     ((b"amdhsa.kernels", b"amdhsa.version"), "metadata as text ('hsamd convert' reads it)"),
     ((b"target triple", b"; ModuleID", b"amdgpu_kernel"), "LLVM IR ('hsamd generate' reads it)"),
+    ((b"__global__", b"kernel void"), SOURCE_CODE),
     ((b".visible .entry", b".target sm_"), "CUDA PTX"),
 ]
 
 
 def is_text(data: memoryview) -> bool:
     head = bytes(data[:4096])
-    return b"\0" not in head and not head.startswith((r.MAGIC, b"!<arch>", *BITCODE_MAGICS))
+    return b"\0" not in head and not head.startswith((r.MAGIC, b"!<arch>", b"ML\xefR", *BITCODE_MAGICS))
 
 
 def describe(data: memoryview) -> str:

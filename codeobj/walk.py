@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from hsamd.codeobj import records
 from hsamd.codeobj.amdgpu_elf import is_amdgpu_elf
 from hsamd.codeobj.buffers import Allowance, find_all, read_file, reason, skip_zeros
-from hsamd.codeobj.containers import HEAD_SIZE, Container, Embeddable, Member, formats
+from hsamd.codeobj.containers import HEAD_SIZE, BadHeader, Container, Embeddable, Member, formats
 from hsamd.codeobj.elf import Elf
 from hsamd.codeobj.identify import BITCODE_MAGICS, SPIRV_MAGIC, describe
 from hsamd.schemas.errors import Error, InputError
@@ -177,6 +177,8 @@ class Walker:
             if container:
                 try:
                     start = offset + container.measure(rest)
+                except BadHeader:
+                    continue
                 except Error:
                     self.reading.spend(_FALSE_START + len(rest))
                     continue

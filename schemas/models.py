@@ -51,7 +51,8 @@ class Model(BaseModel):
         """The typed view of a document with V3 or V2 keys. Raises `MetadataError` if it has no such view."""
         from hsamd.schemas.validation import to_model
 
-        return to_model(cls, document) if cls is declaring_class(cls) else cls.model_validate(document)
+        built = to_model(declaring_class(cls), document)
+        return built if isinstance(built, cls) else cls.model_validate(document)
 
     def to_document(self, *, v2: bool = False) -> Document:
         """Plain dicts and lists, with V3 keys or V2's."""

@@ -21,6 +21,8 @@ from hsamd.schemas.models import Argument, Kernel, Metadata, Model, declaring_cl
 _M = TypeVar("_M", bound=Model)
 _CHILDREN = {model: key for model, keys in KEYS.items() for key in keys if key.holds_models}
 _ABSENT = {model: dict.fromkeys(model.model_fields) for model in KEYS}
+_ANY_LIST = core_schema.custom_error_schema(core_schema.is_instance_schema((list, tuple)), "list_type")
+"""It is not copied, so that a shared list is still known for one."""
 _EXPECTED = {
     "int_type": "an integer",
     "bool_type": "true or false",
@@ -116,7 +118,7 @@ def _validator(model: type[Model]) -> Callable[[Any], list[dict[str, Any]]]:
     fields = {}
     for key in KEYS[model]:
         field = model.model_fields[key.name]
-        schema = core_schema.any_schema() if key.holds_models else _without_none(field.rebuild_annotation())
+        schema = _ANY_LIST if key.holds_models else _without_none(field.rebuild_annotation())
         fields[key.name] = core_schema.typed_dict_field(
             schema, required=field.is_required(), validation_alias=key.alias
         )
@@ -135,7 +137,7 @@ def _problem(error: Any) -> Problem:
     path = (*place, *[step for step in inner if isinstance(step, int)])
     if error["type"] == "missing":
         return Problem(path, "is missing", "missing")
-    if error["input"] is None and len(path) != 1 and path == place:
+    if error["input"] is None and len(path) == 2:
         return Problem(path, "has no value")
     found = show(error["input"])
     if error["type"] == "enum" and inner:  # one side of a union whose other side takes any string

@@ -317,3 +317,8 @@ def test_long_work_shows_progress_on_a_terminal_only():
     assert b"entries read: slow" in os.read(ours, 1000)
     os.close(ours)
     os.close(theirs)
+
+
+def test_many_section_names_with_bundle_magic_are_no_damage():
+    names = b"__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--gfx906\0" * 200
+    assert len(list(hsamd.scan(b"\0\1" + names + compiled()))) == 1

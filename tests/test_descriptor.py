@@ -10,7 +10,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import hsamd
-from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor
+from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, find_descriptor
 from hsamd.codeobj.descriptor_settings import settings_of
 from hsamd.schemas.gpus import GPUS
 from tests.support import judges
@@ -114,3 +114,10 @@ def test_the_command_needs_no_metadata():
     (row,) = json.loads(cli("descriptor", path, "--format", "json").out)
     assert row["registers"]["s[0:1]"] == "kernarg_segment_ptr"
     assert "no kernel matches" in cli("descriptor", path, "--kernel", "other", status=2).err
+
+
+def test_a_v2_kernarg_size_has_64_bits():
+    code_object = hsamd.load(compiled(14, 2))
+    image = bytearray(code_object.to_bytes())
+    image[find_descriptor(code_object.elf, "second").file_offset + 76] = 1
+    assert next(hsamd.descriptors(image, kernel="second")).settings["kernarg_size"] >> 32 == 1

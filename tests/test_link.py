@@ -218,6 +218,15 @@ def test_a_kernel_beside_the_callee_bounds_its_needs(gpu):
     assert own.sgpr_count <= calls.sgpr_count <= own.sgpr_count + 6
 
 
+def test_a_kernel_that_calls_out_bounds_every_function_beside_it():
+    caller = CALLER.replace("SIZE", "256") + "\ndefine hidden void @light() { ret void }"
+    library = CALLEE.replace("CLOBBERS", "~{v99}") + "\ndeclare hidden void @light()"
+    library += "\ndefine amdgpu_kernel void @own() { call void @light()\nret void }"
+    objects = through_assembly(caller, "gfx1100"), judges.llc(library, "gfx1100")
+    calls, _, own = hsamd.load(hsamd.link(objects)).metadata.kernels
+    assert calls.vgpr_count == own.vgpr_count == 100
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_path_that_returns_to_the_kernels_object(order):
     def function(name, registers, callee):

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 import msgpack
@@ -52,7 +53,7 @@ def library():
 def outcome(function, library, processes):
     errors = []
     result = function(hsamd.scan(library, on_error=errors.append, processes=processes))
-    return result, sorted(map(str, errors))
+    return result, list(map(str, errors))
 
 
 def assert_all_ended(children):
@@ -70,11 +71,19 @@ def test_results_and_damage_are_the_same(name, library, forks):
     assert_all_ended(forks)
 
 
-def test_damage_is_raised_after_everything_sound(library, forks):
+def test_the_first_damage_is_raised_after_everything_sound(library, forks):
     texts = []
-    with pytest.raises(hsamd.InputError):
+    with pytest.raises(hsamd.InputError, match=r"4\.co: metadata note.*and 1 more"):
         texts.extend(hsamd.iter_dump(hsamd.scan(library, processes=2)))
     assert len(texts) == 8
+
+
+def test_damage_beyond_what_was_asked_for_is_not_told(library, forks):
+    errors = []
+    rows = hsamd.kernels(hsamd.scan(library, on_error=errors.append, processes=4))
+    assert len(list(islice(rows, 8))) == 8
+    assert forks and not errors
+    rows.close()
 
 
 def test_a_childs_remark_is_heard(forks):

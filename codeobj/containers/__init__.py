@@ -11,6 +11,7 @@ from functools import cache
 from importlib import import_module
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
+from hsamd.schemas.errors import InputError
 from hsamd.schemas.target import Target
 
 HEAD_SIZE = 64
@@ -24,6 +25,10 @@ section: holds device code or further containers, or only zeros.
 data: may have device code anywhere inside.
 kpack-reference: says where the device code was moved.
 """
+
+
+class BadHeader(InputError):
+    """What `measure` raises at first sight. In a program's data, that is a string constant which costs nothing."""
 
 
 class Member(NamedTuple):

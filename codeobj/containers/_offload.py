@@ -5,7 +5,7 @@ from contextlib import suppress
 from struct import Struct
 from typing import NamedTuple
 
-from hsamd.codeobj.containers import Member
+from hsamd.codeobj.containers import BadHeader, Member
 from hsamd.schemas.errors import InputError, TargetError
 from hsamd.schemas.target import Target
 
@@ -33,7 +33,7 @@ def read_table(read: Callable[[int], bytes | memoryview]) -> list[TableEntry]:
     if magic != BUNDLE_MAGIC:
         raise InputError("damaged: it does not unpack to an offload bundle")
     if not 0 < count <= _MAX_ENTRIES:
-        raise InputError(f"damaged: the bundle claims {count} entries; expected 1 to {_MAX_ENTRIES}")
+        raise BadHeader(f"damaged: the bundle claims {count} entries; expected 1 to {_MAX_ENTRIES}")
     entries = []
     for _ in range(count):
         offset, size, id_length = BUNDLE_ENTRY.unpack(read(BUNDLE_ENTRY.size))

@@ -22,7 +22,7 @@ _HOLDS_INITIALISED_DATA = 0x40
 
 
 def recognises(head: bytes) -> bool:
-    is_object = head.startswith(_MACHINES) and not any(head[16:18])
+    is_object = head.startswith(_MACHINES) and len(head) > 2 and not any(head[16:18])
     return is_object or head[12:28] == _BIG_OBJECT_ID or (head.startswith(MAGIC) and b"\0" in head)
 
 

@@ -7,7 +7,7 @@ from threading import Thread
 from typing import NamedTuple
 
 from hsamd.codeobj.buffers import gather, require_within_limit, unpack
-from hsamd.codeobj.containers import Member
+from hsamd.codeobj.containers import BadHeader, Member
 from hsamd.codeobj.containers._offload import TableEntry, device_member, read_table
 from hsamd.codeobj.containers._streams import ZSTD_MAGIC, Inflater, stream_length
 from hsamd.schemas.errors import InputError
@@ -35,12 +35,12 @@ def recognises(head: bytes) -> bool:
 def _header(data: memoryview) -> _Header:
     _, version, method = unpack(PREFIX, data, 0, "the compressed bundle's header")
     if version not in SIZES or method not in (ZLIB, ZSTD):
-        raise InputError(f"a compressed bundle of version {version} and method {method}; hsamd reads versions 1 to 3")
+        raise BadHeader(f"a compressed bundle of version {version} and method {method}; hsamd reads versions 1 to 3")
     *total, unpacked_size, digest = unpack(SIZES[version], data, PREFIX.size, "the compressed bundle's header")
     size = PREFIX.size + SIZES[version].size
     stream = bytes(data[size : size + 4])
     if not stream.startswith(ZSTD_MAGIC if method == ZSTD else b"\x78") or (total and total[0] <= size):
-        raise InputError("cut short or damaged: no compressed stream follows the bundle's header")
+        raise BadHeader("cut short or damaged: no compressed stream follows the bundle's header")
     require_within_limit(unpacked_size, min([len(data), *total]))
     return _Header(size, total[0] if total else None, unpacked_size, digest)
 

@@ -34,13 +34,15 @@ def members(data: memoryview) -> Iterator[Member]:
         places = _places(data, index, scheme)
         for unit, by_gpu in index["toc"].items():
             for gpu, entry in by_gpu.items():
-                unpacked_size = None if scheme == "none" else abs(int(entry["original_size"]))
+                unpacked_size = None if scheme == "none" else int(entry["original_size"])
                 target = None
                 with suppress(TargetError):
                     target = Target.parse(gpu)
                 offset, size = places[entry["ordinal"]]
                 read = partial(_read, data, offset, size, unpacked_size)
-                yield Member(f"{unit}!{gpu}", "code", read, target, bundle=str(unit), unpacked_size=unpacked_size or 0)
+                yield Member(
+                    f"{unit}!{gpu}", "code", read, target, bundle=str(unit), unpacked_size=max(unpacked_size or 0, 0)
+                )
     except (msgpack.UnpackException, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(
             f"cut short or damaged: cannot read the kpack index at byte {index_offset}: {error!r}"
@@ -50,10 +52,10 @@ def members(data: memoryview) -> Iterator[Member]:
 def _places(data: memoryview, index: Any, scheme: str) -> list[tuple[int, int]]:
     """Offset and stored size, by ordinal."""
     if scheme == "none":
-        return [(abs(int(blob["offset"])), abs(int(blob["size"]))) for blob in index["blobs"]]
+        return [(int(blob["offset"]), int(blob["size"])) for blob in index["blobs"]]
     if scheme != "zstd-per-kernel":
         raise InputError(f"a kpack archive with the unknown compression '{scheme}'")
-    offset = abs(int(index["zstd_offset"]))
+    offset = int(index["zstd_offset"])
     (count,) = unpack(_LENGTH, data, offset, "the frame count")
     take(data, offset, count * _LENGTH.size, "the frames")
     places = []

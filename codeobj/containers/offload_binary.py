@@ -5,9 +5,8 @@ from functools import partial
 from struct import Struct
 
 from hsamd.codeobj.buffers import take, unpack
-from hsamd.codeobj.containers import Member
+from hsamd.codeobj.containers import BadHeader, Member
 from hsamd.codeobj.containers._offload import device_member
-from hsamd.schemas.errors import InputError
 
 MAGIC = b"\x10\xff\x10\xad"
 HOLDS_ONE_TARGET = True
@@ -26,9 +25,9 @@ def recognises(head: bytes) -> bool:
 def measure(data: memoryview) -> int:
     version, size, entry_offset = unpack(_HEADER, data, 0, "the offload binary's header")
     if version != 1:
-        raise InputError(f"an offload binary of version {version}; hsamd reads version 1")
+        raise BadHeader(f"an offload binary of version {version}; hsamd reads version 1")
     if not _HEADER.size <= entry_offset <= size - _ENTRY.size:
-        raise InputError(f"damaged: an offload binary of {size} bytes has its entry at {entry_offset}")
+        raise BadHeader(f"damaged: an offload binary of {size} bytes has its entry at {entry_offset}")
     return int(size)
 
 
@@ -36,7 +35,7 @@ def members(data: memoryview) -> Iterator[Member]:
     binary = take(data, 0, measure(data), "the offload binary")
     pairs_offset, count, offset, size = unpack(_ENTRY, binary, _HEADER.unpack_from(binary)[2], "its entry")
     if count > _MAX_PAIRS:
-        raise InputError(f"damaged: the offload binary claims {count} strings; expected at most {_MAX_PAIRS}")
+        raise BadHeader(f"damaged: the offload binary claims {count} strings; expected at most {_MAX_PAIRS}")
     pairs = _PAIR.iter_unpack(take(binary, pairs_offset, count * _PAIR.size, "its string table"))
     strings = {_string(binary, key): _string(binary, value) for key, value in pairs}
     entry_id = f"{strings.get('triple', '')}--{strings.get('arch', '')}".rstrip("-")

@@ -57,7 +57,7 @@ def _read(data: memoryview, info: "ZipInfo") -> memoryview:
 def _start_of(data: memoryview, info: "ZipInfo", size: int) -> memoryview:
     if info.flag_bits & 1:
         raise InputError("is encrypted")
-    offset = abs(info.header_offset)
+    offset = info.header_offset
     magic, name_length, extra_length = unpack(_LOCAL_HEADER, data, offset, "the member's header")
     if magic != MAGIC:
         raise InputError(f"damaged: there is no member's header at byte {offset}")

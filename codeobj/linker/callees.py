@@ -72,6 +72,9 @@ class _Program:
         }
         """Those that refer to anything, by the symbols of their descriptors."""
         called = self._called_by(list(self.kernels.values()))
+        calling_out = first_from_another_object(called, graph.callers)
+        self._calling_out = {kernel.item: kernel for kernel in self.kernels.values() if kernel in calling_out}
+        """LLVM gives a kernel that calls another object the most that any function in its own needs."""
         self._stated = {callee: _needs(self._figures_in(callee.item), callee.function) for callee in called}
         self._bounded = {callee: needs or self._bound(callee) for callee, needs in self._stated.items()}
         self._most_bounded = self._most_of(self._bounded)
@@ -127,8 +130,8 @@ class _Program:
         return first_from_same_object(self.kernels.values(), self._graph.callees)
 
     def _bound(self, function: Node) -> Needs | None:
-        """The counts of a kernel that calls the function within its own object, and which therefore cover it."""
-        caller, gpu = self._own_callers.get(function), self._gpu
+        """The counts of a kernel in the function's object that cover it."""
+        caller, gpu = self._own_callers.get(function) or self._calling_out.get(function.item), self._gpu
         kernel = self._note_of(caller.item, caller.function + b".kd") if caller else {}
         total, agprs, sgprs = (kernel.get(key, 0) for key in (".vgpr_count", ".agpr_count", ".sgpr_count"))
         if not (gpu and kernel and type(total) is type(agprs) is type(sgprs) is int):

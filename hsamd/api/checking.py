@@ -82,10 +82,10 @@ def _check(scan: Scan, glob: str | None) -> list[_Result]:
         return None
 
     entries = without_text(scan, lambda given: texts.append(_judge_text(given, scan.target, glob))).entries()
-    results = list(spread(scan, partial(_judge_code, glob=glob), filter(None, scan.each(sort, entries))))
+    results = list(spread(scan, partial(judge_code, glob=glob), filter(None, scan.each(sort, entries))))
     if passed_over:
         message = passed_over[0] + and_more(len(passed_over) - 1)
-        if any(versions):
+        if any(versions) or texts:
             remark(message)
         else:
             scan.report(InputError(message))
@@ -104,7 +104,7 @@ def _check_for_gpu(
     def judge_if_it_fits(entry: Entry) -> None:
         fits = any(gpu_fit.rank(gpu_fit.Code(entry.target_id), device) is not None for device in devices)
         if fits and has_rules(entry):
-            results.extend(scan.each(partial(_judge_code, glob=glob), [entry]))
+            results.extend(scan.each(partial(judge_code, glob=glob), [entry]))
 
     for source in scan.sources:
         for verdict in verdicts(scan, source, asked, judge_if_it_fits):
@@ -119,7 +119,7 @@ def has_rules(entry: Entry) -> TypeGuard[CodeObject]:
     return isinstance(entry, CodeObject) and (entry.version or 0) >= 2
 
 
-def _judge_code(code_object: CodeObject, glob: str | None) -> _Result:
+def judge_code(code_object: CodeObject, glob: str | None) -> _Result:
     with located(code_object.source):
         return _result(*judge_code_object(code_object.elf), lambda path: code_object.source, glob)
 

@@ -1,6 +1,7 @@
 """How the public functions take input and write output."""
 
 import os
+import reprlib
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -40,8 +41,8 @@ def read(source: Source, *, may_map: bool = False) -> Input:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path or bytes, found {type(source).__name__}")
     path = os.fspath(source)
-    if isinstance(source, str) and " {" in f" {path}" and "}" in path and not os.path.exists(path):
-        raise InputError(f"'{path[:40]}...' is no file; a string is taken as contents only if it has a line break")
+    if isinstance(source, str) and "{" in path and (": " in path or "@" in path) and not os.path.exists(path):
+        raise InputError(f"{reprlib.repr(path)} is no file; a string is taken as contents only if it has a line break")
     with located(path):
         if path.startswith(("file://", "memory://")):
             return Input(path, _read_uri(path))

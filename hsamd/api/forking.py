@@ -1,4 +1,4 @@
-"""A forked process that applies a function to some items."""
+"""A forked process that applies a function to some items. It needs Linux."""
 
 import os
 import pickle
@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from hsamd.schemas.errors import Error
+
 
 class Child:
-    """It inherits the items and all caches, so only the results are copied. Linux only."""
+    """It inherits the items and all caches, so only the results are copied. An `Error` among them has none."""
 
     def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
         self.items = items
@@ -26,7 +28,8 @@ class Child:
                 if not self._pid:
                     warnings.simplefilter("error")
                     for item in items:
-                        pickle.dump(function(item), self._file)
+                        if not isinstance(item, Error):
+                            pickle.dump(function(item), self._file)
                     self._file.flush()
                     status = 0
         finally:

@@ -1,10 +1,10 @@
 """`argument_layout`, `host_struct` and `Packer`: how to pass a kernel its arguments."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from hsamd.api.entries import CodeObject
-from hsamd.api.metadata_input import AnyModel, MetadataInput, read_input, without_text
+from hsamd.api.metadata_input import MetadataInput, read_input, without_text
 from hsamd.api.names import demangle, name_filter, without_signature
 from hsamd.api.scanning import Scan, Sources, as_scan
 from hsamd.launch.host_structs import LANGUAGES, Subject, write_structs
@@ -82,9 +82,9 @@ def packer_for(code_object: CodeObject, kernel: str | None, types: Types | None)
 
 def _layouts(sources: "Sources | Metadata", glob: str | None, target: str | None) -> list[tuple[str, str, Layout]]:
     """Each distinct pair of a kernel's name and layout, with the targets that have it."""
-    if isinstance(sources, AnyModel):
+    if hasattr(sources, "to_document"):  # A model, told without importing Pydantic.
         scan = as_scan([], target)
-        everything = _in_text(read_input(sources), scan)
+        everything = _in_text(read_input(cast("Metadata", sources)), scan)
     else:
         scan = as_scan(sources, target)
         everything = _metadata_in(scan)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Union, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Union
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
@@ -17,13 +17,6 @@ if TYPE_CHECKING:
     from hsamd.schemas.text import MetadataText
 
 MetadataSource = Union[files.Source, "Metadata", Document, CodeObject]
-
-
-@runtime_checkable
-class AnyModel(Protocol):
-    """Tells a model from a file without importing Pydantic, which takes longer than most jobs."""
-
-    def to_document(self, *, v2: bool = False) -> Document: ...
 
 
 class MetadataInput(NamedTuple):
@@ -78,12 +71,16 @@ def without_text(scan: Scan, on_text: Callable[[MetadataInput], None]) -> Scan:
 
 def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataInput:
     """`prefer_v2` keeps what only V2 can say, if the source is a model."""
-    if isinstance(source, AnyModel):
-        return MetadataInput("<metadata>", source.to_document(v2=prefer_v2))
     if isinstance(source, dict):
         return MetadataInput("<metadata>", source)
     if isinstance(source, CodeObject):
         return MetadataInput(source.source, source.read_document())
+    if not isinstance(source, files.SOURCE_TYPES):
+        from hsamd.schemas.models import Metadata  # Only now: importing Pydantic takes longer than most jobs.
+
+        if not isinstance(source, Metadata):
+            raise InputError(f"expected Metadata, a document, a path or bytes; found {type(source).__name__}")
+        return MetadataInput("<metadata>", source.to_document(v2=prefer_v2))
     given = files.read(source)
     if not (is_msgpack(given.data) or is_text(given.data)):
         return read_input(load(given))

@@ -31,16 +31,17 @@ def spread(scan: Scan, function: Callable[[_E], _T], entries: Iterable[_E]) -> I
     failure = None
 
     def oldest_results(is_whole: bool) -> Iterator[_T]:
-        with closing(children.popleft()) as child:  # What a child could not do is done again here, and reported.
-            yield from child.results() if is_whole else scan.each(function, child.items)
+        with closing(children.popleft()) as child:
+            results = child.results() if is_whole else None
+            for item in child.items:
+                if isinstance(item, Error):
+                    scan.report(item)
+                else:  # What a child could not do is done again here, and reported.
+                    yield from [next(results)] if results else scan.each(function, [item])
 
     try:
-        while True:
-            batch: list[_E] = []
-            try:
-                batch.extend(_next_batch(remaining))
-            except Error as error:  # What was sound still comes out first.
-                failure = error
+        while not failure:
+            batch, failure = _read_ahead(scan, remaining)
             if not batch:
                 break
             from hsamd.api import forking
@@ -56,7 +57,22 @@ def spread(scan: Scan, function: Callable[[_E], _T], entries: Iterable[_E]) -> I
         for child in children:
             child.close()
     if failure:
+        scan.raise_unreported()
         raise failure
+
+
+def _read_ahead(scan: Scan, entries: Iterator[_E]) -> tuple[list[_E | Error], Error | None]:
+    """A batch with the damage between its entries, and the error that ended the entries, if one did."""
+    batch: list[_E | Error] = []
+    scan.held = batch
+    try:
+        for entry in _next_batch(entries):
+            batch.append(entry)
+    except Error as error:
+        return batch, error
+    finally:
+        scan.held = None
+    return batch, None
 
 
 def _next_batch(entries: Iterator[_E]) -> Iterator[_E]:

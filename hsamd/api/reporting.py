@@ -2,12 +2,12 @@
 
 import os
 
-from hsamd.api.checking import check, has_rules
+from hsamd.api.checking import has_rules, judge_code
 from hsamd.api.entries import CodeObject, Entry
 from hsamd.api.names import demangle, name_filter, without_signature
 from hsamd.api.parallel import spread
 from hsamd.api.resources import rows_of
-from hsamd.api.scanning import Scan, Sources, as_scan, name_of_source
+from hsamd.api.scanning import Sources, as_scan, name_of_source
 from hsamd.api.text import printable
 from hsamd.checks.rules import Finding
 from hsamd.page.assembling import assemble
@@ -27,21 +27,21 @@ def report(sources: Sources, *, target: str | None = None, kernel: str | None = 
     contents, matches = Contents(), name_filter(kernel)
 
     def examine(entry: Entry) -> tuple[Source, int, list[Finding], list[Shown], list[Error]]:
-        findings, kernels = [], []
-        damage: list[Error] = []
-        if has_rules(entry):  # Damage that stops the check need not hide the kernels.
-            findings = check(Scan([entry], on_error=damage.append))
+        findings, kernels, damage = [], [], []
+        try:
+            findings = judge_code(entry, kernel).findings if has_rules(entry) else []
+        except Error as error:  # Damage that stops the check need not hide the kernels.
+            damage.append(error)
         try:
             if isinstance(entry, CodeObject) and entry.has_metadata:
                 kernels = [shown(row, document) for row, document in rows_of(entry) if matches(row.name)]
         except Error as error:
             damage.append(error)
-        findings = [finding for finding in findings if finding.kernel is None or matches(finding.kernel)]
         return Source(entry.source, entry.target or entry.kind), entry.size, findings, kernels, damage
 
     for source, size, findings, kernels, damage in spread(scan, examine, scan.entries()):
         contents.add_entry(source, size, findings, kernels)
-        for error in damage:
+        for error in {str(error): error for error in damage}.values():
             scan.report(error)
     scan.raise_unreported()
     if not contents.targets:

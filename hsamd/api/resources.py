@@ -79,6 +79,10 @@ def measure(code_object: CodeObject, launch: Launch = _AS_BUILT) -> list[Measure
     if is_v2(document):
         listed = [_ZERO_IN_V2 | kernel for kernel in listed]
     gpu = GPUS.get(code_object.target_id.processor)
+    try:
+        symbols = elf.kernel_symbols
+    except InputError:  # The metadata can be shown all the same; `check` tells of the damage.
+        symbols = {}
     measured = []
     with located(code_object.source):
         for kernel in listed:
@@ -86,7 +90,7 @@ def measure(code_object: CodeObject, launch: Launch = _AS_BUILT) -> list[Measure
             if not _FIGURE_TYPES.issuperset(map(type, stated)):
                 stated = tuple(value if type(value) is int else None for value in stated)
             required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
-            stored = find_descriptor(elf, symbol_name(elf, kernel))
+            stored = find_descriptor(elf, symbol_name(elf, kernel)) if symbols else None
             if stored and gpu:
                 allocated, wgp_mode = stored.descriptor.allocated_vgprs(gpu), stored.descriptor.workgroup_processor_mode
             else:

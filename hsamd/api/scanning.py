@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeGuard, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 from hsamd.api import files
 from hsamd.api.entries import CodeObject, Entry
@@ -38,7 +38,9 @@ class Scan(Iterator[CodeObject]):
         self.errors: list[Error] = []
         self.on_reference: Callable[[Found], None] | None = None
         """Told of each binary whose code was moved into a kpack archive, in place of a message."""
-        self._references = 0
+        self.held: list[Any] | None = None
+        """While this is set, damage is put here by whoever reads ahead, to be reported in its turn."""
+        self._signs_of_code = 0
         self._code_objects: Iterator[CodeObject] | None = None
 
     def __next__(self) -> CodeObject:
@@ -49,6 +51,9 @@ class Scan(Iterator[CodeObject]):
     def report(self, error: Error) -> None:
         """Note damage that need not end the pass."""
         error.__traceback__ = error.__cause__ = error.__context__ = None  # Their frames would keep each entry's bytes.
+        self._signs_of_code += 1
+        if self.held is not None:
+            return self.held.append(error)
         self.errors.append(error)
         if self.on_error:
             self.on_error(error)
@@ -80,7 +85,7 @@ class Scan(Iterator[CodeObject]):
 
     def _entries_of(self, source: Openable, walker: Walker, moved: list[str]) -> Iterator[Entry]:
         """Adds to `moved` where the code of split binaries went."""
-        signs_of_code = len(self.errors) + self._references + walker.ruled_out_count
+        signs_of_code = self._signs_of_code + walker.ruled_out_count
         is_empty = True
         try:
             what, everything = _open(source, walker)
@@ -90,7 +95,7 @@ class Scan(Iterator[CodeObject]):
                     if found.kind == "kpack-reference":
                         from hsamd.codeobj.kpack_reference import KpackReference
 
-                        self._references += 1
+                        self._signs_of_code += 1
                         if self.on_reference:
                             self.on_reference(found)
                         else:
@@ -105,7 +110,7 @@ class Scan(Iterator[CodeObject]):
                     yield entry
                 else:
                     walker.rule_out(built_for or Target("an unstated GPU"))
-            if is_empty and signs_of_code == len(self.errors) + self._references + walker.ruled_out_count:
+            if is_empty and signs_of_code == self._signs_of_code + walker.ruled_out_count:
                 self.report(InputError(what()))
         except Error as error:
             self.report(error)

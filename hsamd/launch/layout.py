@@ -98,7 +98,7 @@ def _host_type(kind: str, type_name: str | None, size: int) -> HostType | None:
 def _count(value: object, place: str) -> int:
     if type(value) is not int or not 0 <= value < 1 << 64:
         found = "nothing" if value is None else "a number out of range" if type(value) is int else type(value).__name__
-        raise MetadataError(f"{place}: expected a number of bytes, found {found}")
+        raise MetadataError(f"{place}: expected a number of bytes, found {found.removeprefix('Shared').lower()}")
     return value
 
 

@@ -17,7 +17,7 @@ from hsamd.schemas.hidden import is_hidden
 if TYPE_CHECKING:
     from hsamd.schemas.models import Kernel
 
-Types = Mapping[str | int, str] | Mapping[str, str] | Mapping[int, str]
+Types = Mapping[Any, str]
 """A type's name, such as `float`, `u32` or `int4`, by an argument's name or position."""
 
 

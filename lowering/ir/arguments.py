@@ -9,10 +9,10 @@ from hsamd.schemas.errors import IrError
 
 def require(given: object, kind: type | UnionType, what: str, expected: str) -> None:
     if not isinstance(given, kind):
-        raise mismatch(given, what, expected)
+        raise wrong_argument(given, what, expected)
 
 
-def mismatch(given: object, what: str, expected: str) -> IrError:
+def wrong_argument(given: object, what: str, expected: str) -> IrError:
     shown = f"the class {given.__name__}" if isinstance(given, type) else reprlib.repr(given)
     if shown.startswith("<") or "..." in shown:
         shown = f"a value of the class {type(given).__name__}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from hsamd.lowering.ir.arguments import mismatch, require
+from hsamd.lowering.ir.arguments import require, wrong_argument
 from hsamd.schemas.document import round_up
 from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import IrError
@@ -105,11 +105,11 @@ class Struct:
             raise IrError(f"struct '{self.name}' has no fields")
         for field in self.fields:
             if not (isinstance(field, tuple) and len(field) == 2 and isinstance(field[0], str)):
-                raise mismatch(field, f"a field of struct '{self.name}'", "a name and a type")
+                raise wrong_argument(field, f"a field of struct '{self.name}'", "a name and a type")
             name, field_type = field
             _require_data(field_type, f"field '{name}' of struct '{self.name}'")
         if len(dict(self.fields)) < len(self.fields):
-            raise mismatch(
+            raise wrong_argument(
                 [name for name, _ in self.fields], f"the fields of struct '{self.name}'", "of different names"
             )
 

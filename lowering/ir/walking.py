@@ -6,7 +6,7 @@ from enum import Enum
 from types import UnionType
 from typing import Any
 
-from hsamd.lowering.ir.arguments import mismatch, require
+from hsamd.lowering.ir.arguments import require, wrong_argument
 from hsamd.lowering.ir.locations import Diagnostic
 
 
@@ -43,7 +43,7 @@ class WalkResult:
             return outcome
         if outcome is False or isinstance(outcome, Diagnostic | Exception):
             return _INTERRUPT
-        raise mismatch(outcome, "what a walk's callback returns", "a WalkResult or nothing")
+        raise wrong_argument(outcome, "what a walk's callback returns", "a WalkResult or nothing")
 
     def was_interrupted(self) -> bool:
         return self._action == "interrupt"
@@ -78,9 +78,9 @@ class Walkable:
         The result is an interrupt if a callback's was, and else an advance.
         """
         if not callable(callback):
-            raise mismatch(callback, "a walk's callback", "a function")
+            raise wrong_argument(callback, "a walk's callback", "a function")
         if not isinstance(order, WalkOrder) and str(order) not in ("pre", "post"):
-            raise mismatch(order, "a walk's order", "WalkOrder.PRE or WalkOrder.POST")
+            raise wrong_argument(order, "a walk's order", "WalkOrder.PRE or WalkOrder.POST")
         for one in kind if isinstance(kind, tuple) else (kind,):
             require(one, type | UnionType | None, "a walk's kind", "a class, such as Function")
         before = WalkOrder(order) is WalkOrder.PRE

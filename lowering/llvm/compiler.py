@@ -52,7 +52,7 @@ def compile_ir(
 
     final_ir, relocatable = process.call("build", ir, target.processor, ",".join(features), optimization)
     elf = AmdgpuElf(memoryview(relocatable))
-    _inspect_symbols(elf)
+    _require_machine_code(elf)
     if _READS_HIDDEN_ARGUMENTS in ir or not target.gpu.has_aperture_registers:
         _remark_on_moved_hidden_arguments(stated, version)
 
@@ -102,7 +102,7 @@ def _features(target: Target, stated: SignatureSet) -> list[str]:
     return features
 
 
-def _inspect_symbols(elf: AmdgpuElf) -> None:
+def _require_machine_code(elf: AmdgpuElf) -> None:
     for table in elf.sections_of_type(r.SHT_SYMTAB):
         names, symbols = elf.strings(table.link), elf.symbols(table)
         # The back end takes some intrinsics that it has no code for as calls, to a function that nobody can define.

@@ -71,7 +71,8 @@ class Uses:
                     else:
                         words.add(tokens.skip())
                 is_lds = space == LOCAL_SPACE and tokens.take() in ("global", "constant")
-                if is_lds and not self._module.memory_layout.extent(parse_type(tokens)).size:
+                is_opaque = tokens.next == "target"
+                if is_lds and not is_opaque and not self._module.memory_layout.extent(parse_type(tokens)).size:
                     found[name] = words.isdisjoint({"internal", "private", "weak", "weak_odr", "linkonce_odr"})
         return found
 
