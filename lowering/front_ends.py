@@ -11,7 +11,8 @@ _SIGNATURE_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:kernels?|parameters|name
 _DEFINITION = re.compile(r"^[ \t]*define\b.*@", re.M)
 _LOOKALIKES = {
     r"\A\x7fELF": "an ELF file; `dump` prints the metadata of a code object",
-    r"amdhsa\.kernels|^Kernels:\s*- Name:|\.amdgcn_target": "metadata or assembly, which `convert` reads",
+    r"amdhsa\.kernels|^Kernels:\s*- Name:": "metadata, which `convert` reads",
+    r"\.amdgcn_target|\.amdhsa_kernel": "assembly, which states no parameters; write a signature YAML beside it",
     r"\b__global__\b|\b(?:__)?kernel\s+void\b": "source code; compile it with clang -S -emit-llvm first",
     r"\A\s*\Z": "nothing",
 }

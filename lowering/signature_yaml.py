@@ -1,5 +1,6 @@
 """The signature YAML, in which a person lists kernels with C-like parameters (docs/generate.md)."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -39,6 +40,7 @@ class SignatureFile:
     ) -> None:
         self._kernel_shape = _KERNEL_SHAPE | (more_kernel_keys or {})
         shape = {"kernels": self._kernel_shape} | _ROOT_SHAPE | (more_root_keys or {})
+        text = re.sub(r"(?m)^```\w*[ \t]*(?=\r?$)", "", text)  # As it is pasted from a page.
         roots = [root for root in compose(text) if getattr(root, "value", None) != ""]
         if len(roots) != 1:
             raise MetadataError(f"expected one YAML document, found {len(roots)}")

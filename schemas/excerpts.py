@@ -1,4 +1,4 @@
-"""Finding the YAML in a text: a block of an assembly file, `llvm-readelf` output, or a document under a title."""
+"""Finding the YAML in a text: a block of an assembly file, what LLVM's tools print, or a document under a title."""
 
 import re
 from collections.abc import Iterator
@@ -68,7 +68,7 @@ def _refuse_macro_parameters(text: str, start: int, end: int) -> None:
 
 def _document_spans(text: str, position: int, limit: int, root_keys: str) -> Iterator[tuple[int, int]]:
     root_key = re.compile(rf"""^([ \t]*)(?:(?:--- +)?\{{.*?)?["']?(?:{root_keys})["']?[ \t]*:""", re.MULTILINE)
-    any_marker = re.compile(rf"^[ \t]*{_MARKER}\n?", re.MULTILINE)
+    any_marker = re.compile(rf"^[ \t]*(?:AMDGPU Metadata: )?{_MARKER}\n?", re.MULTILINE)
     while key := root_key.search(text, position, limit):
         markers = list(any_marker.finditer(text, position, key.start()))
         if markers:

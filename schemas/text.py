@@ -51,7 +51,11 @@ class MetadataText:
         with collector.paused():
             self.parts = [Part(excerpt) for excerpt in find_documents(text, _ROOT_KEYS)]
         if not self.parts:
-            raise MetadataError("holds no AMDGPU metadata: found no amdhsa.kernels, amdhsa.version or Kernels key")
+            is_signature = re.search(r"^kernels[ \t]*:", text, re.MULTILINE)
+            raise MetadataError(
+                "holds no AMDGPU metadata: found no amdhsa.kernels, amdhsa.version or Kernels key"
+                + "; 'hsamd generate' makes it from a signature" * bool(is_signature)
+            )
         self._require_one_code_object()
         self.document = merge([part.document for part in self.parts])
 

@@ -39,8 +39,8 @@ def verdict(source, gpu):
             "HSA_OVERRIDE_GFX_VERSION=10.3.0 could make it load, but AMD does not",
         ),
         (["gfx1100"], "gfx1101", False, "HSA_OVERRIDE_GFX_VERSION=11.0.0"),
-        (["gfx1100"], "gfx1102", False, "The nearest is gfx1100. Rebuild"),
-        (["gfx942"], "gfx950", False, "The nearest is gfx942. Rebuild"),
+        (["gfx1100"], "gfx1102", False, "The nearest is gfx1100, whose code may need more registers"),
+        (["gfx942"], "gfx950", False, "The nearest is gfx942, whose instructions differ"),
         (["gfx1030", "gfx1032"], "gfx1031", False, "The nearest is gfx1030. Rebuild"),
     ],
 )

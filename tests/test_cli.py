@@ -129,6 +129,9 @@ def test_a_claimed_size_is_not_trusted(command, make):
         ("diff --format m", "markdown"),
         ("check --gpu gfx95", "gfx950"),
         ("dump k", ""),
+        ("diff --fail-on occ", "occupancy"),
+        ("check --ignore no-sym", "no-symtab"),
+        ("compile --target sp", "spirv"),
     ],
 )
 def test_completion_in_bash_and_fish(typed, offered):

@@ -400,3 +400,8 @@ def test_a_verbatim_name_gives_the_plain_kernel():
 def test_empty_inline_assembly_needs_no_assembler():
     ir = kernel(body='call void asm sideeffect "", "~{v40}"()')
     assert_note_equals_llvm(hsamd.compile(ir, "gfx942"), by_llvm(ir + flag(5), "gfx942"))
+
+
+def test_source_code_is_named_as_such():
+    with pytest.raises(hsamd.InputError, match="is source code"):
+        hsamd.compile(EXAMPLES / "saxpy.cl", "gfx942")

@@ -201,3 +201,13 @@ def test_a_note_past_the_limit_is_refused():
 def test_one_line_of_text_is_not_silently_taken_for_a_missing_file():
     with pytest.raises(hsamd.InputError, match="only if it has a line break"):
         hsamd.convert("{amdhsa.kernels: []}", "json")
+
+
+def test_what_llvm_readobj_prints_is_read():
+    printed = judges.run("llvm-readobj-22", "--notes", saved("k.co", compiled()))
+    assert hsamd.convert(printed, "msgpack") in compiled()
+
+
+def test_a_signature_is_pointed_to_generate():
+    with pytest.raises(hsamd.MetadataError, match="hsamd generate"):
+        hsamd.convert("kernels:\n  - name: k\n", "json")

@@ -5,7 +5,7 @@ import pytest
 import hsamd
 from tests.support import real_files
 from tests.support.containers import with_section
-from tests.support.fixtures import cli, compiled, real_file, saved
+from tests.support.fixtures import assembly, built_from, cli, compiled, real_file, saved
 
 
 def built(parameters="global float* x, int n", attributes="", gpu="gfx942", **fields):
@@ -91,3 +91,14 @@ def test_a_compiler_upgrade_in_bitsandbytes():
     result = hsamd.diff(old, new, target="gfx1100")
     assert result.totals[0].using_scratch == (6, 24)
     assert "scratch" in result.tripped()
+
+
+def test_a_new_kernel_that_spills_trips_the_gate_and_a_renamed_one_does_not():
+    def build(name, spills):
+        return hsamd.set_fields(built_from(assembly().replace("clear", name)), {".vgpr_spill_count": spills})
+
+    assert hsamd.diff(build("a", 0), [build("a", 0), build("b", 0)]).tripped() == []
+    assert hsamd.diff(build("a", 0), [build("a", 0), build("b", 4)]).tripped() == ["spills"]
+    assert hsamd.diff(build("a", 4), build("b", 4)).tripped() == ["abi"]
+    assert hsamd.diff(build("a", 4), build("b", 5)).tripped() == ["abi", "spills"]
+    cli("diff", saved("a.co", build("a", 0)), saved("b.co", build("a", 1)), "--fail-on", "all", status=1)

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import hsamd
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.layout import choose_version, lay_out, metadata_for
 from hsamd.lowering.signature import KernelSignature, Parameter
@@ -205,3 +206,8 @@ def test_layout_loads_no_heavy_library():
         "import sys, hsamd.lowering.layout, hsamd.lowering.llvm.reader; print({'pydantic', 'yaml'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_fence_from_a_page_is_passed_over():
+    text = "kernels:\n  - {name: k, parameters: [int a]}\n"
+    assert hsamd.generate(f"```yaml\n{text}```\n", "gfx942") == hsamd.generate(text, "gfx942")

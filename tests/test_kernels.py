@@ -147,3 +147,17 @@ def test_a_table_fits_the_terminal_and_csv_never_shortens(columns):
     first = next(csv.DictReader(cli("kernels", path, "--format", "csv").out.splitlines()))
     assert list(first) == list(hsamd.KernelRow._fields)
     assert first["demangled"] == judges.run("llvm-cxxfilt-22", TEMPLATE).decode().strip() != TEMPLATE
+
+
+def test_in_a_pipe_a_long_name_goes_last_and_pads_nothing():
+    path = saved("k.o", judges.llc(kernel_ir("short") + kernel_ir("k" * 300), "gfx942"))
+    heading, short, long = cli("kernels", path, "--target", "MI300X").out.splitlines()
+    assert heading.endswith("kernel") and short.endswith("  short") and len(short) < 100 < len(long)
+
+
+def test_a_damaged_symbol_table_hides_no_kernel():
+    image = bytearray(compiled())
+    elf = hsamd.load(compiled()).elf
+    table = next(index for index, section in enumerate(elf.sections) if section.type == 2)
+    image[elf.header.shoff + 64 * table + 40] = 99  # Its string table
+    assert [row[2:] for row in hsamd.kernels(image)] == [row[2:] for row in hsamd.kernels(compiled())]

@@ -118,3 +118,23 @@ def test_target_ids_in_every_spelling(text, short):
 def test_bad_target_ids(text):
     with pytest.raises(hsamd.TargetError):
         _ = hsamd.Target.parse(text).gpu
+
+
+def test_a_change_is_not_silently_left_out_of_a_saved_file():
+    code_object = hsamd.load(compiled())
+    kernel = code_object.metadata.kernels[1]
+    code_object.save("same.co")
+    kernel.max_flat_workgroup_size = 64
+    with pytest.raises(hsamd.MetadataError, match="with_metadata"):
+        code_object.save("lost.co")
+    with pytest.raises(hsamd.InputError, match="found Kernel"):
+        code_object.with_metadata(kernel)
+
+
+def test_a_subclass_has_a_typed_view_too():
+    class Named(Kernel):
+        pass
+
+    assert type(Named.from_document({".name": "k"})) is Named
+    with pytest.raises(hsamd.MetadataError, match="expected a string"):
+        Named.from_document({".name": 5})

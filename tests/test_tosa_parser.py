@@ -175,8 +175,20 @@ def damaged(text, chance):
     return "".join(tokens)
 
 
+@pytest.mark.filterwarnings("ignore:.*no TOSA operation")
 def test_damage_only_gives_findings():
     chance, options = random.Random(0), hsamd.ValidationOptions("pro_fp", True)
     texts = [SPELLINGS] * 10 + [str(tosa_cases.valid(name)) for name in tosa_cases.PLAIN_OPERATORS]
     findings = [hsamd.tosa_validate(damaged(text, chance).encode(), options) for text in texts * 30]
     assert {"tosa-syntax", "tosa-signature", "tosa-shape"} <= {finding.rule for found in findings for finding in found}
+
+
+def test_a_carriage_return_alone_ends_a_line():
+    text, options = (EXAMPLES / "mlp.mlir").read_text(), hsamd.ValidationOptions("pro_int")
+    findings = hsamd.tosa_validate(text.encode(), options)
+    assert findings and hsamd.tosa_validate(text.replace("\n", "\r").encode(), options) == findings
+
+
+def test_a_file_without_tosa_gets_a_remark():
+    with pytest.warns(hsamd.Remark, match="no TOSA operation"):
+        assert hsamd.tosa_validate(b"") == []

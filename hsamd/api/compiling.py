@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from hsamd.api import files
 from hsamd.api.graphs import compile_graph, is_graph
-from hsamd.codeobj.identify import BITCODE_MAGICS
+from hsamd.codeobj.identify import BITCODE_MAGICS, SOURCE_CODE, describe
 from hsamd.lowering.backends import SHADER_TARGETS, backend_for
 from hsamd.lowering.llvm import process
 from hsamd.lowering.llvm.parsing import Ir
@@ -101,5 +101,7 @@ def _compile_module(
 def _read_ir(source: files.Source) -> tuple[str, Ir]:
     given = files.read(source)
     with located(given.name):
+        if describe(given.data) == SOURCE_CODE and b"define " not in bytes(given.data):
+            raise InputError(f"is {SOURCE_CODE}, not LLVM IR")
         is_bitcode = given.data[:4] in BITCODE_MAGICS
         return given.name, bytes(given.data) if is_bitcode else given.text("LLVM IR text or bitcode")

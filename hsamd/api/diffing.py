@@ -17,6 +17,8 @@ GATES = ("abi", "spills", "scratch", "occupancy", "vgprs", "lds", "sgprs")
 """From the gravest down."""
 _COLUMNS = KernelRow._fields[KernelRow._fields.index("vgprs") :]
 _GATE_OF = {"vgpr_spills": "spills", "sgpr_spills": "spills"} | {name: name for name in GATES if name in _COLUMNS}
+_UNWANTED = ("vgpr_spills", "sgpr_spills", "scratch")
+"""What a kernel should have none of, so that a new one is held to it too."""
 _COMPARED = {name: _COLUMNS.index(name) for name in (*_GATE_OF, "agprs", "kernarg_size", "wavefront_size")}
 
 
@@ -75,10 +77,15 @@ def diff(old: Sources, new: Sources, *, target: str | None = None, kernel: str |
         raise no_kernel_matches(kernel)
     changes, totals = [], []
     for label, old_kernels, new_kernels in _by_target(before, after):
-        for name in old_kernels | new_kernels:
-            for pair in _pairs(old_kernels.get(name, []), new_kernels.get(name, [])):
-                source = (pair[1] or pair[0] or _NOTHING).source
-                changes += [Change(*found, label, name, demangle(name), source) for found in _compare(*pair)]
+        pairs = [
+            (name, *pair)
+            for name in old_kernels | new_kernels
+            for pair in _pairs(old_kernels.get(name, []), new_kernels.get(name, []))
+        ]
+        grown = _grown_with_new_kernels(pairs) if old_kernels else []
+        for name, was, now in pairs:
+            source = (now or was or _NOTHING).source
+            changes += [Change(*found, label, name, demangle(name), source) for found in _compare(was, now, grown)]
         totals.append(Totals(label, *zip(_count(old_kernels), _count(new_kernels), strict=True)))
     return Diff(sorted(changes, key=_gravity), totals)
 
@@ -147,9 +154,25 @@ def _pairs(old: list[_Kernel], new: list[_Kernel]) -> list[tuple[_Kernel | None,
     return [*pairs, *((kernel, None) for kernel in old), *((None, kernel) for kernel in new)]
 
 
-def _compare(old: _Kernel | None, new: _Kernel | None) -> list[tuple[str, Any, Any, str | None]]:
-    if old is None or new is None:
-        return [("added", None, None, None) if new else ("removed", None, None, "abi")]
+def _grown_with_new_kernels(pairs: list[tuple[str, _Kernel | None, _Kernel | None]]) -> list[str]:
+    """The columns in which the added kernels have more than the removed ones. So a mere renaming is no regression."""
+    added, removed = (
+        [now for _, was, now in pairs if now and not was],
+        [was for _, was, now in pairs if was and not now],
+    )
+
+    def total(kernels: list[_Kernel], column: str) -> int:
+        return sum(kernel.figures[_COMPARED[column]] or 0 for kernel in kernels)
+
+    return [column for column in _UNWANTED if total(added, column) > total(removed, column)]
+
+
+def _compare(old: _Kernel | None, new: _Kernel | None, grown: list[str]) -> list[tuple[str, Any, Any, str | None]]:
+    if new is None:
+        return [("removed", None, None, "abi")]
+    if old is None:
+        brought = [(column, None, new.figures[_COMPARED[column]], _GATE_OF[column]) for column in grown]
+        return [("added", None, None, None), *(change for change in brought if change[2])]
     found = list(interface_changes(old.interface, new.interface)) if old.interface != new.interface else []
     if old.figures != new.figures:
         for column, index in _COMPARED.items():

@@ -7,7 +7,7 @@ from hsamd.api import files
 from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.codeobj.walk import Found, Place
 from hsamd.schemas import collector
-from hsamd.schemas.document import Document
+from hsamd.schemas.document import Document, same
 from hsamd.schemas.errors import MetadataError, located
 from hsamd.schemas.target import Target
 
@@ -114,6 +114,16 @@ class CodeObject(Entry):
                 metadata = Metadata.from_document(document)
             del document  # Or the collector would go through it as soon as it resumes.
         return metadata
+
+    def save(self, path: files.Path) -> None:
+        """Refuses if `metadata` or `document` was changed: the file would lack the change."""
+        views = vars(self)
+        if ("document" in views and not same(self.document, self.read_document())) or (
+            "metadata" in views
+            and not same(self.metadata.to_document(), CodeObject(self._found).metadata.to_document())
+        ):
+            raise MetadataError(f"{self.source}: its metadata was changed; save what with_metadata() makes of that")
+        super().save(path)
 
     def with_metadata(self, metadata: "Metadata | Document", *, check: bool = True) -> "CodeObject":
         """This code with other metadata: see `hsamd.embed`."""

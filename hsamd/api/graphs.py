@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from hsamd.lowering.ir.module import IrModule
 
 _MLIR = re.compile(
-    rb"""(?:\xef\xbb\xbf)?\s*(?:
-        // | \{-\# | \#\w | "?[a-z_]+\.[a-z_] | ML\xefR | module\b(?!\s+asm)
+    rb"""(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+)*+(?:
+        \{-\# | \#\w | "?[a-z_]+\.[a-z_] | ML\xefR | module\b(?!\s+asm)
         | ![\w.]+\s*=\s*(?:tensor<|!\w+\.|[fi]\d) | %\w+\s*=\s*"?tosa\.
     )""",
     re.VERBOSE,

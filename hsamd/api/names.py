@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import pycxxfilt
 
+from hsamd.schemas.errors import InputError
+
 
 @lru_cache(maxsize=1 << 14)
 def demangle(name: str) -> str:
@@ -31,20 +33,27 @@ def without_signature(demangled: str) -> str:
 
 
 def shorten(demangled: str, width: int) -> str:
-    """Gives up first the signature, then namespaces, then the end of the template arguments."""
+    """Gives up first the signature, then namespaces, then the middle: instances of a template differ at either end."""
     short = demangled if len(demangled) <= width else without_signature(demangled)
     if len(short) > width:
         short = re.sub(r"(?:\b\w+|\(anonymous namespace\))::", "", short)
     if len(short) <= width:
         return short
-    return short[: width - 2] + "…>" if "<" in short[: width - 2] else short[: width - 1] + "…"
+    end = (width - 1) // 3
+    return f"{short[: width - 1 - end]}…{short[len(short) - end :]}"
 
 
-@lru_cache(maxsize=4)
 def name_filter(glob: str | None) -> Callable[[str], bool]:
     """Matches a mangled name, or the demangled one with or without its signature, template arguments or namespace."""
     if glob is None:
         return lambda name: True
+    if not isinstance(glob, str):
+        raise InputError(f"a kernel is picked by a name or a glob, not by a {type(glob).__name__}")
+    return _matcher(glob)
+
+
+@lru_cache(maxsize=4)
+def _matcher(glob: str) -> Callable[[str], bool]:
     pattern = re.compile(translate(glob))
 
     @lru_cache(maxsize=1 << 14)

@@ -9,9 +9,7 @@ from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.parser import parse
 from hsamd.lowering.tosa.syntax import MlirSyntaxError
 from hsamd.lowering.tosa.validation import Violation, validate
-from hsamd.schemas.errors import Error, InputError
-
-_BYTECODE = b"ML\xefR"
+from hsamd.schemas.errors import Error, InputError, remark
 
 
 def tosa_validate(
@@ -41,11 +39,13 @@ def tosa_validate(
 
 
 def _violations(given: files.Input, options: ValidationOptions) -> list[Violation]:
-    location, cause = Location(given.name, 1, 1), "is MLIR bytecode; mlir-opt turns it into text"
+    location = Location(given.name, 1, 1)
     try:
-        if given.data[: len(_BYTECODE)] != _BYTECODE:
-            # As for mlir-opt, an empty file is an empty module.
-            return validate(parse(given.name, given.text("MLIR text") if given.data else ""), options)
+        # As for mlir-opt, an empty file is an empty module.
+        graph = parse(given.name, given.text("MLIR text") if given.data else "")
+        if not any(op.name.startswith("tosa.") for op in graph.module.walk()):
+            remark(f"{given.name}: has no TOSA operation, so there was none to judge")
+        return validate(graph, options)
     except MlirSyntaxError as error:
         location, cause = error.location, error.cause
     except InputError as error:

@@ -119,6 +119,10 @@ def _explain_miss(bundles: Sequence[Sequence[Code]], asked: Target, loose: bool)
     elif stand_ins:
         value = ".".join(map(str, GPUS[nearest.processor].isa))
         message += f": HSA_OVERRIDE_GFX_VERSION={value} could make it load, but AMD does not support that"
+    elif not same_instruction_set(asked.gpu, GPUS[nearest.processor]):
+        message += ", whose instructions differ"
+    elif not _can_stand_in(asked.gpu, GPUS[nearest.processor]):
+        message += ", whose code may need more registers than this GPU has"
     return f"{message}. Rebuild with --offload-arch={asked}"
 
 

@@ -1,10 +1,25 @@
 """Shell completion scripts, derived from the commands' own parsers."""
 
 from argparse import Action
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import hsamd.api.checking  # noqa: F401 (it declares the rules)
+from hsamd.api.diffing import GATES
+from hsamd.checks.rules import RULES
 from hsamd.cli import COMMANDS, command_parser
+from hsamd.lowering.backends import SHADER_TARGETS
+from hsamd.lowering.tosa.options import EXTENSIONS, PROFILES
 from hsamd.schemas.gpus import GPUS
+
+_OPEN_CHOICES: dict[str, Iterable[str]] = {
+    "target": GPUS,
+    "gpu": GPUS,
+    "fail_on": (*GATES, "all"),
+    "ignore": RULES,
+    "profile": PROFILES,
+    "extension": EXTENSIONS,
+}
+"""For the options that take more than a parser can list, such as several words with commas."""
 
 _BASH = """\
 _hsamd() {{
@@ -30,8 +45,9 @@ def _options() -> Iterator[tuple[str, list[Action]]]:
         yield name, [action for action in command_parser(name)._actions if action.option_strings]
 
 
-def _values(option: Action) -> str:
-    return " ".join(GPUS if option.dest in ("target", "gpu") else map(str, option.choices or ()))
+def _values(command: str, option: Action) -> str:
+    shaders = SHADER_TARGETS if (command, option.dest) == ("compile", "target") else ()
+    return " ".join(map(str, [*_OPEN_CHOICES.get(option.dest, option.choices or ()), *shaders]))
 
 
 def bash() -> str:
@@ -39,9 +55,9 @@ def bash() -> str:
     for name, actions in _options():
         flags = " ".join(flag for action in actions for flag in action.option_strings)
         options.append(f'                {name}) words="{flags}" ;;')
-        values += [
-            f'            "{name} {a.option_strings[-1]}") words="{_values(a)}" ;;' for a in actions if _values(a)
-        ]
+        for action in actions:
+            if words := _values(name, action):
+                values.append(f'            "{name} {action.option_strings[-1]}") words="{words}" ;;')
     return _BASH.format(commands=" ".join(COMMANDS), values="\n".join(values), options="\n".join(options))
 
 
@@ -54,6 +70,6 @@ def fish() -> str:
     for name, actions in _options():
         for action in actions:
             flags = " ".join(f"-l {flag[2:]}" if flag[1] == "-" else f"-s {flag[1:]}" for flag in action.option_strings)
-            value = f' -x -a "{_values(action)}"' if _values(action) else " -r" * (action.nargs != 0)
+            value = f' -x -a "{words}"' if (words := _values(name, action)) else " -r" * (action.nargs != 0)
             lines.append(f'complete -c hsamd -n "__fish_seen_subcommand_from {name}" {flags}{value}')
     return "\n".join(lines) + "\n"

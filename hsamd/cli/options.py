@@ -20,7 +20,8 @@ def add_paths(parser: ArgumentParser) -> None:
 
 
 def add_target_filter(parser: ArgumentParser) -> None:
-    parser.add_argument("--target", metavar="ID", help="only code built for this GPU, such as gfx90a or gfx90a:xnack-")
+    explanation = "only code built for this GPU, such as gfx90a, gfx90a:xnack- or MI250X"
+    parser.add_argument("--target", type=target_id, metavar="ID", help=explanation)
 
 
 def add_kernel_filter(parser: ArgumentParser) -> None:
@@ -60,3 +61,9 @@ def count(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise ArgumentTypeError(f"expected a whole number, found '{text}'")
     return int(text)
+
+
+def target_id(text: str) -> str:
+    from hsamd.schemas.products import target_id_of
+
+    return target_id_of(text)

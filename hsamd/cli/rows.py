@@ -14,7 +14,7 @@ Row = Sequence[Any]
 Shortener = Callable[[str, int], str]
 _BATCH = 200
 _GAP = "  "
-_MIN_WIDTH, _READABLE_WIDTH = 12, 40
+_MIN_WIDTH, _READABLE_WIDTH, _FARTHEST_PADDING = 12, 40, 100
 _REMEMBERED_CELLS = 1 << 13
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -98,7 +98,11 @@ def print_table(
         for name in widths.keys() & shorten.keys():
             short = {cell: shorten[name](cell, widths[name]) for cell in set(cells[name]) if len(cell) > widths[name]}
             cells[name] = [short.get(cell, cell) for cell in cells[name]]
+    else:  # Nothing is shortened here, so long text goes last, where it needs no padding.
+        widths = dict(sorted(widths.items(), key=lambda item: item[1] if item[1] > _FARTHEST_PADDING else 0))
     aligns = {name: ">" if int in set(map(type, values[name])) else "<" for name in widths}
+    if aligns[last := next(reversed(widths))] == "<":
+        widths[last] = 1
     layout = _GAP.join(f"{{:{aligns[name]}{width}}}" for name, width in widths.items())
     for line in zip(*(cells[name] for name in widths), strict=True):
         console.print(layout.format(*line).rstrip() + "\n")

@@ -25,6 +25,8 @@ _ISOLATED = ("builtin.module", "func.func")
 
 def parse(name: str, text: str) -> Graph:
     """Raises `MlirSyntaxError`."""
+    if "\r" in text:  # Alone, it ends a line too.
+        text = re.sub(r"\r(?!\n)", "\n", text)
     parser = _Parser(Source(name, text))
     return Graph(parser.source, parser.top_level(), parser.resources)
 

@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--target",
+        type=shared.target_id,
         required=True,
         metavar="ID",
         help="the GPU, such as gfx942 or gfx90a:xnack-; for a graph also spirv, glsl, hlsl or metal",

@@ -29,12 +29,15 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("new", metavar="NEW", help="the same, from the other build")
     shared.add_target_filter(parser)
     shared.add_kernel_filter(parser)
-    parser.add_argument("--fail-on", action="append", default=[], metavar="GATE,...", help=", ".join(GATES))
+    parser.add_argument(
+        "--fail-on", action="append", default=[], metavar="GATE,...", help=", ".join(GATES) + ", or all"
+    )
     shared.add_format(parser, *FORMATS, "markdown")
 
 
 def run(options: Namespace, console: Console) -> int:
     gates = [gate.strip().lower() for listed in options.fail_on for gate in listed.split(",")]
+    gates = list(GATES) if "all" in gates else gates
     Diff([], []).tripped(gates)  # A misspelt gate is refused before the long read.
     old, new = (shared.scan_paths(options, console, [path]) for path in (options.old, options.new))
     result = hsamd.diff(old, new, kernel=options.kernel)

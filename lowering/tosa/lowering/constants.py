@@ -11,7 +11,9 @@ from hsamd.schemas.errors import NotSupportedError
 try:
     import numpy as np
 except ImportError:
-    raise NotSupportedError("compiling a TOSA graph needs NumPy: pip install 'hsamd[tosa]'") from None
+    raise NotSupportedError(
+        "compiling a TOSA graph needs NumPy: pip install 'hsamd[tosa]', or for AMD GPUs 'hsamd[all]'"
+    ) from None
 
 Elements = np.ndarray[Any, np.dtype[Any]]
 _DTYPES = {"f32": "<f4", "i32": "<i4", "i8": "i1", "i1": "?", "index": "<i8"}
