@@ -25,9 +25,10 @@ class AmdgpuElf(Elf):
     @cached_property
     def notes(self) -> list[Note]:
         """Those of the sections, which `llvm-readelf` shows, or else those of the segments."""
-        found = [note for section in self.sections_of_type(r.SHT_NOTE) for note in self.notes_in(section)]
-        if any(note.is_metadata for note in found):
-            return found
+        found = [note for section in self.sections if section.type == r.SHT_NOTE for note in self.notes_in(section)]
+        for note in found:
+            if note.is_metadata:
+                return found
         segments = [segment for segment in self.segments if segment.type == r.PT_NOTE]
         return [note for segment in segments for note in self.notes_in(segment)] or found
 
@@ -35,7 +36,7 @@ class AmdgpuElf(Elf):
         size = area.size if isinstance(area, r.Section) else area.filesz
         return read_notes(self.data[area.offset : area.offset + size])
 
-    @property
+    @cached_property
     def metadata_notes(self) -> list[Note]:
         return [note for note in self.notes if note.is_metadata]
 

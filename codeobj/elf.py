@@ -22,9 +22,9 @@ def _records(record: type[_R], layout: Struct, table: memoryview) -> list[_R]:
     return list(map(tuple.__new__, repeat(record), layout.iter_unpack(table)))
 
 
-def _require_little_overlap(what: str, sizes: list[int], file_size: int) -> None:
-    if sum(sizes) > _MAX_OVERLAP * file_size:
-        raise InputError(f"damaged: its {what} overlap: they come to {sum(sizes)} bytes, but it has {file_size}")
+def _require_little_overlap(what: str, total: int, file_size: int) -> None:
+    if total > _MAX_OVERLAP * file_size:
+        raise InputError(f"damaged: its {what} overlap: they come to {total} bytes, but it has {file_size}")
 
 
 class Strings:
@@ -59,20 +59,25 @@ class Elf:
         if header.shoff and not count:  # Too many for the header: the first section holds the number.
             count = Section._make(unpack(r.SECTION, data, header.shoff, "the section header table")).size
         self.sections = self._table(Section, r.SECTION, header.shoff, count, header.shentsize, "section")
-        stored = [section for section in self.sections if section.type not in _WITHOUT_CONTENTS]
-        ends = [section.offset + section.size for section in stored]
+        end = stored = 0
+        for _, kind, _, _, offset, size, _, _, _, _ in self.sections:
+            if kind not in _WITHOUT_CONTENTS:
+                stored += size
+                end = offset + size if offset + size > end else end
+        if not end:
+            end = max([segment.offset + segment.filesz for segment in self.segments if segment.filesz], default=0)
         self.size: int = max(
             r.HEADER.size,
             header.phoff + header.phnum * r.SEGMENT.size,
             header.shoff + len(self.sections) * r.SECTION.size,
-            *ends or [segment.offset + segment.filesz for segment in self.segments if segment.filesz],
+            end,
         )
         """The length of the file as its headers give it."""
         if self.size > len(data):
             raise InputError(
                 f"cut short or damaged: its ELF headers describe {self.size} bytes, but it has {len(data)}"
             )
-        _require_little_overlap("sections", [section.size for section in stored], self.size)
+        _require_little_overlap("sections", stored, self.size)
         self._string_tables: dict[int, bytes] = {}
         self._symbol_tables: dict[tuple[int, int], list[Symbol]] = {}
 
@@ -81,7 +86,7 @@ class Elf:
         header = self.header
         segments = self._table(Segment, r.SEGMENT, header.phoff, header.phnum, header.phentsize, "program")
         size = len(self.data)
-        _require_little_overlap("segments", [min(segment.filesz, size) for segment in segments], size)
+        _require_little_overlap("segments", sum([min(segment.filesz, size) for segment in segments]), size)
         return segments
 
     def _table(self, record: type[_R], layout: Struct, offset: int, count: int, stride: int, kind: str) -> list[_R]:

@@ -36,7 +36,8 @@ def forks(monkeypatch):
         started.append(fork())
         return started[-1]
 
-    monkeypatch.setattr(parallel, "BATCH", 1)
+    for size in ("BATCH", "WORTH_FORKING", "SMALL_NOTE"):
+        monkeypatch.setattr(parallel, size, 1)
     monkeypatch.setattr(os, "fork", counting_fork)
     return started
 

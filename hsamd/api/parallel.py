@@ -4,7 +4,7 @@ import mmap
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import TYPE_CHECKING, TypeVar
 
 from hsamd.api.entries import CodeObject, Entry
@@ -18,15 +18,29 @@ _T = TypeVar("_T")
 _E = TypeVar("_E", bound=Entry)
 BATCH = 8 << 20
 """In bytes of metadata: some 6,000 kernels, whose work far outweighs a fork."""
-_LIGHTEST, _MAPPED_FILE = 8 << 10, 64 << 10
+WORTH_FORKING, SMALL_NOTE, _MAPPED_FILE = 12 << 20, 8 << 10, 64 << 10
 
 
 def spread(scan: Scan, function: Callable[[_E], _T], entries: Iterable[_E]) -> Iterator[_T]:
     """`scan.each`, for a function that does nothing but give a result which can be pickled."""
     remaining = iter(entries)
-    can_fork = scan.processes > 1 and hasattr(os, "memfd_create")
-    # The first batch stays here. It is all that most inputs have, and it fills the caches that children inherit.
-    yield from scan.each(function, _next_batch(remaining) if can_fork else remaining)
+    if scan.processes > 1 and hasattr(os, "memfd_create"):
+        yield from scan.each(function, _until_worth_forking(remaining))
+        yield from _in_children(scan, function, remaining)
+    else:
+        yield from scan.each(function, remaining)
+
+
+def _until_worth_forking(entries: Iterator[_E]) -> Iterator[_E]:
+    """Most inputs end first. The others fill the caches meanwhile, which the children inherit."""
+    metadata = 0
+    while metadata < WORTH_FORKING and (entry := next(entries, None)):
+        yield entry
+        # Finding an entry, which no child can do for us, is as much work as a small note.
+        metadata += max(_metadata_size(entry) - SMALL_NOTE, 0)
+
+
+def _in_children(scan: Scan, function: Callable[[_E], _T], entries: Iterator[_E]) -> Iterator[_T]:
     children: deque[Child] = deque()
     failure = None
 
@@ -41,7 +55,7 @@ def spread(scan: Scan, function: Callable[[_E], _T], entries: Iterable[_E]) -> I
 
     try:
         while not failure:
-            batch, failure = _read_ahead(scan, remaining)
+            batch, failure = _read_ahead(scan, entries)
             if not batch:
                 break
             from hsamd.api import forking
@@ -64,10 +78,13 @@ def spread(scan: Scan, function: Callable[[_E], _T], entries: Iterable[_E]) -> I
 def _read_ahead(scan: Scan, entries: Iterator[_E]) -> tuple[list[_E | Error], Error | None]:
     """A batch with the damage between its entries, and the error that ended the entries, if one did."""
     batch: list[_E | Error] = []
-    scan.held = batch
+    scan.held, weight = batch, 0
     try:
-        for entry in _next_batch(entries):
+        while weight < BATCH and (entry := next(entries, None)):
             batch.append(entry)
+            # While it waits, an entry holds memory or an open file.
+            is_mapped = isinstance(entry._found.data.obj, mmap.mmap)
+            weight += _metadata_size(entry) + (_MAPPED_FILE if is_mapped else max(entry.size // 8, SMALL_NOTE))
     except Error as error:
         return batch, error
     finally:
@@ -75,17 +92,8 @@ def _read_ahead(scan: Scan, entries: Iterator[_E]) -> tuple[list[_E | Error], Er
     return batch, None
 
 
-def _next_batch(entries: Iterator[_E]) -> Iterator[_E]:
-    weight = 0
-    while weight < BATCH and (entry := next(entries, None)):
-        weight += _weight(entry)
-        yield entry
-
-
-def _weight(entry: Entry) -> int:
-    """Its metadata, and a share for the memory or the open file that it holds while it waits."""
-    weight = _MAPPED_FILE if isinstance(entry._found.data.obj, mmap.mmap) else max(entry.size // 8, _LIGHTEST)
-    with suppress(Error):
-        if isinstance(entry, CodeObject):
-            weight += sum(len(note.contents) for note in entry.elf.metadata_notes)
-    return weight
+def _metadata_size(entry: Entry) -> int:
+    try:
+        return sum([len(note.contents) for note in entry.elf.metadata_notes]) if isinstance(entry, CodeObject) else 0
+    except Error:  # Whoever reads the notes is going to report it.
+        return 0

@@ -162,10 +162,13 @@ def _open(source: Openable, walker: Walker) -> tuple[Callable[[], str], Iterator
     """What to say if the source holds nothing, and what it holds."""
     if isinstance(source, Entry):
         return str, iter([source._found])
-    if is_directory(source):
+    try:
+        name, data = files.read(source, may_map=True)
+    except InputError:  # Asking first would add a twentieth to the time for many small files.
+        if not is_directory(source):
+            raise
         folder = os.fspath(source)
         return lambda: f"{folder}: no file in this directory holds AMD GPU code", walker.directory(folder)
-    name, data = files.read(source, may_map=True)
     return lambda: f"{name}: holds no AMD GPU code: it is {describe(data)}", walker.given_file(Place(name, name), data)
 
 
