@@ -36,7 +36,7 @@ def forks(monkeypatch):
         started.append(fork())
         return started[-1]
 
-    for size in ("BATCH", "WORTH_FORKING", "SMALL_NOTE"):
+    for size in ("OWN_BATCH", "CHILDS_BATCH", "WORTH_FORKING", "FINDING"):
         monkeypatch.setattr(parallel, size, 1)
     monkeypatch.setattr(os, "fork", counting_fork)
     return started

@@ -4,7 +4,7 @@ import os
 import pickle
 import signal
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -43,11 +43,12 @@ class Child:
             with suppress(ChildProcessError):
                 status = os.waitpid(self._pid, 0)[1]
             self._pid = 0
+            self._file.seek(0)
         return status == 0
 
-    def results(self) -> Iterator[Any]:
-        self._file.seek(0)
-        return (pickle.load(self._file) for _ in self.items)
+    def next_result(self, item: object) -> Any:
+        """Takes the function's place after `wait`, for the items in their order."""
+        return pickle.load(self._file)
 
     def close(self) -> None:
         if self._pid:
