@@ -6,7 +6,7 @@ import signal
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from hsamd.schemas.errors import Error
 
@@ -15,10 +15,14 @@ class Child:
     """It inherits the items and all caches, so only the results are copied. An `Error` among them has none."""
 
     def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
-        self.items = items
+        self.function, self.items = function, items
         self._pid = 0
         self._resources = ExitStack()
-        parent, status = os.getpid(), 1
+
+    def start(self) -> None:
+        """If the system refuses, `wait` says that there are no results."""
+        # The child never hears Ctrl-C, which could reach it before it is able to end quietly. `close` ends it.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             with suppress(OSError), warnings.catch_warnings():
                 # With a pipe, the child would have to wait for us, or hold all its results at once.
@@ -26,15 +30,21 @@ class Child:
                 warnings.simplefilter("ignore")  # Of other threads: ours only hash, and no child needs a hash.
                 self._pid = os.fork()
                 if not self._pid:
-                    warnings.simplefilter("error")
-                    for item in items:
-                        if not isinstance(item, Error):
-                            pickle.dump(function(item), self._file)
-                    self._file.flush()
-                    status = 0
+                    self._work()
         finally:
-            if os.getpid() != parent:
-                os._exit(status)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _work(self) -> NoReturn:
+        status = 1
+        try:
+            warnings.simplefilter("error")
+            for item in self.items:
+                if not isinstance(item, Error):
+                    pickle.dump(self.function(item), self._file)
+            self._file.flush()
+            status = 0
+        finally:
+            os._exit(status)
 
     def wait(self) -> bool:
         """Whether it has a result for every item, and met neither an error nor a remark."""

@@ -86,6 +86,7 @@ def _in_children(scan: Scan, function: Callable[[_E], _T], reader: _Reader[_E]) 
             is_full = len(children) >= scan.processes
             is_whole = is_full and children[0].wait()
             children.append(Child(function, batch))
+            children[-1].start()
             if is_full:
                 yield from oldest_results(is_whole)
         while children:

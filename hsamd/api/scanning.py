@@ -187,7 +187,7 @@ def scan(
 
     `target` keeps those built for that processor and for the features that it states. Damage goes to `on_error`;
     without that, it is raised once everything sound has come out. Finding no GPU code at all counts as damage.
-    On Linux, a function that is given the scan may fork up to `processes` helpers for a large input.
+    On Linux, a function that is given the scan may fork up to `processes` children for a large input.
     """
     if not isinstance(processes, int) or processes < 1:
         raise InputError(f"processes must be 1 or more, not {processes!r}")
