@@ -94,7 +94,7 @@ def _build_each(nodes: Any, model: type[_M]) -> list[_M]:
                 fields[child.name] = [*once(_build_each, stated.get(child.name, ()), child.holds)]
             except _Unfit as unfit:
                 raise _Unfit([problem.under(len(models), child.alias) for problem in unfit.problems]) from None
-        # This is `model_construct`, which takes ten times as long.
+        # This is `model_construct`, without its search of each field for aliases and defaults.
         built = object.__new__(model)
         set_slot(built, "__dict__", fields)
         set_slot(built, "__pydantic_fields_set__", set(stated))

@@ -156,10 +156,8 @@ def _pairs(old: list[_Kernel], new: list[_Kernel]) -> list[tuple[_Kernel | None,
 
 def _grown_with_new_kernels(pairs: list[tuple[str, _Kernel | None, _Kernel | None]]) -> list[str]:
     """The columns in which the added kernels have more than the removed ones. So a mere renaming is no regression."""
-    added, removed = (
-        [now for _, was, now in pairs if now and not was],
-        [was for _, was, now in pairs if was and not now],
-    )
+    added = [now for _, was, now in pairs if now and not was]
+    removed = [was for _, was, now in pairs if was and not now]
 
     def total(kernels: list[_Kernel], column: str) -> int:
         return sum(kernel.figures[_COMPARED[column]] or 0 for kernel in kernels)

@@ -112,11 +112,12 @@ def staged(path: Path, data: bytes | memoryview) -> Iterator[None]:
         yield
         with _writing(path):
             os.replace(draft, final)
-    finally:
+    except BaseException:
         with suppress(OSError):
             os.chmod(draft, stat.S_IWRITE)  # Windows does not remove a read-only file.
         with suppress(OSError):
             os.remove(draft)
+        raise
 
 
 @contextmanager

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hsamd.api.scanning import Scan
 
 _MAX_PROCESSES = 4
-"""With more, the one that finds the code objects and prints cannot keep them busy."""
+"""A cautious cap, since one process alone finds the code objects and prints for all the others."""
 
 
 def add_paths(parser: ArgumentParser) -> None:
