@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf
 from hsamd.codeobj.containers import compressed_bundle
 from hsamd.codeobj.containers._offload import BUNDLE_ENTRY, BUNDLE_HEADER, BUNDLE_MAGIC
-from hsamd.schemas.document import round_up
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.schemas.errors import InputError
-from hsamd.schemas.gpus import GPUS
+from hsamd.schemas.gpu.table import GPUS
+from hsamd.schemas.metadata.document import round_up
 
 _HOST_ID = "host-x86_64-unknown-linux-gnu-"
 _ALIGNMENT = 4096

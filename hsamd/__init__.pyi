@@ -1,32 +1,31 @@
 """The names that `__init__.py` imports on demand."""
 
-from hsamd.api.checking import check
-from hsamd.api.compiling import compile
-from hsamd.api.converting import convert, schema
-from hsamd.api.descriptors import KernelDescriptor, descriptors
-from hsamd.api.diffing import Change, Diff, diff
-from hsamd.api.dumping import dump, iter_dump
-from hsamd.api.editing import embed, set_fields
-from hsamd.api.emitting import emit
+from hsamd.api.args import ArgumentSlot, Packer, argument_layout, host_struct
+from hsamd.api.check import check
+from hsamd.api.check_gpu import check_gpu
+from hsamd.api.compile import compile
+from hsamd.api.compile_graph import CompiledGraph, LoweredGraph, compile_graph, lower_graph
+from hsamd.api.convert import convert, schema
+from hsamd.api.descriptor import KernelDescriptor, descriptors
+from hsamd.api.diff import Change, Diff, diff
+from hsamd.api.dump import dump, iter_dump
+from hsamd.api.embed import embed, set_fields
+from hsamd.api.emit import emit
 from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.generating import generate
-from hsamd.api.gpu_checking import check_gpu
-from hsamd.api.graphs import CompiledGraph, LoweredGraph, compile_graph, lower_graph
-from hsamd.api.launching import ArgumentSlot, Packer, argument_layout, host_struct
-from hsamd.api.linking import link
-from hsamd.api.metadata_input import read_metadata
-from hsamd.api.packaging import EntryRow, bundle, extract, list_entries
-from hsamd.api.reporting import report
-from hsamd.api.resources import KernelRow, kernels, next_wave
-from hsamd.api.scanning import Scan, load, scan
-from hsamd.api.tosa_validating import tosa_validate
+from hsamd.api.extract import EntryRow, bundle, extract, list_entries
+from hsamd.api.generate import generate
+from hsamd.api.kernels import KernelRow, kernels, next_wave
+from hsamd.api.link import link
+from hsamd.api.report import report
+from hsamd.api.tosa_validate import tosa_validate
 from hsamd.checks.gpu_fit import Verdict
 from hsamd.checks.rules import Finding
-from hsamd.lowering.kernel_spec import KernelSpec, Resources
-from hsamd.lowering.signature import KernelSignature, Parameter
+from hsamd.io.metadata_input import read_metadata
+from hsamd.io.scan import Scan, load, scan
+from hsamd.lowering.emit.spec import KernelSpec, Resources
+from hsamd.lowering.signature.model import KernelSignature, Parameter
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.plan import LaunchPlan, PlannedArgument, PlannedBuffer, PlannedKernel
-from hsamd.schemas.enums import Access, AddressSpace, KernelKind, Language, ValueKind, ValueType
 from hsamd.schemas.errors import (
     CheckError,
     CompileError,
@@ -40,8 +39,9 @@ from hsamd.schemas.errors import (
     Remark,
     TargetError,
 )
-from hsamd.schemas.models import Argument, Kernel, Metadata
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
+from hsamd.schemas.metadata.enums import Access, AddressSpace, KernelKind, Language, ValueKind, ValueType
+from hsamd.schemas.metadata.models import Argument, Kernel, Metadata
 
 __version__: str
 __all__ = [

@@ -14,7 +14,7 @@ _EXPORTS = {
     "ir.types": "Array BOOL Buffer F16 F32 F64 I16 I32 I64 I8 Scalar Struct U16 U32 U64 U8 Variable Vector",
     "ir.verifier": "verify",
     "ir.walking": "WalkOrder WalkResult",
-    "signature": "KernelSignature Parameter",
+    "signature.model": "KernelSignature Parameter",
 }
 __all__, __getattr__ = lazy.exports(__name__, _EXPORTS)
 

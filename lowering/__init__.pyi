@@ -30,7 +30,7 @@ from hsamd.lowering.ir.types import (
 )
 from hsamd.lowering.ir.verifier import verify
 from hsamd.lowering.ir.walking import WalkOrder, WalkResult
-from hsamd.lowering.signature import KernelSignature, Parameter
+from hsamd.lowering.signature.model import KernelSignature, Parameter
 
 __all__ = [
     "BOOL",

@@ -3,9 +3,9 @@
 import re
 
 from hsamd.lowering.llvm.statements import starts_like_ir
-from hsamd.lowering.signature import SignatureSet
+from hsamd.lowering.signature.model import SignatureSet
 from hsamd.schemas.errors import InputError
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 
 _SIGNATURE_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:kernels?|parameters|name)["']?[ \t]*:""", re.I | re.M)
 _DEFINITION = re.compile(r"^[ \t]*define\b.*@", re.M)
@@ -23,7 +23,7 @@ def read_signatures(text: str, target: Target) -> SignatureSet:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not starts_like_ir(text):
         if _SIGNATURE_KEY.search(text) and not _DEFINITION.search(text) and "SymbolName:" not in text:
-            from hsamd.lowering.signature_yaml import SignatureFile
+            from hsamd.lowering.signature.yaml_reader import SignatureFile
 
             return SignatureFile(text).signatures()
         if not _DEFINITION.search(text):

@@ -9,9 +9,9 @@ import hsamd
 from hsamd.lowering import AmdgpuBackend, Atomic, Builder, IrModule, Location, Opcode, signature_of, to_llvm_ir
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.opcodes import ELEMENTWISE
-from hsamd.lowering.layout import lay_out
+from hsamd.lowering.signature.layout import lay_out
 from hsamd.schemas.errors import IrError, NotSupportedError
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 from tests.support import host_jit, judges
 from tests.support.ir_cases import example_cases, random_case
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import hsamd
-from hsamd.api import files
+from hsamd.io import inputs
 from tests.support import judges
 from tests.support.containers import TARGETS, compressed, hip, kpack, split_library, with_section, zipped
 from tests.support.fixtures import cli, compiled, saved
@@ -145,7 +145,7 @@ def test_uris_and_standard_input():
 
 def test_wildcards_are_expanded_where_the_shell_does_not(monkeypatch):
     names = [saved(f"build [1]/{name}.co", compiled()) for name in "ab"]
-    monkeypatch.setattr(files, "_EXPANDS_WILDCARDS", True)
+    monkeypatch.setattr(inputs, "_EXPANDS_WILDCARDS", True)
     assert [code_object.source for code_object in hsamd.scan("build [1]/*.co")] == names
     with pytest.raises(hsamd.InputError, match=r"\*\.hsaco: no such file"):
         held("*.hsaco")

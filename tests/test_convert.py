@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 
 import hsamd
-from hsamd.api.metadata_input import read_input
-from hsamd.schemas.document import as_v3, same
-from hsamd.schemas.hidden import SLOTS_V4
+from hsamd.io.metadata_input import read_input
+from hsamd.schemas.metadata.document import as_v3, same
+from hsamd.schemas.metadata.hidden import SLOTS_V4
 from tests.support import judges, strategies
 from tests.support.fixtures import COMPILERS, assembly, cli, compiled, saved
 

@@ -10,9 +10,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import hsamd
-from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, find_descriptor
-from hsamd.codeobj.descriptor_settings import settings_of
-from hsamd.schemas.gpus import GPUS
+from hsamd.codeobj.descriptor.fields import DESCRIPTOR, Descriptor, find_descriptor
+from hsamd.codeobj.descriptor.settings import settings_of
+from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
 from tests.support.fixtures import COMPILERS, assembly, built_from, cli, compiled, real_file, saved, without_metadata
 

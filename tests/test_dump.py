@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import hsamd
-from hsamd.schemas.gpus import GPUS
+from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
 from tests.support.fixtures import COMPILERS, assembly, built_from, cli, compiled, saved, without_metadata
 

@@ -13,9 +13,9 @@ from elftools.elf.elffile import ELFFile
 
 import hsamd
 from hsamd import KernelSignature, KernelSpec, Resources
-from hsamd.codeobj.descriptor_settings import settings_of
-from hsamd.schemas import limits
-from hsamd.schemas.gpus import GPUS
+from hsamd.codeobj.descriptor.settings import settings_of
+from hsamd.schemas.gpu import limits
+from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
 from tests.support.fixtures import EXAMPLES, assembly, built_from, cli, saved
 from tests.support.random_specs import assembler_for, block, directives_known_for, random_kernel

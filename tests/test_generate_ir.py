@@ -5,9 +5,9 @@ import time
 import pytest
 
 from hsamd.lowering.front_ends import read_signatures
-from hsamd.lowering.layout import metadata_for
+from hsamd.lowering.signature.layout import metadata_for
 from hsamd.schemas.errors import Error
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 from tests.support import judges
 from tests.support.random_signatures import random_module
 

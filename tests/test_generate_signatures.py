@@ -8,12 +8,12 @@ import pytest
 
 import hsamd
 from hsamd.lowering.front_ends import read_signatures
-from hsamd.lowering.layout import choose_version, lay_out, metadata_for
-from hsamd.lowering.signature import KernelSignature, Parameter
-from hsamd.lowering.signature_yaml import SignatureFile
-from hsamd.schemas.enums import ValueKind
+from hsamd.lowering.signature.layout import choose_version, lay_out, metadata_for
+from hsamd.lowering.signature.model import KernelSignature, Parameter
+from hsamd.lowering.signature.yaml_reader import SignatureFile
 from hsamd.schemas.errors import Error
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
+from hsamd.schemas.metadata.enums import ValueKind
 from tests.support import judges
 from tests.support.fixtures import ROOT
 

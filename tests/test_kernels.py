@@ -6,8 +6,8 @@ import re
 import pytest
 
 import hsamd
-from hsamd.schemas.gpus import GPUS
-from hsamd.schemas.occupancy import Usage
+from hsamd.schemas.gpu.occupancy import Usage
+from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
 from tests.support.fixtures import assembly, built_from, cli, compiled, on_a_terminal, real_file, saved
 

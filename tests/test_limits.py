@@ -7,9 +7,10 @@ import zipfile
 import pytest
 
 import hsamd
-from hsamd.codeobj import buffers, records
-from hsamd.codeobj.elf import Elf
-from hsamd.codeobj.notes import read_notes
+from hsamd.codeobj import buffers
+from hsamd.codeobj.elf import records
+from hsamd.codeobj.elf.notes import read_notes
+from hsamd.codeobj.elf.reader import Elf
 from tests.support.containers import (
     bundle_sharing,
     compressed,

@@ -8,7 +8,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import hsamd
-from hsamd.codeobj.descriptor import find_descriptor
+from hsamd.codeobj.descriptor.fields import find_descriptor
 from tests.support import judges
 from tests.support.fixtures import assembly, cli, compiled, saved
 from tests.support.link_comparison import Loaded, assert_links_like_lld

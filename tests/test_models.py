@@ -7,7 +7,7 @@ from hypothesis import given
 
 import hsamd
 from hsamd import Argument, Kernel, Metadata
-from hsamd.schemas.document import same
+from hsamd.schemas.metadata.document import same
 from tests.support import judges, strategies
 from tests.support.fixtures import COMPILERS, compiled
 

@@ -12,7 +12,7 @@ import msgpack
 import pytest
 
 import hsamd
-from hsamd.api import parallel
+from hsamd.io import parallel
 from tests.support.fixtures import assembly, built_from, compiled, real_file, saved
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")

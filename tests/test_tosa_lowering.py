@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import hsamd
-from hsamd.lowering.tosa.lowering import lower
-from hsamd.lowering.tosa.lowering.function import LOWERINGS
-from hsamd.lowering.tosa.parser import parse
+from hsamd.lowering.tosa.codegen import lower
+from hsamd.lowering.tosa.codegen.function import LOWERINGS
+from hsamd.lowering.tosa.mlir.parser import parse
 from tests.support import judges
 from tests.support.fixtures import EXAMPLES, cli
 from tests.support.graph_cases import CASES, floats, integers, matmul, sigmoid

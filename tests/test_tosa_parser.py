@@ -7,8 +7,8 @@ import pytest
 
 import hsamd
 from hsamd.lowering.tosa.graph import Element, TensorType
-from hsamd.lowering.tosa.parser import parse
-from hsamd.lowering.tosa.syntax import MlirSyntaxError
+from hsamd.lowering.tosa.mlir.parser import parse
+from hsamd.lowering.tosa.mlir.syntax import MlirSyntaxError
 from tests.support import judges, tosa_cases
 from tests.support.fixtures import EXAMPLES
 

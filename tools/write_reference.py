@@ -4,7 +4,7 @@ from enum import Enum
 from pathlib import Path
 
 from hsamd.cli import COMMANDS, command_parser
-from hsamd.schemas.keys import KEYS
+from hsamd.schemas.metadata.keys import KEYS
 
 _TYPES = {int: "integer", bool: "boolean", str: "string"}
 _ORIGIN = "`tools/write_reference.py` writes this page from"

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from hsamd.schemas.errors import InputError
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 
 HEAD_SIZE = 64
 
@@ -65,5 +65,5 @@ class Embeddable(Container, Protocol):
 @cache
 def formats() -> list[Container]:
     # pkgutil would do this too, but takes longer to import than a small file takes to read.
-    names = sorted(name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py") and name[0] != "_")
+    names = sorted(name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py") and name[0] not in "_w")
     return [import_module(f"{__name__}.{name}") for name in names]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hsamd.codeobj.containers import BadHeader, Member
 from hsamd.schemas.errors import InputError, TargetError
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 
 BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 BUNDLE_HEADER = Struct("<24sQ")

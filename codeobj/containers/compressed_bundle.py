@@ -7,9 +7,9 @@ from threading import Thread
 from typing import NamedTuple
 
 from hsamd.codeobj.buffers import gather, require_within_limit, unpack
+from hsamd.codeobj.compression import ZSTD_MAGIC, Inflater, stream_length
 from hsamd.codeobj.containers import BadHeader, Member
 from hsamd.codeobj.containers._offload import TableEntry, device_member, read_table
-from hsamd.codeobj.containers._streams import ZSTD_MAGIC, Inflater, stream_length
 from hsamd.schemas.errors import InputError
 
 MAGIC = b"CCOB"

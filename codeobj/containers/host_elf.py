@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from hsamd.codeobj import records as r
 from hsamd.codeobj.containers import Member
 from hsamd.codeobj.containers._offload import HostSection, host_members
-from hsamd.codeobj.elf import Elf
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.reader import Elf
 
 MAGIC = r.MAGIC
 _NEVER_CODE = (".debug", ".zdebug", ".eh_frame", ".gcc_except_table")

@@ -9,10 +9,10 @@ from typing import Any
 import msgpack
 
 from hsamd.codeobj.buffers import gather, require_within_limit, take, unpack
+from hsamd.codeobj.compression import Inflater
 from hsamd.codeobj.containers import Member
-from hsamd.codeobj.containers._streams import Inflater
 from hsamd.schemas.errors import InputError, TargetError
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 
 MAGIC = b"KPAK"
 _HEADER = Struct("<4xIQ")

@@ -9,8 +9,8 @@ from struct import Struct
 from typing import TYPE_CHECKING
 
 from hsamd.codeobj.buffers import gather, reason, require_within_limit, take, unpack
+from hsamd.codeobj.compression import Inflater
 from hsamd.codeobj.containers import HEAD_SIZE, Member
-from hsamd.codeobj.containers._streams import Inflater
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.view_file import ViewFile
 

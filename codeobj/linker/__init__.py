@@ -5,15 +5,15 @@ Unlike lld, it binds every defined symbol within the code object, which is how R
 
 from collections.abc import Sequence
 
+from hsamd.codeobj.elf.writer import SharedObject
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.codeobj.linker.metadata import merge_notes
 from hsamd.codeobj.linker.relocations import Relocator
 from hsamd.codeobj.linker.sections import place_sections
 from hsamd.codeobj.linker.symbols import SymbolTable
 from hsamd.codeobj.linker.targets import merge_flags
-from hsamd.codeobj.writer import SharedObject
-from hsamd.schemas.document import Document
 from hsamd.schemas.errors import LinkError, located
+from hsamd.schemas.metadata.document import Document
 
 
 def link(

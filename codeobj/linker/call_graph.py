@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from hsamd.codeobj import records as r
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.writer import OutputSection, OutputSymbol
 from hsamd.codeobj.linker.inputs import InputObject, Placement
 from hsamd.codeobj.linker.symbols import SymbolTable
-from hsamd.codeobj.writer import OutputSection, OutputSymbol
 
 _MAX_BIAS = 24
 """A call's addend also holds the distance from `s_getpc` to the patched word."""

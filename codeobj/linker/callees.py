@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from hsamd.codeobj import records as r
-from hsamd.codeobj.descriptor import DESCRIPTOR, Descriptor, read_descriptor
+from hsamd.codeobj.descriptor.fields import DESCRIPTOR, Descriptor, read_descriptor
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.writer import OutputSymbol
 from hsamd.codeobj.linker.call_graph import CallGraph, Node, first_from_another_object, first_from_same_object
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.codeobj.linker.symbols import SymbolTable
-from hsamd.codeobj.writer import OutputSymbol
-from hsamd.schemas import limits
-from hsamd.schemas.document import Document, kernels_of, name_of
 from hsamd.schemas.errors import LinkError, located, remark
-from hsamd.schemas.gpus import GPUS, Gpu
+from hsamd.schemas.gpu import limits
+from hsamd.schemas.gpu.table import GPUS, Gpu
+from hsamd.schemas.metadata.document import Document, kernels_of, name_of
 
 _MOST_RESERVED_SGPRS = 6
 

@@ -3,14 +3,14 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from hsamd.codeobj import records as r
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf, decode_note, is_amdgpu_elf
-from hsamd.codeobj.elf import Strings
-from hsamd.codeobj.identify import describe
-from hsamd.codeobj.notes import METADATA
-from hsamd.codeobj.writer import OutputSection, OutputSymbol
-from hsamd.schemas.document import Document
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf, decode_note, is_amdgpu_elf
+from hsamd.codeobj.elf.notes import METADATA
+from hsamd.codeobj.elf.reader import Strings
+from hsamd.codeobj.elf.writer import OutputSection, OutputSymbol
+from hsamd.codeobj.file_types import describe
 from hsamd.schemas.errors import InputError, LinkError
+from hsamd.schemas.metadata.document import Document
 
 RawSymbol = tuple[int, int, int, int, int, int]
 """The fields of a `records.Symbol`. LLVM writes ten symbols for each function, too many to wrap."""

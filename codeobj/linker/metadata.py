@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from hsamd.codeobj.flags import target_from_flags
+from hsamd.codeobj.elf.flags import target_from_flags
+from hsamd.codeobj.elf.notes import METADATA, Note, pack_notes
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.codeobj.linker.symbols import SymbolTable
-from hsamd.codeobj.notes import METADATA, Note, pack_notes
-from hsamd.schemas import packing
-from hsamd.schemas.document import Document, kernels_of, merge
+from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.errors import LinkError, located
-from hsamd.schemas.hidden import metadata_version
+from hsamd.schemas.metadata.document import Document, kernels_of, merge
+from hsamd.schemas.metadata.hidden import metadata_version
 
 if TYPE_CHECKING:
     from hsamd.codeobj.linker.callees import RaisedCounts
@@ -36,7 +36,7 @@ def merge_notes(
         version = inputs[0].version
         if "amdhsa.target" in document and any(item.elf.header.flags != flags for item in inputs):
             document["amdhsa.target"] = target_from_flags(flags, version, inputs[0].elf.target.processor).full_name
-    return pack_notes([*others, Note(METADATA, packing.encode(document))])
+    return pack_notes([*others, Note(METADATA, msgpack_codec.encode(document))])
 
 
 def _merged(inputs: Sequence[InputObject], symbols: SymbolTable, raised: "Mapping[bytes, RaisedCounts]") -> Document:

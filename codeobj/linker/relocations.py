@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from struct import Struct
 from typing import NamedTuple
 
-from hsamd.codeobj import records as r
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.writer import ABSOLUTE, UNDEFINED, OutputSection, OutputSymbol
 from hsamd.codeobj.linker.inputs import InputObject, Placement
 from hsamd.codeobj.linker.symbols import DISCARDED, SymbolTable
-from hsamd.codeobj.writer import ABSOLUTE, UNDEFINED, OutputSection, OutputSymbol
 from hsamd.schemas.errors import InputError, LinkError, did_you_mean, located
 
 _U16, _U32, _U64 = Struct("<H"), Struct("<I"), Struct("<Q")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from struct import Struct
 
-from hsamd.codeobj import records as r
 from hsamd.codeobj.buffers import gather, require_within_limit, unpack
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.writer import OutputSection
 from hsamd.codeobj.linker.inputs import InputObject, Placement
-from hsamd.codeobj.writer import OutputSection
 from hsamd.schemas.errors import InputError, LinkError, located
 
 _SHF_MERGE_STRINGS, _SHF_TLS, _SHF_COMPRESSED, _SHF_EXCLUDE = 0x30, 0x400, 0x800, 0x80000000
@@ -65,7 +65,7 @@ def _place(item: InputObject, index: int, name: bytes, outputs: Sections) -> Non
     _, kind, flags, _, _, size, _, _, alignment, entsize = section
     contents = item.elf.contents(section)
     if flags & _SHF_COMPRESSED:
-        from hsamd.codeobj.containers._streams import Inflater
+        from hsamd.codeobj.compression import Inflater
 
         size, alignment = unpack(_COMPRESSION, contents, 0, "a compressed section's header")
         require_within_limit(size, len(contents))

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from hsamd.codeobj import records as r
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.writer import ABSOLUTE, UNDEFINED, OutputSection, OutputSymbol
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.codeobj.linker.sections import Sections
-from hsamd.codeobj.writer import ABSOLUTE, UNDEFINED, OutputSection, OutputSymbol
 from hsamd.schemas.errors import InputError, LinkError, located
 
 DISCARDED = OutputSection(b"*DISCARDED*", r.SHT_NULL, 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hsamd.codeobj.flags import FEATURE_MASKS
+from hsamd.codeobj.elf.flags import FEATURE_MASKS
 from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.schemas.errors import LinkError
 

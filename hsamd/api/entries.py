@@ -3,17 +3,17 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hsamd.api import files
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf
-from hsamd.codeobj.walk import Found, Place
-from hsamd.schemas import collector
-from hsamd.schemas.document import Document, same
+from hsamd.codeobj.containers.walk import Found, Place
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.io import inputs
+from hsamd.schemas import garbage_collection
 from hsamd.schemas.errors import MetadataError, located
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
+from hsamd.schemas.metadata.document import Document, same
 
 if TYPE_CHECKING:
     from hsamd.launch.packer import Packer, Types
-    from hsamd.schemas.models import Metadata
+    from hsamd.schemas.metadata.models import Metadata
 
 
 class Entry:
@@ -55,9 +55,9 @@ class Entry:
     def to_bytes(self) -> bytes:
         return bytes(self._found.data)
 
-    def save(self, path: files.Path) -> None:
+    def save(self, path: inputs.Path) -> None:
         """Write it to a file, whole or not at all."""
-        files.write(path, self._found.data)
+        inputs.write(path, self._found.data)
 
 
 class CodeObject(Entry):
@@ -106,16 +106,16 @@ class CodeObject(Entry):
     @cached_property
     def metadata(self) -> "Metadata":
         """The typed view of `document`. Raises `MetadataError` if there is none, or a value does not fit its key."""
-        from hsamd.schemas.models import Metadata
+        from hsamd.schemas.metadata.models import Metadata
 
-        with collector.paused():
+        with garbage_collection.paused():
             document = self.read_document()
             with located(self.source):
                 metadata = Metadata.from_document(document)
             del document  # Or the collector would go through it as soon as it resumes.
         return metadata
 
-    def save(self, path: files.Path) -> None:
+    def save(self, path: inputs.Path) -> None:
         """Refuses if `metadata` or `document` was changed: the file would lack the change."""
         views = vars(self)
         if ("document" in views and not same(self.document, self.read_document())) or (
@@ -127,13 +127,13 @@ class CodeObject(Entry):
 
     def with_metadata(self, metadata: "Metadata | Document", *, check: bool = True) -> "CodeObject":
         """This code with other metadata: see `hsamd.embed`."""
-        from hsamd.api.editing import embed
+        from hsamd.api.embed import embed
 
         return embed(self, metadata, check=check)
 
     def packer(self, kernel: str | None = None, *, types: "Types | None" = None) -> "Packer":
         """A `Packer` for the one kernel that a name or a glob picks, or for the only one."""
-        from hsamd.api.launching import packer_for
+        from hsamd.api.args import packer_for
 
         return packer_for(self, kernel, types)
 

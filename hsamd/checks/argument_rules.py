@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from hsamd.checks.rules import Fault, Registry
 from hsamd.checks.schema_rules import UNKNOWN_VALUE, examine
-from hsamd.schemas import hidden
-from hsamd.schemas.enums import Access, AddressSpace, ValueKind
-from hsamd.schemas.models import Argument
+from hsamd.schemas.metadata import hidden
+from hsamd.schemas.metadata.enums import Access, AddressSpace, ValueKind
+from hsamd.schemas.metadata.models import Argument
 
 
 class Placed(NamedTuple):

@@ -5,8 +5,8 @@ from itertools import product
 from typing import NamedTuple
 
 from hsamd.checks.rules import declare
-from hsamd.schemas.gpus import GPUS, Gpu, same_instruction_set
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.table import GPUS, Gpu, same_instruction_set
+from hsamd.schemas.gpu.target import Target
 
 NO_CODE_FOR_GPU = declare("no-code-for-gpu", "error")
 _SPIRV = "amdgcnspirv"

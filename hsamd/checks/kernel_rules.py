@@ -8,12 +8,12 @@ from math import prod
 from typing import NamedTuple
 
 from hsamd.checks.rules import Registry
-from hsamd.codeobj.descriptor import Descriptor
-from hsamd.codeobj.descriptor_settings import scratch_switch
-from hsamd.schemas import limits
-from hsamd.schemas.enums import Language
-from hsamd.schemas.gpus import Gpu
-from hsamd.schemas.models import Kernel
+from hsamd.codeobj.descriptor.fields import Descriptor
+from hsamd.codeobj.descriptor.settings import scratch_switch
+from hsamd.schemas.gpu import limits
+from hsamd.schemas.gpu.table import Gpu
+from hsamd.schemas.metadata.enums import Language
+from hsamd.schemas.metadata.models import Kernel
 
 
 class Subject(NamedTuple):

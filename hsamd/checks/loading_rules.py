@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from hsamd.checks.rules import Fault, Registry
 from hsamd.checks.schema_rules import UNREADABLE_NOTE
-from hsamd.codeobj import notes
-from hsamd.codeobj import records as r
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf, decode_note
+from hsamd.codeobj.elf import notes
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf, decode_note
 from hsamd.schemas.errors import InputError
 
 rule: Registry[Callable[[AmdgpuElf], Iterator[str]]] = Registry()

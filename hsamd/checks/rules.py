@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from hsamd.schemas.document import KeyPath
+from hsamd.schemas.metadata.document import KeyPath
 
 Severity = Literal["error", "warning"]
 _F = TypeVar("_F", bound=Callable[..., Any])

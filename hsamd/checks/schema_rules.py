@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from hsamd.checks.rules import Fault, declare
-from hsamd.schemas.document import MAX_NESTING, Document, KeyPath, RepeatingDict
 from hsamd.schemas.errors import did_you_mean
-from hsamd.schemas.keys import BY_ALIAS, KEYS, REQUIRED, V3_KEYS
-from hsamd.schemas.models import Model
-from hsamd.schemas.validation import build
+from hsamd.schemas.metadata.document import MAX_NESTING, Document, KeyPath, RepeatingDict
+from hsamd.schemas.metadata.keys import BY_ALIAS, KEYS, REQUIRED, V3_KEYS
+from hsamd.schemas.metadata.models import Model
+from hsamd.schemas.metadata.validation import build
 
 _M = TypeVar("_M", bound=Model)
 MISSING_KEY = declare("missing-key", "error")

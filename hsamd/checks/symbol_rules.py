@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from hsamd.checks.rules import Fault, declare
-from hsamd.codeobj import records as r
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf
-from hsamd.codeobj.descriptor import ALIGNMENT, ENTRY_ALIGNMENT, Descriptor, read_descriptor
+from hsamd.codeobj.descriptor.fields import ALIGNMENT, ENTRY_ALIGNMENT, Descriptor, read_descriptor
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.schemas.errors import did_you_mean
 
 KERNEL_SYMBOL = declare("kernel-symbol", "error")

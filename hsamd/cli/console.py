@@ -6,9 +6,9 @@ import sys
 import time
 from typing import Self
 
-from hsamd.api import files
-from hsamd.api.text import printable
 from hsamd.codeobj.buffers import reason
+from hsamd.io import inputs
+from hsamd.schemas.display import printable
 from hsamd.schemas.errors import Error, OutputError
 
 ANSWER_IS_NO, FAILED = 1, 2
@@ -54,7 +54,7 @@ class Console:
     def deliver(self, result: str | bytes, output: str | None) -> None:
         """A command's one result, to the file that `-o` names or else to standard output."""
         if output not in (None, "-"):
-            files.write(str(output), result.encode(errors="surrogateescape") if isinstance(result, str) else result)
+            inputs.write(str(output), result.encode(errors="surrogateescape") if isinstance(result, str) else result)
         elif isinstance(result, bytes) and self.is_terminal:
             raise OutputError("the result is binary; give -o a file, or send the output to a pipe")
         else:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hsamd.api.text import counted, printable
 from hsamd.checks.rules import Finding
 from hsamd.cli.console import ANSWER_IS_NO, Console
 from hsamd.cli.rows import print_rows, terminal_width
+from hsamd.schemas.display import counted, printable
 
 _SHOWN_PER_RULE, _SHOWN_UNGROUPED = 3, 20
 
@@ -26,7 +26,7 @@ def print_findings(console: Console, format: str, findings: Sequence[Finding], *
 def _print_grouped(console: Console, findings: Sequence[Finding]) -> None:
     import textwrap
 
-    from hsamd.api.names import demangle, shorten
+    from hsamd.analysis.names import demangle, shorten
 
     groups = defaultdict(list)
     for finding in findings:

@@ -8,7 +8,7 @@ import hsamd
 from hsamd.cli.console import Console
 
 if TYPE_CHECKING:
-    from hsamd.api.scanning import Scan
+    from hsamd.io.scan import Scan
 
 _MAX_PROCESSES = 4
 """A cautious cap, since one process alone finds the code objects and prints for all the others."""
@@ -64,6 +64,6 @@ def count(text: str) -> int:
 
 
 def target_id(text: str) -> str:
-    from hsamd.schemas.products import target_id_of
+    from hsamd.schemas.gpu.products import target_id_of
 
     return target_id_of(text)

@@ -6,8 +6,8 @@ from itertools import islice
 from operator import getitem
 from typing import Any
 
-from hsamd.api.text import printable
 from hsamd.cli.console import Console
+from hsamd.schemas.display import printable
 
 FORMATS = ("table", "json", "csv")
 Row = Sequence[Any]

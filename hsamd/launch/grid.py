@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import prod
 from operator import index
 
-from hsamd.schemas.document import Document
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.metadata.document import Document
 
 Dimensions = int | Sequence[int]
 NEED_A_GRID = ("hidden_block_count_", "hidden_group_size_", "hidden_remainder_", "hidden_grid_dims")

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from hsamd.launch.host_types import POINTER, UNSIGNED, HostType, parse_type
 from hsamd.launch.identifiers import distinct, identifier
-from hsamd.schemas import hidden
-from hsamd.schemas.document import Document, once
 from hsamd.schemas.errors import MetadataError, NotSupportedError
+from hsamd.schemas.metadata import hidden
+from hsamd.schemas.metadata.document import Document, once
 
 PADDING = "padding"
 _MAX_SIZE = 1 << 24

@@ -10,12 +10,12 @@ from hsamd.launch.grid import NEED_A_GRID, Dimensions, grid_values
 from hsamd.launch.host_types import BOOL, SCALARS, parse_type
 from hsamd.launch.layout import Field, layout_of, require_fillable, size_of
 from hsamd.launch.values import encode
-from hsamd.schemas.document import name_of
 from hsamd.schemas.errors import Error, InputError, did_you_mean
-from hsamd.schemas.hidden import is_hidden
+from hsamd.schemas.metadata.document import name_of
+from hsamd.schemas.metadata.hidden import is_hidden
 
 if TYPE_CHECKING:
-    from hsamd.schemas.models import Kernel
+    from hsamd.schemas.metadata.models import Kernel
 
 Types = Mapping[Any, str]
 """A type's name, such as `float`, `u32` or `int4`, by an argument's name or position."""

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, Protocol
 
 from hsamd.schemas.errors import TargetError
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 
 if TYPE_CHECKING:
     from hsamd.lowering.backends.spirv import SerializationOptions

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from hsamd.lowering.ir.module import Function, Operation, Value
 from hsamd.lowering.ir.opcodes import Opcode
 from hsamd.lowering.ir.types import Buffer
-from hsamd.schemas.enums import Access
+from hsamd.schemas.metadata.enums import Access
 
 _READS, _WRITES = 1, 2
 _USES = {Opcode.LOAD: _READS, Opcode.STORE: _WRITES, Opcode.ATOMIC: _READS | _WRITES}

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 from hsamd.lowering.ir.arguments import require, wrong_argument
-from hsamd.schemas.document import round_up
-from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import IrError
+from hsamd.schemas.metadata.document import round_up
+from hsamd.schemas.metadata.enums import Access
 
 _WIDTHS = {"bool": (8,), "int": (8, 16, 32, 64), "uint": (8, 16, 32, 64), "float": (16, 32, 64)}
 FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.module import Function, Operation, Value
 from hsamd.lowering.ir.opcodes import COMPARISONS, ELEMENTWISE, Atomic, Id, Opcode
-from hsamd.schemas.enums import Access
+from hsamd.schemas.metadata.enums import Access
 
 
 class Mistyped(Exception):

@@ -14,7 +14,7 @@ from hsamd.lowering.ir.opcodes import TERMINATORS, Opcode
 from hsamd.lowering.ir.typing_rules import Mistyped, check_types
 from hsamd.lowering.ir.walking import WalkResult
 from hsamd.schemas.errors import IrError, and_more
-from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
+from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
 
 MAX_NESTING = 100
 

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from hsamd.codeobj import records as r
-from hsamd.codeobj.amdgpu_elf import AmdgpuElf
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.linker import link
-from hsamd.lowering.layout import choose_version, metadata_for, with_needed_features
 from hsamd.lowering.llvm import process, retargeting
 from hsamd.lowering.llvm.note import completed, with_arguments
 from hsamd.lowering.llvm.parsing import Ir, as_printed
 from hsamd.lowering.llvm.reader import read_ir
-from hsamd.lowering.signature import SignatureSet
-from hsamd.schemas import hidden
-from hsamd.schemas.document import Document
+from hsamd.lowering.signature.layout import choose_version, metadata_for, with_needed_features
+from hsamd.lowering.signature.model import SignatureSet
 from hsamd.schemas.errors import CompileError, Error, LinkError, NotSupportedError, and_more, remark
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
+from hsamd.schemas.metadata import hidden
+from hsamd.schemas.metadata.document import Document
 
 _OLDEST_VERSION = 4
 _LINE = re.compile(r"^line \d+: ")

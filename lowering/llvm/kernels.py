@@ -3,8 +3,6 @@
 import re
 from functools import cached_property
 
-from hsamd.lowering.checks import MAX_U32
-from hsamd.lowering.hidden_arguments import DYNAMIC_LDS_SIZE, PRINTF_BUFFER, USUAL, HiddenArguments
 from hsamd.lowering.llvm.headers import read_header
 from hsamd.lowering.llvm.module import Function, Module
 from hsamd.lowering.llvm.nodes import Constant, Operand, operands_of, unsigned
@@ -12,10 +10,12 @@ from hsamd.lowering.llvm.parameters import explicit_parameters, has_lds_paramete
 from hsamd.lowering.llvm.tokens import unquoted
 from hsamd.lowering.llvm.types import Scalar, Type, Vector
 from hsamd.lowering.llvm.uses import Uses
-from hsamd.lowering.signature import KernelSignature
+from hsamd.lowering.signature.hidden_arguments import DYNAMIC_LDS_SIZE, PRINTF_BUFFER, USUAL, HiddenArguments
+from hsamd.lowering.signature.model import KernelSignature
+from hsamd.lowering.signature.validators import MAX_U32
 from hsamd.schemas.errors import InputError, NotSupportedError
-from hsamd.schemas.gpus import Gpu
-from hsamd.schemas.limits import MAX_WORKGROUP_SIZE
+from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
+from hsamd.schemas.gpu.table import Gpu
 
 SWITCHED_OFF_BY = {
     "hidden_hostcall_buffer": "amdgpu-no-hostcall-ptr",

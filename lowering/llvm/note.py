@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from hsamd.schemas.document import Document, kernels_of, name_of
 from hsamd.schemas.errors import CompileError, remark
+from hsamd.schemas.metadata.document import Document, kernels_of, name_of
 
 _KERNELS = "amdhsa.kernels"
 

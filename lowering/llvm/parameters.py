@@ -1,12 +1,12 @@
 """A kernel's IR parameters, with OpenCL's `!kernel_arg_*` lists, as the parameters of a signature."""
 
-from hsamd.lowering.c_declarations import ACCESSES
-from hsamd.lowering.c_types import HANDLE_KINDS
 from hsamd.lowering.llvm.headers import Header, IrParameter
 from hsamd.lowering.llvm.module import Function, Module
 from hsamd.lowering.llvm.nodes import operands_of, string
 from hsamd.lowering.llvm.types import BUFFER_FAT_POINTER_SPACE, LOCAL_SPACE, Pointer
-from hsamd.lowering.signature import Parameter
+from hsamd.lowering.signature.c_declarations import ACCESSES
+from hsamd.lowering.signature.c_types import HANDLE_KINDS
+from hsamd.lowering.signature.model import Parameter
 from hsamd.schemas.errors import InputError
 
 _SPACE_NAMES = {0: "generic", 1: "global", 2: "region", 3: "local", 4: "constant", 5: "private"}

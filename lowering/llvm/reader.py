@@ -7,10 +7,10 @@ from hsamd.lowering.llvm.module import Module
 from hsamd.lowering.llvm.nodes import named_tuples, string, unsigned
 from hsamd.lowering.llvm.statements import CUT_SHORT, line_at
 from hsamd.lowering.llvm.uses import Uses
-from hsamd.lowering.signature import SignatureSet
+from hsamd.lowering.signature.model import SignatureSet
 from hsamd.schemas.errors import InputError
-from hsamd.schemas.gpus import Gpu
-from hsamd.schemas.target import TRIPLE, Target
+from hsamd.schemas.gpu.table import Gpu
+from hsamd.schemas.gpu.target import TRIPLE, Target
 
 _VERSION_FLAGS = ("amdhsa_code_object_version", "amdgpu_code_object_version")
 """The second is the older name."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from hsamd.schemas.errors import remark
-from hsamd.schemas.gpus import Gpu
+from hsamd.schemas.gpu.table import Gpu
 
 _DISCARDABLE_KERNEL = re.compile(r"^define linkonce(?=[^@\n]* amdgpu_kernel )", re.M)
 _VERBATIM_KERNEL = re.compile(r' (?:amdgpu|spir)_kernel void @"\\01([^"]+)"')

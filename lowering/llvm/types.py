@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hsamd.lowering.extents import Extent, naturally_aligned, struct_of
 from hsamd.lowering.llvm.tokens import Tokens, unquoted
-from hsamd.schemas.document import round_up
+from hsamd.lowering.signature.extents import Extent, naturally_aligned, struct_of
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.metadata.document import round_up
 
 LOCAL_SPACE = 3
 BUFFER_FAT_POINTER_SPACE = 7

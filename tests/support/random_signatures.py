@@ -2,7 +2,7 @@
 
 import random
 
-from hsamd.schemas.gpus import GPUS
+from hsamd.schemas.gpu.table import GPUS
 
 NUMBERS = ["i1", "i8", "i16", "i24", "i32", "i48", "i64", "i65", "i128", "i200", "half", "bfloat", "float", "double"]
 ELEMENTS = ["i1", "i8", "i16", "i32", "i64", "half", "float", "double", "ptr addrspace(1)", "ptr addrspace(3)"]

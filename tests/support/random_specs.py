@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 import hsamd
-from hsamd.schemas.gpus import GPUS
+from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
 
 POINTERS = {

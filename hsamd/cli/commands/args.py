@@ -12,12 +12,12 @@ from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
 import hsamd
-from hsamd.api.names import demangle
-from hsamd.api.text import printable
+from hsamd.analysis.names import demangle
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.rows import FORMATS, print_rows, print_table
 from hsamd.launch.host_structs import LANGUAGES
+from hsamd.schemas.display import printable
 
 _TABLE_COLUMNS = ("offset", "size", "kind", "name", "type")
 

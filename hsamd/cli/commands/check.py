@@ -11,11 +11,11 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 import hsamd
-from hsamd.api.text import printable
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.findings import print_findings
 from hsamd.cli.rows import FORMATS
+from hsamd.schemas.display import printable
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -13,11 +13,11 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
 import hsamd
-from hsamd.api import files
-from hsamd.api.compiling import refuse_libraries
-from hsamd.api.graphs import CompiledGraph, is_graph
+from hsamd.api.compile import refuse_libraries
+from hsamd.api.compile_graph import CompiledGraph, is_graph
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
+from hsamd.io import inputs
 from hsamd.schemas.errors import InputError, OutputError
 
 
@@ -46,7 +46,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    given = files.read(options.input)
+    given = inputs.read(options.input)
     settings = {name: getattr(options, name) for name in ("optimization", "code_object_version", "check")}
     if is_graph(given):
         refuse_libraries(options.library)
@@ -65,7 +65,7 @@ def _deliver_graph(graph: CompiledGraph, output: str, plan: str | None, console:
         if graph.is_directory or plan == "-":
             reason = "has a file for each kernel" if graph.is_directory else "and its plan cannot share standard output"
             raise OutputError(f"{graph.plan.target} {reason}; give -o a path")
-        with files.staged(plan, graph.plan.to_json().encode()) if plan is not None else nullcontext():
+        with inputs.staged(plan, graph.plan.to_json().encode()) if plan is not None else nullcontext():
             console.deliver(next(iter(graph.files.values())), output)
     elif plan == "-":
         graph.save(output)

@@ -12,7 +12,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import hsamd
-from hsamd.api.descriptors import assembly_blocks
+from hsamd.api.descriptor import assembly_blocks
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.rows import print_lines

@@ -11,12 +11,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 import hsamd
-from hsamd.api.diffing import GATES, Change, Diff
-from hsamd.api.names import shorten
-from hsamd.api.text import counted, printable
+from hsamd.analysis.names import shorten
+from hsamd.api.diff import GATES, Change, Diff
 from hsamd.cli import options as shared
 from hsamd.cli.console import ANSWER_IS_NO, FAILED, Console
 from hsamd.cli.rows import FORMATS, keep_end, print_rows, print_table
+from hsamd.schemas.display import counted, printable
 
 _HEADINGS = ("gate", "change", "old", "new", "target", "kernel")
 _TOTALS = ("target", "kernels", "spilling", "using scratch")

@@ -9,9 +9,9 @@ example:
 from argparse import ArgumentParser, Namespace
 
 import hsamd
-from hsamd.api.text import printable
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
+from hsamd.schemas.display import printable
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -13,13 +13,13 @@ from functools import partial
 from itertools import islice
 from operator import attrgetter
 
-from hsamd.api.names import shorten
-from hsamd.api.resources import Found, KernelRow, Launch, view_rows
-from hsamd.api.text import counted, printable
+from hsamd.analysis.names import shorten
+from hsamd.api.kernels import Found, KernelRow, Launch, view_rows
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.rows import FORMATS, keep_end, line_writer, print_lines, print_rows, print_table
-from hsamd.schemas.occupancy import Usage
+from hsamd.schemas.display import counted, printable
+from hsamd.schemas.gpu.occupancy import Usage
 
 _ASCENDING = ("source", "target", "name", "demangled", "limiter", "occupancy")
 """Every other column is worst when it is largest."""

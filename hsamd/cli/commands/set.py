@@ -12,7 +12,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 import hsamd
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.codeobj.identify import is_text
+from hsamd.codeobj.file_types import is_text
 
 
 def _assignment(text: str) -> tuple[str, str]:

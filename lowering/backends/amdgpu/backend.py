@@ -8,10 +8,10 @@ from hsamd.lowering.backends.amdgpu.module_writer import write_module
 from hsamd.lowering.backends.amdgpu.signatures import signatures_of
 from hsamd.lowering.backends.amdgpu.support import refusal
 from hsamd.lowering.ir.module import IrModule
-from hsamd.lowering.layout import choose_version, lay_out
 from hsamd.lowering.llvm.compiler import compile_ir
+from hsamd.lowering.signature.layout import choose_version, lay_out
 from hsamd.schemas.errors import CompileError
-from hsamd.schemas.target import Target
+from hsamd.schemas.gpu.target import Target
 
 _OVER_A_LIMIT = re.compile(r"([a-z][a-z ]+ \(\d+\) exceeds limit \(\d+\)) in (?:function )?'(\w+)")
 

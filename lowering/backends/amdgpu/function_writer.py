@@ -8,7 +8,7 @@ from hsamd.lowering.backends.amdgpu.spelling import CONSTANT_POINTER, Typed, con
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.module import Function, Operation, Region, Value
 from hsamd.lowering.ir.opcodes import ELEMENTWISE, Atomic, Id, Opcode
-from hsamd.schemas import hidden
+from hsamd.schemas.metadata import hidden
 
 _UNSIGNED_ATOMICS = {Atomic.MIN: "umin", Atomic.MAX: "umax"}
 _SCHEDULED_TOGETHER = 128

@@ -11,10 +11,10 @@ from hsamd.lowering.backends.amdgpu.support import require_supported
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
 from hsamd.lowering.ir.module import Function, IrModule, Shader, Value
-from hsamd.lowering.layout import choose_version
 from hsamd.lowering.llvm.kernels import SWITCHED_OFF_BY
-from hsamd.lowering.signature import KernelSignature, Parameter, SignatureSet
-from hsamd.schemas.target import TRIPLE, Target
+from hsamd.lowering.signature.layout import choose_version
+from hsamd.lowering.signature.model import KernelSignature, Parameter, SignatureSet
+from hsamd.schemas.gpu.target import TRIPLE, Target
 
 _ACCESS_ATTRIBUTES: dict[str | None, str] = {"read_only": " readonly", "write_only": " writeonly"}
 

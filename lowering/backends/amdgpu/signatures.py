@@ -1,7 +1,5 @@
 """A shader as a `KernelSignature`, with its types spelt as in OpenCL C."""
 
-from hsamd.lowering.c_types import OPENCL_TYPES, pointer_extent
-from hsamd.lowering.hidden_arguments import USUAL, HiddenArguments
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import actual_access, callees_first
 from hsamd.lowering.ir.arguments import require
@@ -9,8 +7,10 @@ from hsamd.lowering.ir.module import IrModule, Operation, Shader, Value
 from hsamd.lowering.ir.opcodes import Id, Opcode
 from hsamd.lowering.ir.verifier import verify
 from hsamd.lowering.llvm.kernels import SWITCHED_OFF_BY
-from hsamd.lowering.signature import KernelSignature, Parameter, SignatureSet
-from hsamd.schemas.enums import Access
+from hsamd.lowering.signature.c_types import OPENCL_TYPES, pointer_extent
+from hsamd.lowering.signature.hidden_arguments import USUAL, HiddenArguments
+from hsamd.lowering.signature.model import KernelSignature, Parameter, SignatureSet
+from hsamd.schemas.metadata.enums import Access
 
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS = {16: "half", 32: "float", 64: "double"}

@@ -4,9 +4,9 @@ from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
 from hsamd.lowering.ir.module import Function, Operation, Shader
 from hsamd.lowering.ir.opcodes import TRANSCENDENTAL, Id, Opcode
-from hsamd.schemas import limits
 from hsamd.schemas.errors import NotSupportedError
-from hsamd.schemas.gpus import Gpu
+from hsamd.schemas.gpu import limits
+from hsamd.schemas.gpu.table import Gpu
 
 MAX_SCALARS_IN_A_VALUE = 4096
 """LLVM gives each its own register and instructions. It takes minutes for many more, and then crashes."""

@@ -15,8 +15,8 @@ from hsamd.lowering.backends.spirv.interface import (
 from hsamd.lowering.backends.spirv.memory import Place
 from hsamd.lowering.backends.spirv.spec import Decoration, Op, StorageClass
 from hsamd.lowering.ir import types as t
-from hsamd.schemas.enums import Access
 from hsamd.schemas.errors import NotSupportedError
+from hsamd.schemas.metadata.enums import Access
 
 
 def bind(declared: Declarations, variable: int, binding: int) -> None:

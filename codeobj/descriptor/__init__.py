@@ -1,0 +1,1 @@
+"""Kernel descriptors: their fields, their settings, and what a wave starts with."""

@@ -1,0 +1,1 @@
+"""Reading and writing ELF64, and what AMDGPU adds to it."""

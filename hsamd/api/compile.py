@@ -1,0 +1,107 @@
+"""`compile`: LLVM IR, a TOSA graph or an `IrModule` to a loadable code object."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from hsamd.api.compile_graph import compile_graph, is_graph
+from hsamd.codeobj.file_types import BITCODE_MAGICS, SOURCE_CODE, describe
+from hsamd.io import inputs
+from hsamd.lowering.backends import SHADER_TARGETS, backend_for
+from hsamd.lowering.llvm import process
+from hsamd.lowering.llvm.parsing import Ir
+from hsamd.schemas.errors import InputError, NotSupportedError, TargetError, located
+from hsamd.schemas.gpu.target import Target
+
+if TYPE_CHECKING:
+    from hsamd.lowering.ir.module import IrModule
+
+
+def compile(
+    source: "inputs.Source | IrModule",
+    target: str | Target,
+    *,
+    libraries: inputs.Source | Iterable[inputs.Source] = (),
+    optimization: int = 2,
+    code_object_version: int | None = None,
+    allow_undefined: bool = False,
+    check: bool = True,
+) -> bytes:
+    """A loadable code object from LLVM IR text or bitcode, a TOSA graph or an `IrModule`; with the extra `compile`.
+
+    What the module uses of `libraries`, such as ROCm's `ocml.bc`, is linked in before it is optimised. LLVM runs in a
+    child process, which is kept for the next call. Its errors raise `CompileError`, and its warnings are `Remark`s.
+
+    A graph or an `IrModule` takes no libraries. Its target may also be `spirv`, or with one kernel `glsl`, `hlsl` or
+    `metal`. `compile_graph` also gives a graph's launch plan.
+    """
+    is_for_shaders = str(target).lower() in SHADER_TARGETS
+    if not is_for_shaders:
+        _ = Target.parse(target).gpu  # An unknown GPU is not the input's fault, so it is refused before that is named.
+    if not isinstance(source, inputs.SOURCE_TYPES):
+        refuse_libraries(libraries)
+        return _compile_module(source, target, optimization, code_object_version, check)
+    given = inputs.read(source)
+    if is_graph(given):
+        refuse_libraries(libraries)
+        graph = compile_graph(
+            given, target, optimization=optimization, code_object_version=code_object_version, check=check
+        )
+        return _only_file(graph.files, graph.plan.name, target, f"compile_graph(source, '{target}')")
+    name, ir = _read_ir(given)
+    if is_for_shaders:
+        raise TargetError(f"{name}: only a TOSA graph compiles to {target}; LLVM IR needs an AMD GPU, such as gfx942")
+    linked = list(map(_read_ir, inputs.listed(libraries)))
+    with located(name):
+        process.start()  # Before these imports, which take longer than its start.
+        from hsamd.checks.refusal import refuse_errors
+        from hsamd.lowering.llvm.compiler import compile_ir
+
+        compiled = compile_ir(
+            ir,
+            Target.parse(target),
+            libraries=linked,
+            optimization=optimization,
+            code_object_version=code_object_version,
+            allow_undefined=allow_undefined,
+        )
+        if check:
+            refuse_errors(compiled)
+        return compiled
+
+
+def refuse_libraries(libraries: object) -> None:
+    if libraries:
+        raise NotSupportedError("only LLVM IR can be linked with libraries")
+
+
+def _only_file(outputs: dict[str, bytes], name: str, target: str | Target, instead: str) -> bytes:
+    if len(outputs) != 1:
+        raise NotSupportedError(f"{target} has a file for each shader, and '{name}' has {len(outputs)}; use {instead}")
+    return next(iter(outputs.values()))
+
+
+def _compile_module(
+    module: "IrModule", target: str | Target, optimization: int, version: int | None, check: bool
+) -> bytes:
+    from hsamd.checks.refusal import refuse_errors
+    from hsamd.lowering.backends.amdgpu import AmdgpuBackend
+    from hsamd.lowering.ir.module import IrModule
+
+    if not isinstance(module, IrModule):
+        raise InputError(f"expected LLVM IR or a TOSA graph, its path, or an IrModule; found {type(module).__name__}")
+    if str(target).lower() in SHADER_TARGETS:
+        outputs = backend_for(target).translate(module)
+        return _only_file(outputs, module.name, target, f"backend_for('{target}').translate(module)")
+    compiled = AmdgpuBackend(target, optimization=optimization, code_object_version=version).compile(module)
+    if check:
+        refuse_errors(compiled)
+    return compiled
+
+
+def _read_ir(source: inputs.Source) -> tuple[str, Ir]:
+    given = inputs.read(source)
+    with located(given.name):
+        if describe(given.data) == SOURCE_CODE and b"define " not in bytes(given.data):
+            raise InputError(f"is {SOURCE_CODE}, not LLVM IR")
+        is_bitcode = given.data[:4] in BITCODE_MAGICS
+        return given.name, bytes(given.data) if is_bitcode else given.text("LLVM IR text or bitcode")

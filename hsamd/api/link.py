@@ -1,0 +1,28 @@
+"""`link`: relocatable objects to a loadable code object."""
+
+from collections.abc import Iterable
+
+from hsamd.api.entries import Entry
+from hsamd.codeobj import linker
+from hsamd.io import inputs
+from hsamd.schemas.errors import located
+
+
+def link(
+    objects: Iterable[inputs.Source | Entry] | inputs.Source, *, allow_undefined: bool = False, check: bool = True
+) -> bytes:
+    """One loadable code object from relocatable ones, V3 to V6. `allow_undefined` leaves symbols to the loader.
+
+    A result with an error raises `CheckError`, unless `check` is false.
+    """
+    named = []
+    for index, source in enumerate(inputs.listed(objects)):
+        name, data = (source.source, source._found.data) if isinstance(source, Entry) else inputs.read(source)
+        named.append((f"object {index}" if name == "<bytes>" else name, data))
+    linked = linker.link(named, allow_undefined=allow_undefined)
+    if check:
+        from hsamd.checks.refusal import refuse_errors
+
+        with located(named[0][0] if len(named) == 1 else "the linked code object"):
+            refuse_errors(linked)
+    return linked

@@ -1,0 +1,1 @@
+"""Changing the metadata of a code object or a text."""

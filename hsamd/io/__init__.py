@@ -1,0 +1,1 @@
+"""Reading inputs, scanning them, and writing output whole or not at all."""

@@ -1,0 +1,1 @@
+"""Kernel specs, and the metadata and descriptors that follow from them."""

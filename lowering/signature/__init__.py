@@ -1,0 +1,1 @@
+"""Kernel signatures, and the metadata that follows from them."""

@@ -1,0 +1,149 @@
+"""Operators that move elements and compute nothing."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from math import prod
+from operator import and_
+
+from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.tosa.codegen.indexing import WorkItem
+from hsamd.lowering.tosa.codegen.operator import Lowering, Operator
+from hsamd.lowering.tosa.codegen.tensors import MAX_BUFFERS, Tensor, with_size
+
+_INFERRED = -1
+"""In the shape operand of a reshape, slice or tile: whatever the result's type says."""
+
+
+def _rearranged(
+    op: Operator, source: Tensor, shape: Sequence[int], origin: Callable[[Sequence[Expr]], Sequence[Expr]]
+) -> Tensor:
+    """`origin` takes coordinates in the result to coordinates in the source."""
+    return op.step([source], source.scalar, shape, lambda item: item.read(source, *origin(item.coordinates)))
+
+
+def _sizes(op: Operator, operand: int) -> tuple[int, ...]:
+    _, stated = op.stated
+    given = op.constant_integers(operand, len(stated))
+    return tuple(known if size == _INFERRED else size for size, known in zip(given, stated, strict=True))
+
+
+def _reshape(op: Operator) -> Tensor:
+    source, shape = op.input(0), _sizes(op, 1)
+    op.require(prod(shape) == prod(source.shape), f"{list(source.shape)} cannot be reshaped to {list(shape)}")
+    return Tensor(source.storage, shape)
+
+
+def _transpose(op: Operator) -> Tensor:
+    source = op.input(0)
+    axes = list(range(len(source.shape)))
+    order = op.integers("perms", len(axes), least=0)
+    op.require(sorted(order) == axes, f"{order} is no permutation")
+    shape = [source.shape[axis] for axis in order]
+    moved = [axis for axis in order if source.shape[axis] > 1]
+    if moved == sorted(moved):
+        return Tensor(source.storage, tuple(shape))
+    return _rearranged(op, source, shape, lambda at: [at[order.index(axis)] for axis in axes])
+
+
+def _slice(op: Operator) -> Tensor:
+    source, shape = op.input(0), _sizes(op, 2)
+    starts = op.constant_integers(1, len(source.shape))
+    fits = len(shape) == len(starts) and all(
+        0 <= start <= whole - size for start, size, whole in zip(starts, shape, source.shape, strict=True)
+    )
+    op.require(fits, f"{list(shape)} from {starts} does not lie within {list(source.shape)}")
+    return _rearranged(op, source, shape, lambda at: [x + start for x, start in zip(at, starts, strict=True)])
+
+
+def _reverse(op: Operator) -> Tensor:
+    source = op.input(0)
+    axis = op.axis(source)
+    last = source.shape[axis] - 1
+    return _rearranged(op, source, source.shape, lambda at: [*at[:axis], last - at[axis], *at[axis + 1 :]])
+
+
+def _tile(op: Operator) -> Tensor:
+    source, (_, stated) = op.input(0), op.stated
+    multiples = op.constant_integers(1, len(source.shape))
+    shape = [
+        size * (known // size if times == _INFERRED else times)
+        for size, times, known in zip(source.shape, multiples, stated, strict=False)
+    ]
+    op.require(len(stated) == len(source.shape), "the result must have the input's rank")
+    return _rearranged(op, source, shape, lambda at: [x % size for x, size in zip(at, source.shape, strict=True)])
+
+
+def _pad(op: Operator) -> Tensor:
+    source = op.input(0)
+    padding, filler = op.constant_integers(1, 2 * len(source.shape)), op.input(2, 1, source.scalar)
+    op.require(min(padding, default=0) >= 0, f"the padding {padding} must not be negative")
+    shape = [size + padding[2 * axis] + padding[2 * axis + 1] for axis, size in enumerate(source.shape)]
+
+    def compute(item: WorkItem) -> Expr:
+        b = item.b
+        # The subtraction wraps, so one comparison finds the padding on both sides.
+        inner = [x - before for x, before in zip(item.coordinates, padding[::2], strict=True)]
+        within = (x < size for x, size in zip(inner, source.shape, strict=True))
+        value = b.variable(source.scalar, item.read(filler, b.constant(0, t.U32)))
+        with b.if_(reduce(and_, within, b.constant(True, t.BOOL))):
+            value.store(item.read(source, *inner))
+        return value.load()
+
+    return op.step([source, filler], source.scalar, shape, compute)
+
+
+def _concat(op: Operator) -> Tensor:
+    first = op.input(0)
+    axis = op.axis(first)
+    parts = [op.input(index, len(first.shape), first.scalar) for index in range(len(op.op.operands))]
+    for part in parts:
+        fits = with_size(part.shape, axis) == with_size(first.shape, axis)
+        op.require(fits, f"{list(first.shape)} and {list(part.shape)} differ along another axis than {axis}")
+    at_once = MAX_BUFFERS - 1
+    while len(parts) > 1:
+        parts = [_joined(op, parts[start : start + at_once], axis) for start in range(0, len(parts), at_once)]
+    return parts[0]
+
+
+def _joined(op: Operator, parts: Sequence[Tensor], axis: int) -> Tensor:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+
+    def compute(item: WorkItem) -> Expr:
+        place, value = item.coordinates[axis], item.b.variable(first.scalar)
+        for part in parts:
+            with item.b.if_(place < part.shape[axis]):
+                value.store(item.read_along(part, axis, place))
+            place -= part.shape[axis]  # Once it has wrapped, it is within no later part.
+        return value.load()
+
+    return op.step(parts, first.scalar, with_size(first.shape, axis, sum(part.shape[axis] for part in parts)), compute)
+
+
+def _gather(op: Operator) -> Tensor:
+    values, indexes = op.input(0, rank=3), op.input(1, 2, t.I32)
+    batches, rows, channels = values.shape
+    op.require(indexes.shape[0] == batches, f"the values have {batches} batches, and the indices {indexes.shape[0]}")
+
+    def compute(item: WorkItem) -> Expr:
+        batch, place, channel = item.coordinates
+        # TOSA leaves the result of a stray index open, but it must not reach outside the buffer.
+        row = item.b.min(item.read(indexes, batch, place).bitcast(t.U32), rows - 1)
+        return item.read(values, batch, row, channel)
+
+    return op.step([values, indexes], values.scalar, (*indexes.shape, channels), compute)
+
+
+LOWERINGS: dict[str, Lowering] = {
+    "concat": _concat,
+    "gather": _gather,
+    "identity": lambda op: op.input(0),
+    "pad": _pad,
+    "reshape": _reshape,
+    "reverse": _reverse,
+    "slice": _slice,
+    "tile": _tile,
+    "transpose": _transpose,
+}

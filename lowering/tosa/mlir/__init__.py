@@ -1,0 +1,1 @@
+"""Reading a TOSA graph from MLIR text."""

@@ -1,0 +1,1 @@
+"""Metadata as msgpack, JSON, YAML and assembly."""

@@ -1,0 +1,1 @@
+"""YAML in LLVM's dialect."""

@@ -1,0 +1,1 @@
+"""GPUs: their names, what they can do, and how many waves they run."""

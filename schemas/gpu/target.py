@@ -1,0 +1,72 @@
+"""Target IDs: a processor, and the xnack and sramecc settings that code was built for."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from hsamd.schemas.errors import TargetError, did_you_mean
+from hsamd.schemas.gpu.table import GPUS, Gpu
+
+TRIPLE = "amdgcn-amd-amdhsa"
+FEATURES = ("sramecc", "xnack")
+
+
+class Target(NamedTuple):
+    """`str()` gives the short ID, such as `gfx90a:xnack-`. A feature that is None fits either setting."""
+
+    processor: str
+    sramecc: bool | None = None
+    xnack: bool | None = None
+
+    def __str__(self) -> str:
+        return self.processor + "".join(f":{name}{'+' if on else '-'}" for name, on in self.features.items())
+
+    @property
+    def features(self) -> dict[str, bool]:
+        """The features that the ID states."""
+        return {name: on for name, on in (("sramecc", self.sramecc), ("xnack", self.xnack)) if on is not None}
+
+    @property
+    def full_name(self) -> str:
+        return f"{TRIPLE}--{self}"
+
+    @property
+    def gpu(self) -> Gpu:
+        """The processor's row in the GPU table. Raises `TargetError` if it has none, or lacks a stated feature."""
+        gpu = GPUS.get(self.processor)
+        if gpu is None:
+            hint = did_you_mean(self.processor, list(GPUS)) or "; expected a name such as gfx90a or gfx1100"
+            raise TargetError(f"unknown GPU '{self.processor}'{hint}")
+        if self.xnack is not None and not gpu.has_xnack:
+            raise TargetError(f"{gpu.name} has no xnack setting")
+        if self.sramecc is not None and not gpu.has_sramecc:
+            raise TargetError(f"{gpu.name} has no sramecc setting")
+        return gpu
+
+    def describes(self, other: "Target") -> bool:
+        """Whether `other` has this processor and every feature that this ID states."""
+        return (
+            self.processor == other.processor
+            and self.sramecc in (None, other.sramecc)
+            and self.xnack in (None, other.xnack)
+        )
+
+    @staticmethod
+    def parse(text: "str | Target") -> "Target":
+        """Read a short ID, or a full one with any spelling of the triple. The processor need not be a known one."""
+        return text if isinstance(text, Target) else _parse(str(text))
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str) -> Target:
+    name, *features = text.strip().lower().split(":")
+    start = max(name.rfind("gfx"), name.rfind("amdgcnspirv"))
+    # Code object V3 wrote features that are on as "+xnack+sram-ecc".
+    processor, *old_features = name[start:].split("+")
+    if start < 0 or not processor.replace("-", "").isalnum():
+        raise TargetError(f"'{text}' is not a target ID; expected something like gfx942 or gfx90a:xnack-")
+    settings: dict[str, bool] = {}
+    for feature in features + [f"{old.replace('-', '')}+" for old in old_features]:
+        if feature[:-1] not in FEATURES or feature[-1] not in "+-" or feature[:-1] in settings:
+            raise TargetError(f"'{text}': expected xnack+, xnack-, sramecc+ or sramecc-, each once; found '{feature}'")
+        settings[feature[:-1]] = feature[-1] == "+"
+    return Target(processor, **settings)

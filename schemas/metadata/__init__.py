@@ -1,0 +1,1 @@
+"""Metadata as plain documents and as models, with the keys that both have."""

@@ -1,0 +1,176 @@
+"""The typed view of a document. Each field declares its V3 key and its V2 key, here and nowhere else."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictStr, model_validator
+
+from hsamd.schemas.metadata.document import Document
+from hsamd.schemas.metadata.enums import Access, AddressSpace, KernelKind, Language, ValueKind, ValueType
+
+Count = Annotated[int, Field(strict=True, ge=0, lt=1 << 64)]
+Pair = Annotated[list[Count], Field(min_length=2, max_length=2)]
+Triple = Annotated[list[Count], Field(min_length=3, max_length=3)]
+# Tensile and others write values that LLVM does not list, and the runtime accepts them.
+AnyValueType = Annotated[ValueType | StrictStr, Field(union_mode="left_to_right")]
+AnyLanguage = Annotated[Language | StrictStr, Field(union_mode="left_to_right")]
+
+V2_ONLY = "v2:"
+"""Marks the place of a key that V3 lacks, while a V2 document is on its way to or from the models."""
+
+
+def _key(v3: str | None, v2: str | None, meaning: str, *, required: bool = False, **options: Any) -> Any:
+    """A field. `required` is what LLVM's verifier asks of a finished note; the models also hold unfinished ones."""
+    if "default_factory" not in options:
+        options.setdefault("default", None)
+    return Field(
+        validation_alias=v3 or f"{V2_ONLY}{v2}",
+        serialization_alias=v3 or v2,
+        description=meaning,
+        json_schema_extra={"x-v2-key": v2, "x-required-in-note": required},
+        **options,
+    )
+
+
+class Model(BaseModel):
+    """Built from Python names, V3 keys or V2 keys. An absent key is None; unknown keys are in `model_extra`."""
+
+    model_config = ConfigDict(extra="allow", validate_by_name=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_v2_keys(cls, data: Any) -> Any:
+        from hsamd.schemas.metadata import v2
+
+        return v2.upgrade_map(declaring_class(cls), data, keep_v2_only=True) if isinstance(data, dict) else data
+
+    def __repr_args__(self) -> Any:
+        return [(name, value) for name, value in super().__repr_args__() if value is not None]
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self:
+        """The typed view of a document with V3 or V2 keys. Raises `MetadataError` if it has no such view."""
+        from hsamd.schemas.metadata.validation import to_model
+
+        built = to_model(declaring_class(cls), document)
+        return built if isinstance(built, cls) else cls.model_validate(document)
+
+    def to_document(self, *, v2: bool = False) -> Document:
+        """Plain dicts and lists, with V3 keys or V2's."""
+        from hsamd.schemas.metadata.validation import from_model
+
+        return from_model(self, v2=v2)
+
+
+class Argument(Model):
+    """One kernel argument. Immutable, because kernels share equal arguments: use `model_copy(update=...)`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: StrictStr | None = _key(".name", "Name", "The name in the source.")
+    type_name: StrictStr | None = _key(".type_name", "TypeName", "The type in the source.")
+    size: Count = _key(".size", "Size", "Size in bytes.", required=True, default=...)
+    offset: Count | None = _key(".offset", "Offset", "Bytes from the start of the kernarg segment.", required=True)
+    align: Count | None = _key(None, "Align", "Alignment in bytes, from which V2 derives the offset.")
+    value_kind: ValueKind = _key(".value_kind", "ValueKind", "What the argument is.", required=True, default=...)
+    value_type: AnyValueType | None = _key(".value_type", "ValueType", "Deprecated; kept when present.")
+    pointee_align: Count | None = _key(".pointee_align", "PointeeAlign", "Alignment in bytes of the LDS pointed to.")
+    address_space: AddressSpace | None = _key(".address_space", "AddrSpaceQual", "The memory pointed into.")
+    access: Access | None = _key(".access", "AccQual", "The access that the source declares.")
+    actual_access: Access | None = _key(".actual_access", "ActualAccQual", "The access that the code makes.")
+    is_const: StrictBool | None = _key(".is_const", "IsConst", "The pointee is `const`.")
+    is_restrict: StrictBool | None = _key(".is_restrict", "IsRestrict", "The pointer is `restrict`.")
+    is_volatile: StrictBool | None = _key(".is_volatile", "IsVolatile", "The pointee is `volatile`.")
+    is_pipe: StrictBool | None = _key(".is_pipe", "IsPipe", "The argument is an OpenCL pipe.")
+
+
+class Kernel(Model):
+    """One kernel: its arguments, its launch limits and the resources that it uses."""
+
+    model_config = ConfigDict(validate_assignment=True)
+
+    name: StrictStr = _key(".name", "Name", "The name that a program looks up.", required=True, default=...)
+    symbol: StrictStr | None = _key(".symbol", "SymbolName", "The descriptor's ELF symbol.", required=True)
+    language: AnyLanguage | None = _key(".language", "Language", "The source language.")
+    language_version: Pair | None = _key(".language_version", "LanguageVersion", "Its major and minor version.")
+    reqd_workgroup_size: Triple | None = _key(
+        ".reqd_workgroup_size", "Attrs/ReqdWorkGroupSize", "The only workgroup size allowed, unless all zero."
+    )
+    workgroup_size_hint: Triple | None = _key(
+        ".workgroup_size_hint", "Attrs/WorkGroupSizeHint", "The likely workgroup size."
+    )
+    vec_type_hint: StrictStr | None = _key(".vec_type_hint", "Attrs/VecTypeHint", "OpenCL's `vec_type_hint`.")
+    device_enqueue_symbol: StrictStr | None = _key(
+        ".device_enqueue_symbol", "Attrs/RuntimeHandle", "The handle through which device code enqueues the kernel."
+    )
+    args: list[Argument] = _key(".args", "Args", "Explicit arguments, then hidden ones.", default_factory=list)
+    kernarg_segment_size: Count | None = _key(
+        ".kernarg_segment_size", "CodeProps/KernargSegmentSize", "Bytes for all arguments.", required=True
+    )
+    group_segment_fixed_size: Count | None = _key(
+        ".group_segment_fixed_size", "CodeProps/GroupSegmentFixedSize", "Bytes of LDS per workgroup.", required=True
+    )
+    private_segment_fixed_size: Count | None = _key(
+        ".private_segment_fixed_size",
+        "CodeProps/PrivateSegmentFixedSize",
+        "Bytes of scratch per work-item.",
+        required=True,
+    )
+    kernarg_segment_align: Count | None = _key(
+        ".kernarg_segment_align", "CodeProps/KernargSegmentAlign", "The arguments' alignment in bytes.", required=True
+    )
+    wavefront_size: Count | None = _key(
+        ".wavefront_size", "CodeProps/WavefrontSize", "Work-items per wave.", required=True
+    )
+    sgpr_count: Count | None = _key(
+        ".sgpr_count", "CodeProps/NumSGPRs", "Scalar registers per wave, reserved ones included.", required=True
+    )
+    vgpr_count: Count | None = _key(
+        ".vgpr_count", "CodeProps/NumVGPRs", "Vector registers per work-item, AGPRs included.", required=True
+    )
+    agpr_count: Count | None = _key(".agpr_count", None, "Accumulation registers per work-item.")
+    max_flat_workgroup_size: Count | None = _key(
+        ".max_flat_workgroup_size", "CodeProps/MaxFlatWorkGroupSize", "Most work-items per workgroup.", required=True
+    )
+    uses_dynamic_stack: StrictBool | None = _key(
+        ".uses_dynamic_stack", "CodeProps/IsDynamicCallStack", "The stack may outgrow the fixed scratch."
+    )
+    is_xnack_enabled: StrictBool | None = _key(None, "CodeProps/IsXNACKEnabled", "The code survives page faults.")
+    sgpr_spill_count: Count | None = _key(".sgpr_spill_count", "CodeProps/NumSpilledSGPRs", "Spills of SGPRs.")
+    vgpr_spill_count: Count | None = _key(".vgpr_spill_count", "CodeProps/NumSpilledVGPRs", "Spills of VGPRs.")
+    kind: KernelKind | None = _key(".kind", None, "Whether the kernel is a constructor or a destructor.")
+    workgroup_processor_mode: Count | StrictBool | None = _key(
+        ".workgroup_processor_mode", None, "1 if a workgroup may span both compute units of a WGP."
+    )
+    uniform_work_group_size: Count | StrictBool | None = _key(
+        ".uniform_work_group_size", None, "1 if the grid must be a multiple of the workgroup size."
+    )
+    max_num_workgroups_x: Count | None = _key(".max_num_workgroups_x", None, "Most workgroups in X.")
+    max_num_workgroups_y: Count | None = _key(".max_num_workgroups_y", None, "Most workgroups in Y.")
+    max_num_workgroups_z: Count | None = _key(".max_num_workgroups_z", None, "Most workgroups in Z.")
+    cluster_dims: Triple | None = _key(".cluster_dims", None, "Workgroups per cluster.")
+    gfx1250_revision: StrictStr | None = _key(".gfx1250_revision", None, "The stepping, from AMD's LLVM fork.")
+    debugger_abi_version: Pair | None = _key(None, "DebugProps/DebuggerABIVersion", "The debugger's ABI version.")
+    reserved_num_vgprs: Count | None = _key(None, "DebugProps/ReservedNumVGPRs", "VGPRs kept for the debugger.")
+    reserved_first_vgpr: Count | None = _key(None, "DebugProps/ReservedFirstVGPR", "The first of them.")
+    private_segment_buffer_sgpr: Count | None = _key(
+        None, "DebugProps/PrivateSegmentBufferSGPR", "The first SGPR of the scratch buffer."
+    )
+    wavefront_private_segment_offset_sgpr: Count | None = _key(
+        None, "DebugProps/WavefrontPrivateSegmentOffsetSGPR", "The SGPR with the wave's scratch offset."
+    )
+
+
+class Metadata(Model):
+    """The HSA metadata of one code object."""
+
+    model_config = ConfigDict(validate_assignment=True)
+
+    version: Pair | None = _key("amdhsa.version", "Version", "Major and minor version of the metadata.", required=True)
+    target: StrictStr | None = _key("amdhsa.target", None, "The full target ID, from code object V4 on.")
+    printf: list[StrictStr] | None = _key("amdhsa.printf", "Printf", "Encoded format strings of OpenCL's `printf`.")
+    kernels: list[Kernel] = _key("amdhsa.kernels", "Kernels", "The kernels.", required=True, default_factory=list)
+
+
+def declaring_class(model: type[Model]) -> type[Model]:
+    """The model that a user's subclass derives from."""
+    return next(declared for declared in (Argument, Kernel, Metadata) if issubclass(model, declared))
