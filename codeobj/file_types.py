@@ -1,62 +1,138 @@
-"""Saying what a file is, when it is not what was asked for."""
+"""Saying what a file is, by its contents."""
+
+import re
+from enum import Enum
 
 from hsamd.codeobj.elf import records as r
+from hsamd.schemas.encodings.msgpack_codec import MAP_TAGS
 
-BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-SPIRV_MAGIC = b"\x03\x02\x23\x07"
-SOURCE_CODE = "source code (compile it with clang first)"
+HEAD_SIZE = 64
+"""Enough to tell code and containers."""
+_BINARY_WINDOW, _TEXT_WINDOW = 4096, 1 << 20
+
+
+class FileType(Enum):
+    """Each value fits after "is"."""
+
+    CODE_OBJECT = "an AMDGPU code object"
+    BITCODE = "LLVM bitcode"
+    SPIRV = "a SPIR-V module"
+    ELF = "an ELF file"
+    COFF = "a Windows DLL, executable or object"
+    BUNDLE = "an offload bundle"
+    COMPRESSED_BUNDLE = "a compressed offload bundle"
+    OFFLOAD_BINARY = "an offload binary"
+    KPACK = "a kpack archive"
+    KPACK_REFERENCE = "a reference to a kpack archive"
+    ZIP = "a zip archive or wheel"
+    STATIC_LIBRARY = "a static library"
+    DEBIAN_PACKAGE = "a Debian package (unpack it with 'dpkg -x')"
+    THIN_ARCHIVE = "a thin archive (give the objects that it names)"
+    COMPRESSED = "a compressed file (unpack it first)"
+    CUDA_BINARY = "a CUDA fat binary"
+    MACH_O = "a macOS binary"
+    MLIR_BYTECODE = "MLIR bytecode (mlir-opt turns it into text)"
+    LFS_POINTER = "a Git LFS pointer (fetch the real file with 'git lfs pull')"
+    UTF16 = "UTF-16 text (save it as UTF-8)"
+    MSGPACK = "metadata as msgpack ('hsamd convert' reads it)"
+    BINARY = "binary data"
+    EMPTY = "empty"
+
+    TEXT = "text"
+    MLIR = "MLIR text"
+    LLVM_IR = "LLVM IR ('hsamd generate' reads it)"
+    ASSEMBLY = "AMDGPU assembly ('hsamd convert' reads its metadata)"
+    METADATA = "metadata as text ('hsamd convert' reads it)"
+    SIGNATURES = "a signature YAML ('hsamd generate' makes metadata from it)"
+    WEB_PAGE = "a web page"
+    SOURCE_CODE = "source code (compile it with clang first)"
+    PTX = "CUDA PTX"
+
+    __hash__ = object.__hash__  # Enum's own is Python code, and a scan looks up every member's type.
+
+
+MAGICS = {
+    FileType.ELF: (r.MAGIC,),
+    FileType.BUNDLE: (b"__CLANG_OFFLOAD_BUNDLE__",),
+    FileType.COMPRESSED_BUNDLE: (b"CCOB",),
+    FileType.OFFLOAD_BINARY: (b"\x10\xff\x10\xad",),
+    FileType.BITCODE: (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
+    FileType.SPIRV: (b"\x03\x02\x23\x07",),
+    FileType.COFF: (b"MZ",),
+    FileType.KPACK: (b"KPAK",),
+    FileType.ZIP: (b"PK\x03\x04", b"PK\x05\x06"),
+    FileType.DEBIAN_PACKAGE: (b"!<arch>\ndebian-binary",),
+    FileType.STATIC_LIBRARY: (b"!<arch>\n",),
+    FileType.THIN_ARCHIVE: (b"!<thin>",),
+    FileType.COMPRESSED: (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY"),
+    FileType.CUDA_BINARY: (b"\x50\xed\x55\xba",),
+    FileType.MACH_O: (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"),
+    FileType.MLIR_BYTECODE: (b"ML\xefR",),
+    FileType.LFS_POINTER: (b"version https://git-lfs",),
+    FileType.UTF16: (b"\xff\xfe", b"\xfe\xff"),
+}
+BIG_COFF_ID = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
+_ANY_MAGIC = tuple(magic for magics in MAGICS.values() for magic in magics)
+_COULD_BE_WORDS = (b"CCOB", b"MZ", b"KPAK")
+_COFF_MACHINES = (b"\x64\x86", b"\x64\xaa")  # x86-64, ARM64
+_CUT_MAGICS = {
+    magic[:end]: file_type
+    for file_type, magics in MAGICS.items()
+    for magic in magics
+    for end in range(3, len(magic) + 1)  # Two bytes could be anything.
+}
+
+# The first that matches wins. They start at a line break, which keeps comments out and lets a search skip ahead.
+_TEXT_PATTERNS = {
+    FileType.MLIR: rb"""(?x)\A(?:\s|//.*+)*+(?:
+        \{-\# | \#[\w$.-]+\s*= | "?[a-z_]+\.[a-z_][\w.]*+(?!"?\s*:) | module\b(?!\s+asm)
+        | ![\w.]+\s*=\s*(?:tensor<|!\w+\.|[fi]\d) | %\w+\s*=\s*"?tosa\.)""",
+    FileType.LLVM_IR: rb"""(?x)\n[ \t]*+(?:
+        (?:define|declare)\b[^:\n][^@\n]*@ | (?:source_filename|target\s+\w+|attributes\s+\#\d+|[@%!$][^\s=]+)\s*=
+        | ;\ ModuleID)""",
+    FileType.ASSEMBLY: rb"\n[ \t]*+\.(?:amdgcn_target|amdhsa_kernel|amdgpu_metadata|amd_amdgpu_hsa_metadata)\b",
+    FileType.METADATA: rb"""\n[ \t{"']*+(?:amdhsa\.\w+|SymbolName)["']?[ \t]*:""",
+    FileType.SIGNATURES: rb"""(?i)[\n{,][ \t]*+["']?(?:kernels?|parameters|name)["']?[ \t]*:""",
+    FileType.WEB_PAGE: rb"(?i)<!DOCTYPE html|<html",
+    FileType.SOURCE_CODE: rb"__global__\b|kernel\s+void\b",
+    FileType.PTX: rb"\.visible \.entry|\.target sm_",
+}
+
 _MACHINES = {3: "an x86", 21: "a PowerPC", 40: "an Arm", 62: "an x86-64", 183: "an AArch64", 243: "a RISC-V"}
 _EM_CUDA = 190
 _ELF_TYPES = {r.ET_REL: "object", r.ET_EXEC: "executable", r.ET_DYN: "library or executable"}
-_BY_MAGIC = [
-    (b"version https://git-lfs", "a Git LFS pointer (fetch the real file with 'git lfs pull')"),
-    (b"\x50\xed\x55\xba", "a CUDA fat binary"),
-    (BITCODE_MAGICS, "LLVM bitcode"),
-    (b"ML\xefR", "MLIR bytecode (mlir-opt turns it into text)"),
-    (SPIRV_MAGIC, "a SPIR-V module"),
-    (b"MZ", "a Windows DLL or executable"),
-    ((b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"), "a macOS binary"),
-    (b"PK", "a zip archive or wheel"),
-    (b"!<arch>\ndebian-binary", "a Debian package (unpack it with 'dpkg -x')"),
-    (b"!<arch>", "a static library"),
-    (b"!<thin>", "a thin archive (give the objects that it names)"),
-    ((b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"), "an offload bundle"),
-    (b"\x10\xff\x10\xad", "an offload binary"),
-    (b"KPAK", "a kpack archive"),
-    ((b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh"), "a compressed file (unpack it first)"),
-    ((b"\xff\xfe", b"\xfe\xff"), "UTF-16 text (save it as UTF-8)"),
-]
-_BY_WORD = [
-    ((b"<!DOCTYPE html", b"<!doctype html", b"<html"), "a web page"),
-    (
-        (b".amdgcn_target", b".amdhsa_kernel", b".amdgpu_metadata"),
-        "AMDGPU assembly ('hsamd convert' reads its metadata)",
-    ),
-    ((b"amdhsa.kernels", b"amdhsa.version"), "metadata as text ('hsamd convert' reads it)"),
-    ((b"target triple", b"; ModuleID", b"amdgpu_kernel"), "LLVM IR ('hsamd generate' reads it)"),
-    ((b"__global__", b"kernel void"), SOURCE_CODE),
-    ((b".visible .entry", b".target sm_"), "CUDA PTX"),
-]
+_AMDGPU = r.EM_AMDGPU.to_bytes(2, "little")
 
 
-def is_text(data: memoryview) -> bool:
-    head = bytes(data[:4096])
-    return b"\0" not in head and not head.startswith((r.MAGIC, b"!<arch>", b"ML\xefR", *BITCODE_MAGICS))
+def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
+    """All text is `TEXT`, unless `read_text` asks for its language. A file that ends within a magic has that type."""
+    head = bytes(data[:HEAD_SIZE])
+    if head.startswith(r.MAGIC_64_LITTLE) and head[18:20] == _AMDGPU:
+        return FileType.CODE_OBJECT
+    if head.startswith(_ANY_MAGIC) and (b"\0" in head or not head.startswith(_COULD_BE_WORDS)):
+        return next(file_type for file_type, magics in MAGICS.items() if head.startswith(magics))
+    if cut := _CUT_MAGICS.get(head):
+        return cut
+    if head[12:28] == BIG_COFF_ID or (head.startswith(_COFF_MACHINES) and len(head) > 2 and not any(head[16:18])):
+        return FileType.COFF
+    if not head:
+        return FileType.EMPTY
+    if head[0] in MAP_TAGS and b"amd" in bytes(data[: 1 << 16]):
+        return FileType.MSGPACK
+    if b"\0" in bytes(data[:_BINARY_WINDOW]):
+        return FileType.BINARY
+    if not read_text:
+        return FileType.TEXT
+    text = b"\n" + bytes(data[:_TEXT_WINDOW]).removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
+    return next((file_type for file_type, pattern in _TEXT_PATTERNS.items() if re.search(pattern, text)), FileType.TEXT)
 
 
 def describe(data: memoryview) -> str:
     """Words that fit after "is"."""
-    head = bytes(data[:4096])
-    if not head:
-        return "empty"
-    if head.startswith(r.MAGIC) or r.MAGIC.startswith(head):
+    file_type, head = identify(data, read_text=True), bytes(data[:HEAD_SIZE])
+    if file_type is FileType.ELF or (head and r.MAGIC.startswith(head)):
         return _describe_elf(head)
-    for magic, description in _BY_MAGIC:
-        if head.startswith(magic):  # type: ignore[arg-type]
-            return description
-    if not is_text(data):
-        return f"binary data that starts with {head[:4].hex(' ')}"
-    return next((description for words, description in _BY_WORD if any(word in head for word in words)), "text")
+    return f"binary data that starts with {head[:4].hex(' ')}" if file_type is FileType.BINARY else file_type.value
 
 
 def _describe_elf(head: bytes) -> str:
@@ -66,7 +142,7 @@ def _describe_elf(head: bytes) -> str:
     if machine == _EM_CUDA:
         return "a CUDA cubin, for NVIDIA GPUs"
     if machine == r.EM_AMDGPU:
-        return "an AMDGPU code object" if head.startswith(r.MAGIC_64_LITTLE) else "a 32-bit ELF file for an R600 GPU"
+        return "a 32-bit ELF file for an R600 GPU"
     if machine in _MACHINES:
         return f"{_MACHINES[machine]} {_ELF_TYPES.get(kind, 'ELF file')}"
     return f"an ELF file for machine {machine}"

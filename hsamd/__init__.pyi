@@ -1,120 +1,71 @@
 """The names that `__init__.py` imports on demand."""
 
-from hsamd.api.args import ArgumentSlot, Packer, argument_layout, host_struct
-from hsamd.api.check import check
-from hsamd.api.check_gpu import check_gpu
-from hsamd.api.compile import compile
-from hsamd.api.compile_graph import CompiledGraph, LoweredGraph, compile_graph, lower_graph
-from hsamd.api.convert import convert, schema
-from hsamd.api.descriptor import KernelDescriptor, descriptors
-from hsamd.api.diff import Change, Diff, diff
-from hsamd.api.dump import dump, iter_dump
-from hsamd.api.embed import embed, set_fields
-from hsamd.api.emit import emit
-from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.extract import EntryRow, bundle, extract, list_entries
-from hsamd.api.generate import generate
-from hsamd.api.kernels import KernelRow, kernels, next_wave
-from hsamd.api.link import link
-from hsamd.api.report import report
-from hsamd.api.tosa_validate import tosa_validate
-from hsamd.checks.gpu_fit import Verdict
-from hsamd.checks.rules import Finding
-from hsamd.io.metadata_input import read_metadata
-from hsamd.io.scan import Scan, load, scan
-from hsamd.lowering.emit.spec import KernelSpec, Resources
-from hsamd.lowering.signature.model import KernelSignature, Parameter
-from hsamd.lowering.tosa.options import ValidationOptions
-from hsamd.lowering.tosa.plan import LaunchPlan, PlannedArgument, PlannedBuffer, PlannedKernel
-from hsamd.schemas.errors import (
-    CheckError,
-    CompileError,
-    Error,
-    InputError,
-    IrError,
-    LinkError,
-    MetadataError,
-    NotSupportedError,
-    OutputError,
-    Remark,
-    TargetError,
+from hsamd.analysis.descriptors import KernelDescriptor as KernelDescriptor
+from hsamd.analysis.diff import Change as Change, Diff as Diff
+from hsamd.analysis.resources import KernelRow as KernelRow
+from hsamd.api.args import ArgumentSlot as ArgumentSlot, argument_layout as argument_layout, host_struct as host_struct
+from hsamd.api.bundle import bundle as bundle
+from hsamd.api.check import check as check, check_gpu as check_gpu
+from hsamd.api.code_object import CodeObject as CodeObject
+from hsamd.api.compile import compile as compile
+from hsamd.api.compile_graph import (
+    CompiledGraph as CompiledGraph,
+    LoweredGraph as LoweredGraph,
+    compile_graph as compile_graph,
+    lower_graph as lower_graph,
 )
-from hsamd.schemas.gpu.target import Target
-from hsamd.schemas.metadata.enums import Access, AddressSpace, KernelKind, Language, ValueKind, ValueType
-from hsamd.schemas.metadata.models import Argument, Kernel, Metadata
+from hsamd.api.convert import convert as convert, read_metadata as read_metadata
+from hsamd.api.descriptor import descriptors as descriptors
+from hsamd.api.diff import diff as diff
+from hsamd.api.dump import dump as dump, iter_dump as iter_dump
+from hsamd.api.embed import embed as embed
+from hsamd.api.emit import emit as emit
+from hsamd.api.extract import extract as extract
+from hsamd.api.generate import generate as generate
+from hsamd.api.kernels import kernels as kernels, next_wave as next_wave
+from hsamd.api.link import link as link
+from hsamd.api.list import EntryRow as EntryRow, list_entries as list_entries
+from hsamd.api.report import report as report
+from hsamd.api.scan import Scan as Scan, load as load, scan as scan
+from hsamd.api.schema import schema as schema
+from hsamd.api.set import set_fields as set_fields
+from hsamd.api.tosa_validate import tosa_validate as tosa_validate
+from hsamd.checks.gpu_fit import Verdict as Verdict
+from hsamd.codeobj.kernel import CompiledKernel as CompiledKernel
+from hsamd.io.entry import Entry as Entry
+from hsamd.launch.packer import Packer as Packer
+from hsamd.lowering.emit.spec import KernelSpec as KernelSpec, Resources as Resources
+from hsamd.lowering.signature.model import KernelSignature as KernelSignature, Parameter as Parameter
+from hsamd.lowering.tosa.options import ValidationOptions as ValidationOptions
+from hsamd.lowering.tosa.plan import (
+    LaunchPlan as LaunchPlan,
+    PlannedArgument as PlannedArgument,
+    PlannedBuffer as PlannedBuffer,
+    PlannedKernel as PlannedKernel,
+)
+from hsamd.schemas.errors import (
+    CheckError as CheckError,
+    CompileError as CompileError,
+    Error as Error,
+    InputError as InputError,
+    IrError as IrError,
+    LinkError as LinkError,
+    MetadataError as MetadataError,
+    NotSupportedError as NotSupportedError,
+    OutputError as OutputError,
+    Remark as Remark,
+    TargetError as TargetError,
+)
+from hsamd.schemas.findings import Finding as Finding
+from hsamd.schemas.gpu.target import Target as Target
+from hsamd.schemas.metadata.enums import (
+    Access as Access,
+    AddressSpace as AddressSpace,
+    KernelKind as KernelKind,
+    Language as Language,
+    ValueKind as ValueKind,
+    ValueType as ValueType,
+)
+from hsamd.schemas.metadata.models import Argument as Argument, Kernel as Kernel, Metadata as Metadata
 
 __version__: str
-__all__ = [
-    "Access",
-    "AddressSpace",
-    "Argument",
-    "ArgumentSlot",
-    "Change",
-    "CheckError",
-    "CodeObject",
-    "CompileError",
-    "CompiledGraph",
-    "Diff",
-    "Entry",
-    "EntryRow",
-    "Error",
-    "Finding",
-    "InputError",
-    "IrError",
-    "Kernel",
-    "KernelDescriptor",
-    "KernelKind",
-    "KernelRow",
-    "KernelSignature",
-    "KernelSpec",
-    "Language",
-    "LaunchPlan",
-    "LinkError",
-    "LoweredGraph",
-    "Metadata",
-    "MetadataError",
-    "NotSupportedError",
-    "OutputError",
-    "Packer",
-    "Parameter",
-    "PlannedArgument",
-    "PlannedBuffer",
-    "PlannedKernel",
-    "Remark",
-    "Resources",
-    "Scan",
-    "Target",
-    "TargetError",
-    "ValidationOptions",
-    "ValueKind",
-    "ValueType",
-    "Verdict",
-    "argument_layout",
-    "bundle",
-    "check",
-    "check_gpu",
-    "compile",
-    "compile_graph",
-    "convert",
-    "descriptors",
-    "diff",
-    "dump",
-    "embed",
-    "emit",
-    "extract",
-    "generate",
-    "host_struct",
-    "iter_dump",
-    "kernels",
-    "link",
-    "list_entries",
-    "load",
-    "lower_graph",
-    "next_wave",
-    "read_metadata",
-    "report",
-    "scan",
-    "schema",
-    "set_fields",
-    "tosa_validate",
-]

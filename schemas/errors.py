@@ -1,5 +1,6 @@
 """The errors that hsamd raises, and the remarks that it makes when it carries on."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Self
@@ -11,6 +12,11 @@ class Error(Exception):
     def within(self, place: str) -> Self:
         """Put `place` before the message, so that it reads from the file inwards."""
         self.args = (f"{place}: {self}",)
+        return self
+
+    def detached(self) -> Self:
+        """Without the frames that it came through, which would keep an entry's bytes alive."""
+        self.__traceback__ = self.__cause__ = self.__context__ = None
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -88,7 +94,11 @@ class Remark(UserWarning):
 
 
 def remark(message: str) -> None:
-    warnings.warn(message, Remark, stacklevel=3)
+    """The warning points at the line that called into hsamd."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("hsamd.", "contextlib")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, Remark, stacklevel=level)
 
 
 def did_you_mean(word: str, known: "list[str]") -> str:

@@ -10,7 +10,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import hsamd
-from hsamd.checks.rules import RULES
+from hsamd.schemas.findings import RULES
 from tests.support import judges
 from tests.support.fixtures import (
     COMPILERS,

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 
 import hsamd
 from hsamd.io.metadata_input import read_input
-from hsamd.schemas.metadata.document import as_v3, same
+from hsamd.schemas.metadata.dialects import as_v3
+from hsamd.schemas.metadata.document import same
 from hsamd.schemas.metadata.hidden import SLOTS_V4
 from tests.support import judges, strategies
 from tests.support.fixtures import COMPILERS, assembly, cli, compiled, saved

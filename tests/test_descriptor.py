@@ -10,7 +10,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import hsamd
-from hsamd.codeobj.descriptor.fields import DESCRIPTOR, Descriptor, find_descriptor
+from hsamd.codeobj.descriptor.fields import DESCRIPTOR, Descriptor
 from hsamd.codeobj.descriptor.settings import settings_of
 from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
@@ -119,5 +119,5 @@ def test_the_command_needs_no_metadata():
 def test_a_v2_kernarg_size_has_64_bits():
     code_object = hsamd.load(compiled(14, 2))
     image = bytearray(code_object.to_bytes())
-    image[find_descriptor(code_object.elf, "second").file_offset + 76] = 1
+    image[code_object.kernels[1].stored.file_offset + 76] = 1
     assert next(hsamd.descriptors(image, kernel="second")).settings["kernarg_size"] >> 32 == 1

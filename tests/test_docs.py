@@ -89,6 +89,6 @@ def test_version():
 def test_every_public_name_exists_is_typed_and_is_documented(package, pages):
     stub = Path(package.__file__).with_suffix(".pyi").read_text()
     reference = "".join((ROOT / "docs" / page).read_text() for page in pages)
-    assert sorted(re.findall(r'"(\w+)"', stub.partition("__all__")[2])) == sorted(package.__all__)
+    assert sorted(re.findall(r" as (\w+)", stub)) == sorted(package.__all__)
     assert all(getattr(package, name) for name in package.__all__)
     assert [name for name in package.__all__ if not re.search(rf"`{name}\b", reference)] == []

@@ -8,7 +8,6 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import hsamd
-from hsamd.codeobj.descriptor.fields import find_descriptor
 from tests.support import judges
 from tests.support.fixtures import assembly, cli, compiled, saved
 from tests.support.link_comparison import Loaded, assert_links_like_lld
@@ -197,7 +196,7 @@ def test_register_counts_are_raised_to_what_one_module_would_get(gpu, clobbers, 
     together = hsamd.load(judges.llc(caller.replace("declare hidden void @heavy()", callee), gpu))
     assert ours.metadata.kernels[0].model_dump(include=set(counts)) == counts
     assert ours.metadata.kernels[1].vgpr_count == together.metadata.kernels[1].vgpr_count
-    raised, reference = (find_descriptor(built.elf, "calls.kd").descriptor for built in (ours, together))
+    raised, reference = (k.descriptor for built in (ours, together) for k in built.kernels if k.name == "calls")
     assert (raised.rsrc1 & 0x3FF, raised.rsrc3 & 0xF) == (
         reference.rsrc1 & 0x3FF,
         reference.rsrc3 & 0xF,

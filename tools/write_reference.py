@@ -3,8 +3,9 @@
 from enum import Enum
 from pathlib import Path
 
+from hsamd import Argument, Kernel, Metadata
 from hsamd.cli import COMMANDS, command_parser
-from hsamd.schemas.metadata.keys import KEYS
+from hsamd.schemas.metadata.keys import keys_of
 
 _TYPES = {int: "integer", bool: "boolean", str: "string"}
 _ORIGIN = "`tools/write_reference.py` writes this page from"
@@ -13,7 +14,7 @@ _ORIGIN = "`tools/write_reference.py` writes this page from"
 def keys_page():
     lines = ["# Metadata keys", "", f"{_ORIGIN} the models. A finished note must have the keys in bold."]
     enumerations = {}
-    for model, keys in KEYS.items():
+    for model in (Metadata, Kernel, Argument):
         lines += [
             "",
             f"## `{model.__name__}`",
@@ -21,7 +22,7 @@ def keys_page():
             "| V3 to V6 | V2 | Python | Type | Meaning |",
             "|---|---|---|---|---|",
         ]
-        for key in keys:
+        for key in keys_of(model):
             v3 = "" if key.is_v2_only else f"**`{key.alias}`**" if key.required else f"`{key.alias}`"
             v2 = f"`{'/'.join(filter(None, (key.v2_section, key.v2)))}`" if key.v2 else ""
             kind = "list of " * key.is_list + _TYPES.get(key.holds, f"`{key.holds.__name__}`")

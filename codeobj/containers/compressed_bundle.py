@@ -1,23 +1,23 @@
 """A compressed offload bundle, versions 1 to 3: a header, then one zlib or zstd stream with a plain bundle."""
 
 from collections.abc import Iterator
-from functools import partial
 from struct import Struct
 from threading import Thread
 from typing import NamedTuple
 
 from hsamd.codeobj.buffers import gather, require_within_limit, unpack
 from hsamd.codeobj.compression import ZSTD_MAGIC, Inflater, stream_length
-from hsamd.codeobj.containers import BadHeader, Member
-from hsamd.codeobj.containers._offload import TableEntry, device_member, read_table
+from hsamd.codeobj.containers.bundle import read_table
+from hsamd.codeobj.containers.tree import BadHeader, Member, SizedContainer
+from hsamd.codeobj.file_types import MAGICS, FileType
 from hsamd.schemas.errors import InputError
 
-MAGIC = b"CCOB"
-ZLIB, ZSTD = 0, 1
+_ZLIB, _ZSTD = 0, 1
+_ZSTD_LEVEL, _MAX_WINDOW_LOG = 3, 27
 _WORTH_A_THREAD = 1 << 17
-PREFIX = Struct("<4sHH")
+_PREFIX = Struct("<4sHH")
 """Magic, version, method."""
-SIZES = {1: Struct("<I8s"), 2: Struct("<II8s"), 3: Struct("<QQ8s")}
+_SIZES = {1: Struct("<I8s"), 2: Struct("<II8s"), 3: Struct("<QQ8s")}
 """By version: the total size (not in 1), the unpacked size, and the start of the unpacked data's MD5."""
 
 
@@ -26,52 +26,54 @@ class _Header(NamedTuple):
     total: int | None
     unpacked_size: int
     digest: bytes
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(MAGIC) and not any(head[5:6])
+    compression: str
 
 
 def _header(data: memoryview) -> _Header:
-    _, version, method = unpack(PREFIX, data, 0, "the compressed bundle's header")
-    if version not in SIZES or method not in (ZLIB, ZSTD):
+    _, version, method = unpack(_PREFIX, data, 0, "the compressed bundle's header")
+    if version not in _SIZES or method not in (_ZLIB, _ZSTD):
         raise BadHeader(f"a compressed bundle of version {version} and method {method}; hsamd reads versions 1 to 3")
-    *total, unpacked_size, digest = unpack(SIZES[version], data, PREFIX.size, "the compressed bundle's header")
-    size = PREFIX.size + SIZES[version].size
+    *total, unpacked_size, digest = unpack(_SIZES[version], data, _PREFIX.size, "the compressed bundle's header")
+    size = _PREFIX.size + _SIZES[version].size
     stream = bytes(data[size : size + 4])
-    if not stream.startswith(ZSTD_MAGIC if method == ZSTD else b"\x78") or (total and total[0] <= size):
+    if not stream.startswith(ZSTD_MAGIC if method == _ZSTD else b"\x78") or (total and total[0] <= size):
         raise BadHeader("cut short or damaged: no compressed stream follows the bundle's header")
     require_within_limit(unpacked_size, min([len(data), *total]))
-    return _Header(size, total[0] if total else None, unpacked_size, digest)
+    return _Header(size, total[0] if total else None, unpacked_size, digest, "zstd" if method == _ZSTD else "zlib")
 
 
-def unpacked_size(data: memoryview) -> int:
-    try:
-        return _header(data).unpacked_size
-    except InputError:  # `measure` says why.
-        return 0
+class CompressedBundle(SizedContainer):
+    """Its members can be read only in their order."""
 
+    def unpacked_size(self) -> int:
+        try:
+            return _header(self.data).unpacked_size
+        except InputError:  # `measure` says why.
+            return 0
 
-def measure(data: memoryview) -> int:
-    header = _header(data)
-    return header.total or header.size + stream_length(data[header.size :], header.unpacked_size)
+    def measure(self) -> int:
+        header = _header(self.data)
+        return header.total or header.size + stream_length(self.data[header.size :], header.unpacked_size)
 
+    def members(self) -> Iterator[Member]:
+        header = _header(self.data)
+        self._stream = stream = _Stream(self.data[header.size :])
+        table = read_table(lambda size: b"".join(stream.chunks(size)))
+        for entry in table:
+            if entry.size and entry.offset + entry.size > header.unpacked_size:
+                raise InputError(f"damaged: the entry {entry.id} ends beyond the bundle's {header.unpacked_size} bytes")
+            yield entry._replace(stored_size=None, compression=header.compression)
+            if stream.is_broken:
+                return
+        if header.total and header.total > len(self.data):
+            raise InputError(f"cut short: the compressed bundle has {len(self.data)} of its {header.total} bytes")
+        # zstd streams carry no checksum here. With entries left unread, checking would cost what skipping them saved.
+        is_all_read = stream.entries_read == sum(entry.size > 0 for entry in table)
+        if is_all_read and stream.digest_at(header.unpacked_size) != header.digest:
+            raise InputError("damaged: the unpacked bundle does not match its hash, so its entries may be wrong")
 
-def members(data: memoryview) -> Iterator[Member]:
-    header = _header(data)
-    stream = _Stream(data[header.size :])
-    table = [entry for entry in read_table(lambda size: b"".join(stream.chunks(size))) if entry.size]
-    for entry in table:
-        if entry.offset + entry.size > header.unpacked_size:
-            raise InputError(f"damaged: the entry {entry.id} ends beyond the bundle's {header.unpacked_size} bytes")
-        yield from device_member(entry.id, partial(stream.read_entry, entry))
-        if stream.is_broken:
-            return
-    if header.total and header.total > len(data):
-        raise InputError(f"cut short: the compressed bundle has {len(data)} of its {header.total} bytes")
-    # zstd streams carry no checksum here. With entries left unread, checking would cost what skipping them saved.
-    if stream.entries_read == len(table) and stream.digest_at(header.unpacked_size) != header.digest:
-        raise InputError("damaged: the unpacked bundle does not match its hash, so its entries may be wrong")
+    def read(self, member: Member) -> memoryview:
+        return self._stream.read_entry(member)
 
 
 class _Stream:
@@ -106,15 +108,15 @@ class _Stream:
         if self.hashing:
             self.hashing.join()
 
-    def read_entry(self, entry: TableEntry) -> memoryview:
+    def read_entry(self, entry: Member) -> memoryview:
         self.entries_read += 1
-        if self.last and self.last[0] == entry[:2]:  # Several IDs may share one payload.
+        if self.last and self.last[0] == (entry.offset, entry.size):  # Several IDs may share one payload.
             return self.last[1]
         if entry.offset < self.inflater.position:
             raise InputError("damaged: it overlaps the entry before it")
         self.is_broken = True
         self._skip_to(entry.offset)
-        self.last = entry[:2], gather(self.chunks(entry.size))
+        self.last = (entry.offset, entry.size), gather(self.chunks(entry.size))
         self.is_broken = False
         return self.last[1]
 
@@ -127,3 +129,22 @@ class _Stream:
         self._finish_hashing()
         self._hash(self.unhashed)
         return self.hash.digest()[:8]
+
+
+def compress_bundle(plain: bytes) -> bytes:
+    from hashlib import md5
+
+    import zstandard
+
+    checksum = md5(usedforsecurity=False)
+    hashing = Thread(target=checksum.update, args=(plain,))
+    hashing.start()
+    # One target's code is much like the next's, so the window spans as many of them as it can.
+    window_log = min(len(plain).bit_length(), _MAX_WINDOW_LOG)
+    parameters = zstandard.ZstdCompressionParameters.from_level(_ZSTD_LEVEL, window_log=window_log, enable_ldm=True)
+    stream = zstandard.ZstdCompressor(compression_params=parameters).compress(plain)
+    version = 2 if len(plain) < 1 << 31 else 3  # LLVM 19 cannot read version 3.
+    prefix = _PREFIX.pack(*MAGICS[FileType.COMPRESSED_BUNDLE], version, _ZSTD)
+    sizes = _SIZES[version]
+    hashing.join()
+    return prefix + sizes.pack(len(prefix) + sizes.size + len(stream), len(plain), checksum.digest()) + stream

@@ -2,51 +2,51 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from struct import Struct
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 
 from hsamd.codeobj.buffers import gather, require_within_limit, take, unpack
 from hsamd.codeobj.compression import Inflater
-from hsamd.codeobj.containers import Member
+from hsamd.codeobj.containers.tree import Container, Member
 from hsamd.schemas.errors import InputError, TargetError
 from hsamd.schemas.gpu.target import Target
 
-MAGIC = b"KPAK"
 _HEADER = Struct("<4xIQ")
 """Version, and the offset of the index."""
 _LENGTH = Struct("<I")
 
 
-def recognises(head: bytes) -> bool:
-    return head.startswith(MAGIC) and not any(head[5:8])
+class Kpack(Container):
+    def members(self) -> Iterator[Member]:
+        data = self.data
+        version, index_offset = unpack(_HEADER, data, 0, "the kpack header")
+        if version != 1:
+            raise InputError(f"a kpack archive of version {version}; hsamd reads version 1")
+        try:
+            index = msgpack.unpackb(data[index_offset:])
+            scheme = index.get("compression_scheme", "none")
+            places = _places(data, index, scheme)
+            for unit, by_gpu in index["toc"].items():
+                for gpu, entry in by_gpu.items():
+                    target = None
+                    with suppress(TargetError):
+                        target = Target.parse(gpu)
+                    offset, stored = places[entry["ordinal"]]
+                    size, compression = (stored, None) if scheme == "none" else (int(entry["original_size"]), "zstd")
+                    yield Member(f"{unit}!{gpu}", "code", offset, size, stored, compression, None, target, str(unit))
+        except (msgpack.UnpackException, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+            raise InputError(
+                f"cut short or damaged: cannot read the kpack index at byte {index_offset}: {error!r}"
+            ) from error
 
-
-def members(data: memoryview) -> Iterator[Member]:
-    version, index_offset = unpack(_HEADER, data, 0, "the kpack header")
-    if version != 1:
-        raise InputError(f"a kpack archive of version {version}; hsamd reads version 1")
-    try:
-        index = msgpack.unpackb(data[index_offset:])
-        scheme = index.get("compression_scheme", "none")
-        places = _places(data, index, scheme)
-        for unit, by_gpu in index["toc"].items():
-            for gpu, entry in by_gpu.items():
-                unpacked_size = None if scheme == "none" else int(entry["original_size"])
-                target = None
-                with suppress(TargetError):
-                    target = Target.parse(gpu)
-                offset, size = places[entry["ordinal"]]
-                read = partial(_read, data, offset, size, unpacked_size)
-                yield Member(
-                    f"{unit}!{gpu}", "code", read, target, bundle=str(unit), unpacked_size=max(unpacked_size or 0, 0)
-                )
-    except (msgpack.UnpackException, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
-        raise InputError(
-            f"cut short or damaged: cannot read the kpack index at byte {index_offset}: {error!r}"
-        ) from error
+    def read(self, member: Member) -> memoryview:
+        stored = take(self.data, member.offset, member.stored_size or 0, "the entry")
+        if not member.compression:
+            return stored
+        require_within_limit(member.size, len(stored))
+        return gather(Inflater(stored).chunks(member.size))
 
 
 def _places(data: memoryview, index: Any, scheme: str) -> list[tuple[int, int]]:
@@ -67,9 +67,25 @@ def _places(data: memoryview, index: Any, scheme: str) -> list[tuple[int, int]]:
     return places
 
 
-def _read(data: memoryview, offset: int, size: int, unpacked_size: int | None) -> memoryview:
-    stored = take(data, offset, size, "the entry")
-    if unpacked_size is None:
-        return stored
-    require_within_limit(unpacked_size, size)
-    return gather(Inflater(stored).chunks(unpacked_size))
+class KpackReference(NamedTuple):
+    """What a host binary keeps of its device code once that has been moved into archives."""
+
+    kernel_name: str
+    """The binary's name in the archives' tables of contents."""
+    search_paths: list[str]
+    """Relative to the binary. `@GFXARCH@` stands for a GPU's name."""
+
+    @staticmethod
+    def parse(section: memoryview) -> "KpackReference":
+        unpacker = msgpack.Unpacker()
+        try:
+            unpacker.feed(section)
+            fields = unpacker.unpack()
+            return KpackReference(str(fields["kernel_name"]), [str(path) for path in fields["kpack_search_paths"]])
+        except (msgpack.UnpackException, ValueError, LookupError, TypeError) as error:
+            raise InputError(f"damaged: cannot read its kpack reference: {error!r}") from error
+
+    def __str__(self) -> str:
+        return (
+            f"its GPU code was moved into a kpack archive: see '{self.kernel_name}' in {' or '.join(self.search_paths)}"
+        )

@@ -1,36 +1,30 @@
 """An `ar` archive: a static library on Linux or Windows."""
 
 from collections.abc import Iterator
-from functools import partial
 from struct import Struct
 
 from hsamd.codeobj.buffers import reason, take
-from hsamd.codeobj.containers import Member
+from hsamd.codeobj.containers.tree import Container, Member
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.view_file import ViewFile
 
-MAGIC = b"!<arch>\n"
 _INDEX = Struct(">8x2s58xI")
 """The start of the first member's name, which is `/` for the symbol index, and the number of offsets that follow."""
 
 
-def recognises(head: bytes) -> bool:
-    return head.startswith(MAGIC)
+class StaticLibrary(Container):
+    def members(self) -> Iterator[Member]:
+        import arpy
 
-
-def members(data: memoryview) -> Iterator[Member]:
-    import arpy
-
-    try:
-        archive = arpy.Archive(fileobj=ViewFile(data))
-        while header := archive.read_next_header():
-            if header.type in (arpy.HEADER_BSD, arpy.HEADER_NORMAL, arpy.HEADER_GNU):
-                read = partial(take, data, header.file_offset, header.size, "the member")
-                yield Member(header.name.decode(errors="replace"), "file", read)
-        take(data, 0, archive.next_header_offset - 1, "the last member")
-    except (arpy.ArchiveFormatError, arpy.ArchiveAccessError, ValueError, OSError) as error:
-        raise InputError(f"cut short or damaged: cannot read the archive: {reason(error)}") from error
-    take(data, _last_indexed_member(data), 1, "the last member in its index")
+        try:
+            archive = arpy.Archive(fileobj=ViewFile(self.data))
+            while header := archive.read_next_header():
+                if header.type in (arpy.HEADER_BSD, arpy.HEADER_NORMAL, arpy.HEADER_GNU):
+                    yield Member.plain(header.name.decode(errors="replace"), "file", header.file_offset, header.size)
+            take(self.data, 0, archive.next_header_offset - 1, "the last member")
+        except (arpy.ArchiveFormatError, arpy.ArchiveAccessError, ValueError, OSError) as error:
+            raise InputError(f"cut short or damaged: cannot read the archive: {reason(error)}") from error
+        take(self.data, _last_indexed_member(self.data), 1, "the last member in its index")
 
 
 def _last_indexed_member(data: memoryview) -> int:

@@ -1,220 +1,185 @@
-"""Finding every piece of GPU code in a file or directory, through containers nested in any way."""
+"""Finding every piece of GPU code in a file, through containers nested in any way."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple, TypeVar
 
-from hsamd.codeobj.buffers import Allowance, find_all, read_file, reason, skip_zeros
-from hsamd.codeobj.containers import HEAD_SIZE, BadHeader, Container, Embeddable, Member, formats
+from hsamd.codeobj.buffers import Allowance, find_all, skip_zeros
+from hsamd.codeobj.containers.payload import KINDS, Payload
+from hsamd.codeobj.containers.tree import BadHeader, Container, Member, Node, SizedContainer
 from hsamd.codeobj.elf import records
-from hsamd.codeobj.elf.amdgpu import is_amdgpu_elf
 from hsamd.codeobj.elf.reader import Elf
-from hsamd.codeobj.file_types import BITCODE_MAGICS, SPIRV_MAGIC, describe
+from hsamd.codeobj.file_types import MAGICS, FileType, describe, identify
 from hsamd.schemas.errors import Error, InputError
-from hsamd.schemas.gpu.target import Target
 
-_C = TypeVar("_C", bound=Container)
 MAX_DEPTH = 16
 _STEP, _FALSE_START = 8 << 10, 4 << 20
 """What a look at one member or magic, and a header that leads nowhere, count for in a file's `Allowance`."""
 
-
-class Place(NamedTuple):
-    source: str
-    """The path, then each container's member after a `!`."""
-    library: str
-    """The innermost file that stands on its own: what a program would load."""
-    bundle: str | None = None
-    """Shared by the entries among which the runtime picks one for the GPU at hand."""
-    target: Target | None = None
-    """What the container says that the entry was built for."""
-    depth: int = 0
+Item = Payload | Error
+"""Damage comes out in its turn among the payloads, and ends only the member that it is in."""
 
 
-class Found(NamedTuple):
-    place: Place
-    kind: str
-    """`elf`, `bitcode`, `spirv` or `kpack-reference`."""
-    data: memoryview
+@cache
+def formats() -> dict[FileType, type[Container]]:
+    """A bare code object needs none of them."""
+    from hsamd.codeobj.containers import (
+        bundle,
+        coff,
+        compressed_bundle,
+        host_file,
+        kpack,
+        offload_binary,
+        static_library,
+        zip_archive,
+    )
+
+    return {
+        FileType.BUNDLE: bundle.Bundle,
+        FileType.COFF: coff.Coff,
+        FileType.COMPRESSED_BUNDLE: compressed_bundle.CompressedBundle,
+        FileType.DEBIAN_PACKAGE: static_library.StaticLibrary,
+        FileType.ELF: host_file.HostElf,
+        FileType.KPACK: kpack.Kpack,
+        FileType.OFFLOAD_BINARY: offload_binary.OffloadBinary,
+        FileType.STATIC_LIBRARY: static_library.StaticLibrary,
+        FileType.ZIP: zip_archive.ZipArchive,
+    }
+
+
+def may_hold_code(file_type: FileType) -> bool:
+    return file_type in KINDS or file_type in formats()
 
 
 class Walker:
-    """Damage goes to `on_error` and ends only the member that it is in."""
+    """For one file. A member is read only if `is_wanted` says so."""
 
-    def __init__(self, wanted: Target | None, on_error: Callable[[Error], None]) -> None:
-        self.wanted = wanted
-        self.on_error = on_error
-        self.ruled_out: set[Target] = set()
-        self.ruled_out_count = 0
-        self._start_file(0)
-
-    def _start_file(self, size: int) -> None:
+    def __init__(self, size: int, is_wanted: Callable[[Node], bool]) -> None:
+        self.is_wanted = is_wanted
         self.reading, self.unpacking = Allowance(size), Allowance(size)
 
-    def rule_out(self, target: Target) -> None:
-        self.ruled_out.add(target)
-        self.ruled_out_count += 1
+    def walk(self, root: Node, data: memoryview, *, search_unknown: bool) -> Iterator[Item]:
+        """With `search_unknown`, a file whose format is unknown, as a memory dump's is, is searched."""
+        is_known = not search_unknown or may_hold_code(identify(data))
+        return _guarded(root, (self._file if is_known else self._search)(root, data, 0))
 
-    def given_file(self, place: Place, data: memoryview) -> Iterator[Found]:
-        """A file that was asked for by name is also searched if its format is unknown, as a memory dump's is."""
-        head = bytes(data[:HEAD_SIZE])
-        self._start_file(len(data))
-        try:
-            yield from (self.file if _kind_of_code(head) or _container_for(head) else self.search)(place, data)
-        except Error as error:
-            self.on_error(error.within(place.source))
-
-    def directory(self, root: str) -> Iterator[Found]:
-        for path in self._files_under(root):
-            try:
-                data = read_file(path)
-                self._start_file(len(data))
-                yield from self.file(Place(path, path), data)
-            except Error as error:
-                self.on_error(error.within(path))
-
-    def _files_under(self, root: str) -> Iterator[str]:
-        """Each file once, although a library usually has several links to it."""
-        inside, linked = os.path.join(os.path.realpath(root), ""), set()
-        for folder, subfolders, names in os.walk(root, onerror=self._unreadable):
-            subfolders.sort()
-            for path in (os.path.join(folder, name) for name in sorted(names)):
-                if os.path.islink(path):
-                    real = os.path.realpath(path)
-                    if real.startswith(inside) or real in linked:
-                        continue
-                    linked.add(real)
-                if os.path.isfile(path):
-                    yield path
-
-    def _unreadable(self, error: OSError) -> None:
-        self.on_error(InputError(f"{error.filename}: {reason(error)}"))
-
-    def file(self, place: Place, data: memoryview, *, must_hold_code: bool = False) -> Iterator[Found]:
-        """Raises `Error`, without the place, if the file itself is damaged."""
-        head = bytes(data[:HEAD_SIZE])
-        kind = _kind_of_code(head)
-        if kind == "elf" and _is_followed_by_more(data):
-            yield from self.search(place, data)
-        elif kind:
-            # Bitcode and SPIR-V may be for any machine.
-            if kind == "elf" or must_hold_code or next(find_all(data, [b"amdgcn-amd", b"-amd-amdhsa"]), None):
-                yield Found(place, kind, data)
-        elif container := _container_for(head):
-            if container in _embeddable():
-                yield from self._sequence(place, data)
+    def _file(self, node: Node, data: memoryview, depth: int, *, must_hold_code: bool = False) -> Iterator[Item]:
+        file_type = identify(data)
+        if file_type is FileType.CODE_OBJECT:
+            if _is_followed_by_more(data):
+                yield from self._search(node, data, depth)
             else:
-                yield from self._members(place, container, data)
+                yield Payload(node, file_type, data)
+            return
+        node.type = file_type
+        if file_type in KINDS:
+            # Bitcode and SPIR-V may be for any machine.
+            if must_hold_code or next(find_all(data, [b"amdgcn-amd", b"-amd-amdhsa"]), None):
+                yield Payload(node, file_type, data)
+        elif container := formats().get(file_type):
+            is_sized = issubclass(container, SizedContainer)
+            yield from (self._sequence if is_sized else self._members)(node, data, depth)
         elif must_hold_code:
             raise InputError(f"damaged: expected GPU code, but it is {describe(data)}")
 
-    def _members(self, parent: Place, container: Container, data: memoryview) -> Iterator[Found]:
-        if parent.depth >= MAX_DEPTH:
+    def _members(self, parent: Node, data: memoryview, depth: int) -> Iterator[Item]:
+        if depth >= MAX_DEPTH:
             raise InputError(f"containers are nested more than {MAX_DEPTH} deep")
+        parent.type = identify(data)
+        container = formats()[parent.type](data)
         seen: dict[str, int] = {}
-        for member in container.members(data):
+        for member in container.members():
+            if not member.size or member.role == "foreign":
+                Node(member, parent)
+                continue
             self.reading.spend(_STEP)
-            repeats = seen[member.name] = seen.get(member.name, 0) + 1
-            source = f"{parent.source}!{member.name}".removesuffix("!") + (f" ({repeats})" if repeats > 1 else "")
-            place = parent._replace(source=source, target=member.target or parent.target, depth=parent.depth + 1)
-            if member.role == "file":
-                place = place._replace(library=source)
-            elif member.role == "code":
-                place = place._replace(bundle=parent.bundle or f"{parent.source}!{member.bundle}".removesuffix("!"))
-            try:
-                yield from self._member(place, member)
-            except Error as error:
-                self.on_error(error.within(source))
+            seen[member.name] = seen.get(member.name, 0) + 1
+            node = Node(member, parent, seen[member.name])
+            if self.is_wanted(node):
+                yield from _guarded(node, self._member(node, container, depth + 1))
 
-    def _member(self, place: Place, member: Member) -> Iterator[Found]:
-        # Only the processor decides here: an ID may state fewer features than its code object's header.
-        if member.target and self.wanted and member.target.processor != self.wanted.processor:
-            self.rule_out(member.target)
+    def _member(self, node: Node, container: Container, depth: int) -> Iterator[Item]:
+        member = node.member
+        if member.role == "file" and not may_hold_code(identify(container.peek(member))):
             return
-        if member.peek and not (_kind_of_code(head := member.peek()) or _container_for(head)):
-            return
-        self.unpacking.spend(member.unpacked_size)
-        data = member.read()
+        if member.compression and member.stored_size is not None:
+            self.unpacking.spend(max(member.size, 0))
+        data = container.read(member)
         self.reading.spend(len(data))
         if member.role == "kpack-reference":
-            yield Found(place, member.role, data)
+            yield Payload(node, FileType.KPACK_REFERENCE, data)
         elif member.role == "data":
-            yield from self.search(place, data)
+            yield from self._search(node, data, depth)
         elif (start := skip_zeros(data, 0) if member.role == "section" else 0) < len(data):
-            yield from self.file(place, data[start:], must_hold_code=member.role != "file")
+            inner = Node(Member.plain("", "embedded", start, len(data) - start), node) if start else node
+            yield from self._file(inner, data[start:], depth, must_hold_code=member.role != "file")
 
-    def _sequence(self, place: Place, data: memoryview) -> Iterator[Found]:
+    def _sequence(self, node: Node, data: memoryview, depth: int) -> Iterator[Item]:
         """Containers back to back, with zeros between. Searching for the next one could hit a payload's bytes."""
         offset = index = 0
         while offset < len(data):
-            container = self._embeddable_at(data[offset:])
+            container = self._sized_at(data[offset:])
             try:
                 if container is None:
                     raise InputError(f"damaged: expected a bundle, but it is {describe(data[offset:])}")
-                end = offset + container.measure(data[offset:])
+                end = offset + container.measure()
             except Error as error:
-                self.on_error(error.within(f"{place.source}[{index}]" if offset else place.source))
+                yield error.within(f"{node.source}[{index}]" if offset else node.source).detached()
                 # The damage hides where this one ends, so the rest can only be searched for.
-                yield from self.search(place, data, offset + 1, bundles_only=True)
+                yield from self._search(node, data, depth, offset + 1, bundles_only=True)
                 return
             following = skip_zeros(data, end)
-            alone = not index and following == len(data)
-            yield from self._nested(
-                place if alone else _inside(place, f"[{index}]", container), container, data[offset:end]
-            )
+            is_alone = not index and following == len(data)
+            inner = node if is_alone else Node(Member.plain(f"[{index}]", "adjacent", offset, end - offset), node)
+            if is_alone or self.is_wanted(inner):
+                yield from _guarded(inner, self._members(inner, data[offset:end], depth))
             offset, index = following, index + 1
 
-    def search(self, place: Place, data: memoryview, start: int = 0, *, bundles_only: bool = False) -> Iterator[Found]:
+    def _search(
+        self, node: Node, data: memoryview, depth: int, start: int = 0, *, bundles_only: bool = False
+    ) -> Iterator[Item]:
         """Code anywhere in `data`. Magic that nothing sound follows is some program's string constant."""
-        magics = [container.MAGIC for container in _embeddable()] + [records.MAGIC_64_LITTLE] * (not bundles_only)
-        for offset in find_all(data, magics):
+        magics = [MAGICS[file_type][0] for file_type, kind in formats().items() if issubclass(kind, SizedContainer)]
+        for offset in find_all(data, magics + [records.MAGIC_64_LITTLE] * (not bundles_only)):
             if offset < start:
                 continue
-            rest = data[offset:]
-            container = self._embeddable_at(rest)
-            inner = _inside(place, f"+{offset:#x}", container)
-            if container:
-                try:
-                    start = offset + container.measure(rest)
-                except BadHeader:
-                    continue
-                except Error:
-                    self.reading.spend(_FALSE_START + len(rest))
-                    continue
-                yield from self._nested(inner, container, data[offset:start])
-            elif _has_sound_header(rest):
-                try:
-                    start = offset + Elf(rest).size
-                except Error as error:
-                    self.on_error(error.within(inner.source))
-                    self.reading.spend(_FALSE_START + len(rest))
-                else:
-                    yield Found(inner, "elf", data[offset:start])
+            rest, label = data[offset:], f"+{offset:#x}"
+            container = self._sized_at(rest)
+            if not (container or _has_sound_header(rest)):
+                continue
+            try:
+                start = offset + (container.measure() if container else Elf(rest).size)
+            except BadHeader:
+                continue
+            except Error as error:
+                if not container:
+                    yield error.within(node.source + label).detached()
+                self.reading.spend(_FALSE_START + len(rest))
+                continue
+            inner = Node(Member.plain(label, "embedded", offset, start - offset), node)
+            if self.is_wanted(inner):
+                yield from _guarded(
+                    inner, (self._members if container else self._file)(inner, data[offset:start], depth)
+                )
 
-    def _embeddable_at(self, data: memoryview) -> Embeddable | None:
+    def _sized_at(self, data: memoryview) -> SizedContainer | None:
         """The container that `data` starts with, paid for before even measuring unpacks it."""
         self.reading.spend(_STEP)
-        container = _first_to_recognise(bytes(data[:HEAD_SIZE]), _embeddable())
-        if unpacked_size := getattr(container, "unpacked_size", None):
-            self.unpacking.spend(unpacked_size(data))
+        container = formats().get(identify(data), Container)(data)
+        if not isinstance(container, SizedContainer):
+            return None
+        self.unpacking.spend(container.unpacked_size())
         return container
 
-    def _nested(self, place: Place, container: Container, data: memoryview) -> Iterator[Found]:
-        try:
-            yield from self._members(place, container, data)
-        except Error as error:
-            self.on_error(error.within(place.source))
 
-
-def _inside(place: Place, suffix: str, container: Container | None) -> Place:
-    # Some formats hold one target each, so that the alternatives are the neighbours.
-    bundle = place.bundle or (place.source if getattr(container, "HOLDS_ONE_TARGET", False) else None)
-    return place._replace(source=place.source + suffix, bundle=bundle)
+def _guarded(node: Node, items: Iterator[Item]) -> Iterator[Item]:
+    try:
+        yield from items
+    except Error as error:
+        yield error.within(node.source).detached()
 
 
 def _has_sound_header(data: memoryview) -> bool:
-    if not is_amdgpu_elf(data) or len(data) < records.HEADER.size:
+    if identify(data) is not FileType.CODE_OBJECT or len(data) < records.HEADER.size:
         return False
     header = records.Header._make(records.HEADER.unpack_from(data))
     return header.ehsize == records.HEADER.size and bool(header.shoff or header.phoff)
@@ -226,28 +191,4 @@ def _is_followed_by_more(code_object: memoryview) -> bool:
     count = int.from_bytes(code_object[60:62], "little")
     if not count or len(tail) <= count * records.SECTION.size + records.HEADER.size:
         return False
-    return is_amdgpu_elf(code_object[skip_zeros(code_object, Elf(code_object).size) :])
-
-
-def _kind_of_code(head: bytes) -> str | None:
-    if is_amdgpu_elf(head):
-        return "elf"
-    return "bitcode" if head.startswith(BITCODE_MAGICS) else "spirv" if head.startswith(SPIRV_MAGIC) else None
-
-
-def _container_for(head: bytes) -> Container | None:
-    return _first_to_recognise(head, formats())
-
-
-def _first_to_recognise(head: bytes, containers: list[_C]) -> _C | None:
-    """A file that ends within a magic counts, so that it is reported as cut. Two bytes could be anything."""
-    may_be_cut = 2 < len(head) < HEAD_SIZE
-    for container in containers:
-        if container.recognises(head) or (may_be_cut and container.MAGIC.startswith(head)):
-            return container
-    return None
-
-
-@cache
-def _embeddable() -> list[Embeddable]:
-    return [container for container in formats() if isinstance(container, Embeddable)]
+    return identify(code_object[skip_zeros(code_object, Elf(code_object).size) :]) is FileType.CODE_OBJECT

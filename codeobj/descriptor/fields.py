@@ -141,16 +141,6 @@ class StoredDescriptor(NamedTuple):
         image[place : place + 4] = value.to_bytes(4, "little")
 
 
-def symbol_name(elf: AmdgpuElf, kernel: Document) -> object:
-    """The descriptor's symbol for a kernel with V3 keys. V2's `SymbolName` names nothing; the runtime uses `Name`."""
-    return kernel.get(".name") if elf.header.abi_version == 0 else kernel.get(".symbol")
-
-
-def find_descriptor(elf: AmdgpuElf, name: object) -> StoredDescriptor | None:
-    symbol = elf.kernel_symbols.get(name) if isinstance(name, str) else None
-    return symbol and read_descriptor(elf, symbol)
-
-
 def read_descriptor(elf: AmdgpuElf, symbol: Symbol) -> StoredDescriptor | None:
     layout = DESCRIPTOR if elf.header.abi_version else _V2
     offset = elf.file_offset(symbol, layout.size)

@@ -3,8 +3,7 @@
 from contextlib import suppress
 from functools import cached_property
 
-from hsamd.codeobj.elf import notes
-from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf import notes, records as r
 from hsamd.codeobj.elf.flags import MACHINE_MASK, target_from_flags, target_from_isa_note
 from hsamd.codeobj.elf.notes import Note, read_notes
 from hsamd.codeobj.elf.reader import Elf
@@ -13,12 +12,6 @@ from hsamd.schemas.errors import Error, located
 from hsamd.schemas.gpu.table import GPUS_BY_MACHINE
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import Document, kernels_of, merge
-
-_MACHINE = r.EM_AMDGPU.to_bytes(2, "little")
-
-
-def is_amdgpu_elf(head: memoryview | bytes) -> bool:
-    return head[:6] == r.MAGIC_64_LITTLE and head[18:20] == _MACHINE
 
 
 class AmdgpuElf(Elf):
@@ -79,10 +72,22 @@ class AmdgpuElf(Elf):
             for note in self.metadata_notes
         )
 
+    @property
+    def symbol_table(self) -> r.Section | None:
+        """`.symtab` or, if that was stripped, `.dynsym`."""
+        return next(iter(self.sections_of_type(r.SHT_SYMTAB) or self.sections_of_type(r.SHT_DYNSYM)), None)
+
+    def function_symbols(self) -> list[tuple[str, r.Symbol]]:
+        table = self.symbol_table
+        if table is None:
+            return []
+        names = self.strings(table.link)
+        return [(names[symbol.name], symbol) for symbol in self.symbols(table) if symbol.info & 0xF == r.STT_FUNC]
+
     @cached_property
     def kernel_symbols(self) -> dict[str, r.Symbol]:
-        """The symbols of kernel descriptors, from `.symtab` or, if that was stripped, `.dynsym`."""
-        table = next(iter(self.sections_of_type(r.SHT_SYMTAB) or self.sections_of_type(r.SHT_DYNSYM)), None)
+        """The symbols of kernel descriptors."""
+        table = self.symbol_table
         if table is None:
             return {}
         names = self.strings(table.link)

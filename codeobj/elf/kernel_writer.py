@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hsamd.codeobj.descriptor.fields import ALIGNMENT, DESCRIPTOR, ENTRY_ALIGNMENT, Descriptor
-from hsamd.codeobj.elf import notes
-from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf import notes, records as r
 from hsamd.codeobj.elf.flags import flags_for
 from hsamd.codeobj.elf.writer import OutputSection, OutputSymbol, SharedObject
 from hsamd.schemas.encodings import msgpack_codec

@@ -83,20 +83,20 @@ class CallGraph:
 
 def first_from_same_object(sources: Iterable[Node], edges: Edges) -> dict[Node, Node]:
     """For each node, the first of `sources` that leads to it without leaving its object."""
-    found = _spread(sources, edges, lambda source, node, earlier: not earlier and node.item is source.item)
+    found = _propagate(sources, edges, lambda source, node, earlier: not earlier and node.item is source.item)
     return {node: first[0] for node, first in found.items() if first}
 
 
 def first_from_another_object(sources: Iterable[Node], edges: Edges) -> dict[Node, Node]:
     """For each node, the first of `sources` in another object that leads to it."""
     # Of two sources in different objects one will do for any node, so no more need pass through a node.
-    found = _spread(
+    found = _propagate(
         sources, edges, lambda source, _, earlier: not earlier or (len(earlier) == 1 and earlier[0].item != source.item)
     )
     return {node: source for node, two in found.items() for source in reversed(two) if source.item is not node.item}
 
 
-def _spread(
+def _propagate(
     sources: Iterable[Node], edges: Edges, may_enter: Callable[[Node, Node, list[Node]], bool]
 ) -> dict[Node, list[Node]]:
     """The sources that entered each node. A walk from each kernel in turn would take quadratic time."""

@@ -4,11 +4,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hsamd.codeobj.elf import records as r
-from hsamd.codeobj.elf.amdgpu import AmdgpuElf, decode_note, is_amdgpu_elf
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf, decode_note
 from hsamd.codeobj.elf.notes import METADATA
 from hsamd.codeobj.elf.reader import Strings
 from hsamd.codeobj.elf.writer import OutputSection, OutputSymbol
-from hsamd.codeobj.file_types import describe
+from hsamd.codeobj.file_types import FileType, describe, identify
 from hsamd.schemas.errors import InputError, LinkError
 from hsamd.schemas.metadata.document import Document
 
@@ -26,7 +26,7 @@ class Placement(NamedTuple):
 
 class InputObject:
     def __init__(self, name: str, data: memoryview) -> None:
-        if not is_amdgpu_elf(data):
+        if identify(data) is not FileType.CODE_OBJECT:
             raise InputError(f"is {describe(data)}, not a relocatable AMDGPU object")
         self.name = name
         self.elf = elf = AmdgpuElf(data)

@@ -1,4 +1,4 @@
-"""What a kernel's caller depends on, and which changes to that the caller would feel."""
+"""What a kernel's caller depends on, and which changes to that break the caller."""
 
 import marshal
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from hsamd.schemas.metadata.document import Document, maps_in, once
 from hsamd.schemas.metadata.hidden import is_hidden
 
 
-class Slot(NamedTuple):
+class _Argument(NamedTuple):
     """An explicit argument. Values are text, since the metadata need not be valid."""
 
     offset: str
@@ -30,7 +30,7 @@ Interface = bytes
 
 
 class _Unpacked(NamedTuple):
-    explicit: tuple[Slot, ...]
+    explicit: tuple[_Argument, ...]
     hidden: frozenset[str]
     required_size: str | None
     max_size: int | None
@@ -40,7 +40,7 @@ class _Unpacked(NamedTuple):
 _Change = tuple[str, Any, Any, str | None]
 """What changed, from what, to what, and the gate that it trips."""
 _WORDS = ("no", "yes")
-_SLOT_KEYS = (".offset", ".size", ".value_kind", ".address_space", ".type_name", ".name")
+_ARGUMENT_KEYS = (".offset", ".size", ".value_kind", ".address_space", ".type_name", ".name")
 
 
 def interface_of(kernel: Document) -> Interface:
@@ -50,15 +50,15 @@ def interface_of(kernel: Document) -> Interface:
 
 
 def _pack(listed: Any, *limits: str | int | None) -> Interface:
-    slots = [tuple([str(argument.get(key, "")) for key in _SLOT_KEYS]) for argument in maps_in(listed)]
-    return marshal.dumps((slots, *limits), 2)  # Later versions make the bytes depend on which objects are shared.
+    arguments = [tuple([str(argument.get(key, "")) for key in _ARGUMENT_KEYS]) for argument in maps_in(listed)]
+    return marshal.dumps((arguments, *limits), 2)  # Later versions make the bytes depend on which objects are shared.
 
 
 def _unpack(interface: Interface) -> _Unpacked:
     listed, *limits = marshal.loads(interface)
-    slots = list(map(Slot._make, listed))
-    hidden = frozenset(slot.kind for slot in slots if is_hidden(slot.kind)) - {"hidden_none"}
-    return _Unpacked(tuple(slot for slot in slots if not is_hidden(slot.kind)), hidden, *limits)
+    arguments = list(map(_Argument._make, listed))
+    hidden = frozenset(argument.kind for argument in arguments if is_hidden(argument.kind)) - {"hidden_none"}
+    return _Unpacked(tuple(argument for argument in arguments if not is_hidden(argument.kind)), hidden, *limits)
 
 
 @lru_cache(maxsize=1024)
@@ -67,13 +67,13 @@ def interface_changes(old: Interface, new: Interface) -> tuple[_Change, ...]:
 
 
 def _changes(old: _Unpacked, new: _Unpacked) -> Iterator[_Change]:
-    old_names, new_names = ([slot.name for slot in side.explicit] for side in (old, new))
+    old_names, new_names = ([argument.name for argument in side.explicit] for side in (old, new))
     for index, (was, now) in enumerate(zip_longest(old.explicit, new.explicit)):
         if was != now:
             # A new name is harmless, unless it is that of another argument: then two have changed places.
             has_moved = was and now and was.name != now.name and was.name in new_names and now.name in old_names
-            is_felt = not (was and now) or has_moved or _is_felt(was, now)
-            yield f"argument {index}", was and str(was), now and str(now), "abi" if is_felt else None
+            is_breaking = not (was and now) or has_moved or _breaks_callers(was, now)
+            yield f"argument {index}", was and str(was), now and str(now), "abi" if is_breaking else None
     if old.hidden != new.hidden:
         gone, added = (
             ", ".join(sorted(kinds)).replace("hidden_", "") or None
@@ -99,7 +99,7 @@ def _changes(old: _Unpacked, new: _Unpacked) -> Iterator[_Change]:
         )
 
 
-def _is_felt(was: Slot, now: Slot) -> bool:
+def _breaks_callers(was: _Argument, now: _Argument) -> bool:
     """What only one build states is no change, and a global pointer is a valid generic or constant one."""
     is_retyped = bool(was.type_name and now.type_name) and was.type_name != now.type_name
     spaces = {was.address_space, now.address_space} - {""}

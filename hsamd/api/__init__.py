@@ -1,1 +1,1 @@
-"""The public functions. Import them from `hsamd`."""
+"""The public classes, and a module for each command, named after it. Import their names from `hsamd`."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from hsamd.api.compile_graph import compile_graph, is_graph
-from hsamd.codeobj.file_types import BITCODE_MAGICS, SOURCE_CODE, describe
+from hsamd.codeobj.file_types import FileType, identify
 from hsamd.io import inputs
 from hsamd.lowering.backends import SHADER_TARGETS, backend_for
 from hsamd.lowering.llvm import process
@@ -101,7 +101,7 @@ def _compile_module(
 def _read_ir(source: inputs.Source) -> tuple[str, Ir]:
     given = inputs.read(source)
     with located(given.name):
-        if describe(given.data) == SOURCE_CODE and b"define " not in bytes(given.data):
-            raise InputError(f"is {SOURCE_CODE}, not LLVM IR")
-        is_bitcode = given.data[:4] in BITCODE_MAGICS
-        return given.name, bytes(given.data) if is_bitcode else given.text("LLVM IR text or bitcode")
+        file_type = identify(given.data, read_text=True)
+        if file_type is FileType.SOURCE_CODE:
+            raise InputError(f"is {file_type.value}, not LLVM IR")
+        return given.name, bytes(given.data) if file_type is FileType.BITCODE else given.text("LLVM IR text or bitcode")

@@ -1,12 +1,12 @@
 """`compile_graph`: a TOSA graph to kernels, and the plan that launches them."""
 
 import os
-import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from hsamd.io import inputs
+from hsamd.codeobj.file_types import FileType, identify
+from hsamd.io import files, inputs
 from hsamd.lowering.backends import SHADING_LANGUAGES, backend_for
 from hsamd.lowering.tosa.plan import LaunchPlan
 from hsamd.schemas.errors import InputError, OutputError, located
@@ -15,14 +15,6 @@ from hsamd.schemas.gpu.target import Target
 if TYPE_CHECKING:
     from hsamd.lowering.ir.module import IrModule
 
-_MLIR = re.compile(
-    rb"""(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+)*+(?:
-        \{-\# | \#\w | "?[a-z_]+\.[a-z_] | ML\xefR | module\b(?!\s+asm)
-        | ![\w.]+\s*=\s*(?:tensor<|!\w+\.|[fi]\d) | %\w+\s*=\s*"?tosa\.
-    )""",
-    re.VERBOSE,
-)
-"""The ways in which MLIR text starts and LLVM IR does not."""
 _VIOLATIONS_SHOWN = 5
 
 
@@ -62,17 +54,17 @@ class CompiledGraph:
         }
         with ExitStack() as stack:
             if self.is_directory:
-                stack.enter_context(inputs.directory(output))
+                stack.enter_context(files.directory(output))
             if plan is not None:
                 if os.path.realpath(plan) in map(os.path.realpath, contents):
                     raise OutputError(f"{os.fspath(plan)}: the plan and the code cannot share a file")
-                stack.enter_context(inputs.staged(plan, saved.plan.to_json().encode()))
+                stack.enter_context(files.staged(plan, saved.plan.to_json().encode()))
             for path, code in contents.items():
-                stack.enter_context(inputs.staged(path, code))
+                stack.enter_context(files.staged(path, code))
 
 
 def is_graph(given: inputs.Input) -> bool:
-    return bool(_MLIR.match(given.data))
+    return identify(given.data, read_text=True) in (FileType.MLIR, FileType.MLIR_BYTECODE)
 
 
 def lower_graph(source: inputs.Source) -> LoweredGraph:

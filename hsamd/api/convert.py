@@ -1,15 +1,15 @@
-"""`convert` and `schema`: metadata in each of its encodings."""
+"""`convert`: metadata in each of its encodings."""
 
-from typing import Any, Literal, overload
+from typing import Literal, overload
 
 from hsamd.io.metadata_input import MetadataSource, read_input
 from hsamd.schemas.encodings import msgpack_codec
-from hsamd.schemas.encodings.json_schema import json_schema
 from hsamd.schemas.encodings.json_writer import to_json
 from hsamd.schemas.encodings.yaml.writer import to_assembly, to_yaml
 from hsamd.schemas.errors import InputError, remark
 from hsamd.schemas.metadata import v2
-from hsamd.schemas.metadata.document import Document, as_v3, is_v2, kernels_of
+from hsamd.schemas.metadata.dialects import as_v3
+from hsamd.schemas.metadata.document import Document, is_v2, kernels_of
 from hsamd.schemas.metadata.models import Metadata
 from hsamd.schemas.metadata.validation import missing_keys
 
@@ -26,7 +26,7 @@ def convert(source: MetadataSource, to: str) -> str | bytes:
             Metadata.from_document(given.document)
         if to == "v2":
             return _to_v2(given.document)
-        if is_v2(given.document) and (left_out := v2.v2_only_keys(given.document)):
+        if is_v2(given.document) and (left_out := v2.v2_only_keys(Metadata, given.document)):
             remark(f"{given.name}: left out {', '.join(left_out)}, which only V2 has")
         document = as_v3(given.document)
         match to:
@@ -46,19 +46,21 @@ def convert(source: MetadataSource, to: str) -> str | bytes:
 
 
 def _to_v2(document: Document) -> str:
-    downgraded = v2.as_v2(document)
-    if extensions := v2.extensions(downgraded):
+    downgraded = document if is_v2(document) else v2.downgrade_map(Metadata, document)
+    if extensions := v2.extensions(Metadata, downgraded):
         remark(f"V2 lacks {', '.join(extensions)}; they were written so that nothing is lost, but LLVM rejects them")
     _remark_on_missing_keys(as_v3(document), v2.ZERO_WHEN_ABSENT)
     return to_yaml(downgraded, for_assembler=True)
 
 
 def _remark_on_missing_keys(document: Document, optional: tuple[str, ...]) -> None:
-    missing = {problem.path[-1]: None for problem in missing_keys(Metadata, document)}
+    missing = {finding.path[-1]: None for finding in missing_keys(Metadata, document)}
     if needed := [key for key in missing if key not in optional]:
         remark(f"the assembler also needs {', '.join(needed)}, which the input lacks")
 
 
-def schema() -> dict[str, Any]:
-    """The JSON Schema of metadata with V3 keys."""
-    return json_schema()
+def read_metadata(source: MetadataSource) -> Metadata:
+    """The typed metadata in YAML, JSON, msgpack, an assembly file or a code object."""
+    given = read_input(source)
+    with given.located():
+        return Metadata.from_document(given.document)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from hsamd.codeobj.file_types import BITCODE_MAGICS
+from hsamd.codeobj.file_types import FileType, identify
 from hsamd.io import inputs
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.signature.layout import metadata_for
@@ -53,7 +53,7 @@ def _signatures_of(source: "KernelSignature | Iterable[KernelSignature] | IrModu
 
 
 def _text_of(given: inputs.Input) -> str:
-    if given.data[:4] not in BITCODE_MAGICS:
+    if identify(given.data) is not FileType.BITCODE:
         return given.text("LLVM IR or a signature YAML")
     from hsamd.lowering.llvm.parsing import as_printed
 

@@ -1,178 +1,45 @@
 """`kernels`: each kernel's registers, memory and occupancy."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from math import prod
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
-from hsamd.analysis.names import demangle, name_filter
-from hsamd.api.entries import CodeObject
-from hsamd.codeobj.descriptor.fields import find_descriptor, symbol_name
-from hsamd.io.parallel import spread
-from hsamd.io.scan import Sources, as_scan
-from hsamd.schemas.errors import InputError, located, no_kernel_matches
+from hsamd.analysis.names import name_filter
+from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage, measure, row_of
+from hsamd.api.scan import Sources, start_pass
+from hsamd.codeobj.containers.payload import Payload
+from hsamd.io.parallel import parallel_map
+from hsamd.schemas.errors import InputError, no_kernel_matches
 from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
-from hsamd.schemas.gpu.occupancy import Limiter, Usage
-from hsamd.schemas.gpu.table import GPUS, Gpu
-from hsamd.schemas.metadata.document import Document, as_v3, is_v2, kernels_of, maps_in, name_of, once, round_up
+from hsamd.schemas.metadata.document import name_of
 
-_KEYS = (
-    *(".vgpr_count", ".agpr_count", ".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count"),
-    *(".private_segment_fixed_size", ".group_segment_fixed_size", ".kernarg_segment_size"),
-    *(".wavefront_size", ".max_flat_workgroup_size"),
-)
-_FIGURE_TYPES = frozenset([int, type(None)])
-_ZERO_IN_V2 = dict.fromkeys((".vgpr_count", ".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count"), 0)
-
-
-class KernelRow(NamedTuple):
-    """A figure that the metadata does not state, or that cannot be derived, is None."""
-
-    source: str
-    target: str
-    name: str
-    demangled: str
-    vgprs: int | None
-    """With the AGPRs."""
-    agprs: int | None
-    sgprs: int | None
-    vgpr_spills: int | None
-    sgpr_spills: int | None
-    scratch: int | None
-    """Bytes for each work-item."""
-    lds: int | None
-    """Bytes for each workgroup, without dynamic LDS."""
-    kernarg_size: int | None
-    wavefront_size: int | None
-    max_workgroup_size: int | None
-    occupancy: int | None
-    """Waves per SIMD."""
-    limiter: Limiter | None
-    hostcall: bool
-    """Whether it declares a hostcall buffer, and so cannot launch on a host without PCIe atomics."""
-
-
-class Launch(NamedTuple):
-    """What occupancy is worked out for. By default: the kernel's required workgroup size, else its maximum."""
-
-    workgroup_size: int | None = None
-    dynamic_lds: int = 0
-
-
-class Measured(NamedTuple):
-    kernel: Document
-    """With V3 keys."""
-    figures: tuple[Any, ...]
-    """The columns of a `KernelRow` from `vgprs` to `limiter`."""
-    usage: Usage | None
-
-
-Found = tuple[KernelRow, Usage | None]
 _T = TypeVar("_T")
-_AS_BUILT = Launch()
-_occupancy = lru_cache(maxsize=1 << 15)(Usage.occupancy)
-
-
-def measure(code_object: CodeObject, launch: Launch = _AS_BUILT) -> list[Measured]:
-    document, elf = code_object.read_document(), code_object.elf
-    listed = kernels_of(as_v3(document))
-    if is_v2(document):
-        listed = [_ZERO_IN_V2 | kernel for kernel in listed]
-    gpu = GPUS.get(code_object.target_id.processor)
-    try:
-        symbols = elf.kernel_symbols
-    except InputError:  # The metadata can be shown all the same; `check` tells of the damage.
-        symbols = {}
-    measured = []
-    with located(code_object.source):
-        for kernel in listed:
-            stated = tuple(map(kernel.get, _KEYS))
-            if not _FIGURE_TYPES.issuperset(map(type, stated)):
-                stated = tuple(value if type(value) is int else None for value in stated)
-            required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
-            stored = find_descriptor(elf, symbol_name(elf, kernel)) if symbols else None
-            if stored and gpu:
-                allocated, wgp_mode = stored.descriptor.allocated_vgprs(gpu), stored.descriptor.workgroup_processor_mode
-            else:
-                allocated, wgp_mode = 0, kernel.get(".workgroup_processor_mode", 1)
-            figures = _figures(stated, required, allocated, bool(wgp_mode), gpu, launch)
-            measured.append(tuple.__new__(Measured, (kernel, *figures)))
-    return measured
-
-
-def _work_items(dimensions: Any) -> int | None:
-    return prod(dimensions) if isinstance(dimensions, list) and set(map(type, dimensions)) == {int} else None
-
-
-@lru_cache(maxsize=1 << 15)
-def _figures(
-    stated: tuple[int | None, ...],
-    required: int | None,
-    allocated: int,
-    wgp_mode: bool,
-    gpu: Gpu | None,
-    launch: Launch,
-) -> tuple[tuple[Any, ...], Usage | None]:
-    vgprs, agprs, sgprs, _, _, _, lds, _, wavefront_size, maximum = stated
-    if agprs is None and gpu and not gpu.has_agprs:
-        stated = (vgprs, 0, *stated[2:])
-    size = launch.workgroup_size or required or maximum
-    if gpu is None or vgprs is None or sgprs is None or lds is None or size is None or wavefront_size is None:
-        return (*stated, None, None), None
-    if (
-        (vgprs | sgprs | lds + launch.dynamic_lds) >> 32
-        or not 0 < size <= MAX_WORKGROUP_SIZE
-        or wavefront_size not in gpu.wave_sizes
-    ):
-        return (*stated, None, None), None
-    usage = Usage(gpu, vgprs, sgprs, lds + launch.dynamic_lds, size, wavefront_size, wgp_mode)
-    # The hardware goes by the descriptor. Tensile's counts omit the AGPRs, and `waves_per_eu` allocates idle registers.
-    if (
-        allocated > round_up(vgprs, gpu.vgpr_file(wavefront_size)[1])
-        and _occupancy(held := usage._replace(vgprs=allocated))[0] < _occupancy(usage)[0]
-    ):
-        usage = held
-    return (*stated, *_occupancy(usage)), usage
-
-
-def declares_hostcall(arguments: Any) -> bool:
-    return any(argument.get(".value_kind") == "hidden_hostcall_buffer" for argument in maps_in(arguments))
-
-
-def _row(source: str, target: str, measured: Measured) -> KernelRow:
-    kernel, figures, _ = measured
-    name = kernel.get(".name")
-    name = name if type(name) is str else name_of(kernel)
-    hostcall = once(declares_hostcall, kernel.get(".args"))
-    return tuple.__new__(KernelRow, (source, target, name, demangle(name), *figures, hostcall))
-
-
-def rows_of(code_object: CodeObject) -> list[tuple[KernelRow, Document]]:
-    source, target = code_object.source, str(code_object.target)
-    return [(_row(source, target, measured), measured.kernel) for measured in measure(code_object)]
 
 
 def view_rows(
-    sources: Sources, target: str | None, kernel: str | None, launch: Launch, view: Callable[[list[Found]], list[_T]]
+    sources: Sources,
+    target: str | None,
+    kernel: str | None,
+    launch: Launch,
+    view: Callable[[list[RowWithUsage]], list[_T]],
 ) -> Iterator[_T]:
     """What `view` makes of each code object's rows. It may be called in another process."""
     if launch.workgroup_size not in (None, *range(1, MAX_WORKGROUP_SIZE + 1)):
         raise InputError(f"a workgroup has 1 to {MAX_WORKGROUP_SIZE} work-items, not {launch.workgroup_size}")
     if launch.dynamic_lds < 0:
         raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")
-    scan, matches = as_scan(sources, target), name_filter(kernel)
+    scan, matches = start_pass(sources, target), name_filter(kernel)
 
-    def viewed(code_object: CodeObject) -> tuple[bool, list[_T]]:
+    def viewed(code_object: Payload) -> tuple[bool, list[_T]]:
         found = measure(code_object, launch)
         source, built_for = code_object.source, str(code_object.target)
         kept = found if kernel is None else [measured for measured in found if matches(name_of(measured.kernel))]
-        return bool(kept), view([(_row(source, built_for, measured), measured.usage) for measured in kept])
+        return bool(kept), view([(row_of(source, built_for, measured), measured.usage) for measured in kept])
 
     is_empty = True
-    for has_rows, results in spread(scan, viewed, scan.with_metadata()):
-        is_empty &= not has_rows
-        yield from results
-    scan.raise_unreported()
+    with scan:
+        for has_rows, results in parallel_map(scan, viewed, scan.with_metadata()):
+            is_empty &= not has_rows
+            yield from results
     if is_empty and kernel is not None and not scan.errors:
         raise no_kernel_matches(kernel)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from hsamd.api.entries import Entry
 from hsamd.codeobj import linker
 from hsamd.io import inputs
+from hsamd.io.entry import Entry, payload_of
 from hsamd.schemas.errors import located
 
 
@@ -17,7 +17,7 @@ def link(
     """
     named = []
     for index, source in enumerate(inputs.listed(objects)):
-        name, data = (source.source, source._found.data) if isinstance(source, Entry) else inputs.read(source)
+        name, data = (source.source, payload_of(source).data) if isinstance(source, Entry) else inputs.read(source)
         named.append((f"object {index}" if name == "<bytes>" else name, data))
     linked = linker.link(named, allow_undefined=allow_undefined)
     if check:

@@ -3,16 +3,17 @@
 import os
 
 from hsamd.analysis.names import demangle, name_filter, without_signature
-from hsamd.api.check import has_rules, judge_code
-from hsamd.api.entries import CodeObject, Entry
-from hsamd.api.kernels import rows_of
-from hsamd.checks.rules import Finding
-from hsamd.html_report.contents import Contents, Shown, Source, shown
+from hsamd.analysis.resources import rows_of
+from hsamd.api.scan import Sources, start_pass
+from hsamd.checks.payloads import Checker, why_no_rules
+from hsamd.codeobj.containers.payload import KINDS, Payload
+from hsamd.html_report.contents import Contents, Origin, PageKernel, page_kernel
 from hsamd.html_report.page import assemble
-from hsamd.io.parallel import spread
-from hsamd.io.scan import Sources, as_scan, name_of_source
+from hsamd.io.parallel import parallel_map
+from hsamd.io.scan import name_of_source
 from hsamd.schemas.display import printable
 from hsamd.schemas.errors import Error, InputError, no_kernel_matches
+from hsamd.schemas.findings import Finding
 
 _NAMES_IN_TITLE = 3
 
@@ -22,28 +23,28 @@ def report(sources: Sources, *, target: str | None = None, kernel: str | None = 
 
     Damage is raised, unless `sources` is a `Scan` with `on_error`. The page then lists it, and shows the rest.
     """
-    scan = as_scan(sources, target)
+    scan = start_pass(sources, target)
     scan.sources = list(scan.sources)
     contents, matches = Contents(), name_filter(kernel)
 
-    def examine(entry: Entry) -> tuple[Source, int, list[Finding], list[Shown], list[Error]]:
+    def examine(entry: Payload) -> tuple[Origin, int, list[Finding], list[PageKernel], list[Error]]:
         findings, kernels, damage = [], [], []
         try:
-            findings = judge_code(entry, kernel).findings if has_rules(entry) else []
+            findings = [] if why_no_rules(entry) else Checker(matches).check(entry).findings
         except Error as error:  # Damage that stops the check need not hide the kernels.
-            damage.append(error)
+            damage.append(error.within(entry.source))
         try:
-            if isinstance(entry, CodeObject) and entry.has_metadata:
-                kernels = [shown(row, document) for row, document in rows_of(entry) if matches(row.name)]
+            if not entry.why_no_metadata():
+                kernels = [page_kernel(row, document) for row, document in rows_of(entry) if matches(row.name)]
         except Error as error:
-            damage.append(error)
-        return Source(entry.source, entry.target or entry.kind), entry.size, findings, kernels, damage
+            damage.append(error.within(entry.source))
+        return Origin(entry.source, str(entry.target or KINDS[entry.type])), len(entry.data), findings, kernels, damage
 
-    for source, size, findings, kernels, damage in spread(scan, examine, scan.entries()):
-        contents.add_entry(source, size, findings, kernels)
-        for error in {str(error): error for error in damage}.values():
-            scan.report(error)
-    scan.raise_unreported()
+    with scan:
+        for source, size, findings, kernels, damage in parallel_map(scan, examine, scan.items()):
+            contents.add_entry(source, size, findings, kernels)
+            for error in {str(error): error for error in damage}.values():
+                scan.report(error)
     if not contents.targets:
         raise InputError("there is nothing to report on")
     if kernel is not None and not contents.kernels:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from hsamd.checks.rules import Finding
 from hsamd.io import inputs
 from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.mlir.parser import parse
@@ -10,6 +9,7 @@ from hsamd.lowering.tosa.mlir.syntax import MlirSyntaxError
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.validation import Violation, validate
 from hsamd.schemas.errors import Error, InputError, remark
+from hsamd.schemas.findings import Finding
 
 
 def tosa_validate(

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from hsamd.checks.rules import Fault, Registry
-from hsamd.checks.schema_rules import UNKNOWN_VALUE, examine
+from hsamd.checks.registry import Registry
+from hsamd.checks.schema_rules import examine
+from hsamd.schemas.findings import Finding
 from hsamd.schemas.metadata import hidden
 from hsamd.schemas.metadata.enums import Access, AddressSpace, ValueKind
 from hsamd.schemas.metadata.models import Argument
+from hsamd.schemas.metadata.validation import UNKNOWN_VALUE
 
 
 class Placed(NamedTuple):
@@ -27,35 +29,35 @@ class ArgumentList(NamedTuple):
     version: int | None
 
 
-Found = Iterator[tuple[Placed, str]]
-rule: Registry[Callable[[ArgumentList], Found]] = Registry()
+Messages = Iterator[tuple[Placed, str]]
+rule: Registry[Callable[[ArgumentList], Messages]] = Registry()
 _POINTER_SIZE, _LDS_POINTER_SIZE = 8, 4
 _WIDE_SPACES = (AddressSpace.GLOBAL, AddressSpace.CONSTANT, AddressSpace.GENERIC, None)
 """The runtime fills in a 64-bit address whatever the metadata omits."""
 
 
-def judge_arguments(
+def check_arguments(
     nodes: list[Any], segment_size: int | None, version: int | None, is_v2: bool
-) -> tuple[list[Fault], bool]:
-    """The faults, with paths from the kernel, and whether there is any byte to pass."""
-    faults: list[Fault] = []
+) -> tuple[list[Finding], bool]:
+    """The findings, with paths from the kernel, and whether there is any byte to pass."""
+    findings: list[Finding] = []
     placed = []
     for position, node in enumerate(nodes):
-        own: list[Fault] = []
+        own: list[Finding] = []
         argument = examine(Argument, node, is_v2, own)
         if argument and not is_v2 and Access.DEFAULT in (argument.access, argument.actual_access):
-            own.append(Fault(UNKNOWN_VALUE, (), "only V2 has the access 'default'; leave the key out"))
-        faults += [fault._replace(path=(".args", position, *fault.path)) for fault in own]
+            own.append(UNKNOWN_VALUE.at((), "only V2 has the access 'default'; leave the key out"))
+        findings += [finding.under(".args", position) for finding in own]
         if argument and argument.offset is not None:
             placed.append(Placed(position, argument, argument.offset, argument.offset + argument.size))
     arguments = ArgumentList(placed, len(placed) == len(nodes), segment_size, version)
     for function, declared, _ in rule.entries:
-        faults += [Fault(declared, (".args", one.position), message) for one, message in function(arguments)]
-    return faults, any(one.argument.size for one in placed)
+        findings += [declared.at((".args", one.position), message) for one, message in function(arguments)]
+    return findings, any(one.argument.size for one in placed)
 
 
 @rule("argument-overlap", "error")
-def _overlap(arguments: ArgumentList) -> Found:
+def _overlap(arguments: ArgumentList) -> Messages:
     furthest = None
     for one in sorted((one for one in arguments.placed if one.argument.size), key=lambda one: one.start):
         if furthest and one.start < furthest.end:
@@ -69,11 +71,11 @@ def _overlap(arguments: ArgumentList) -> Found:
 
 
 @rule("argument-past-end", "error")
-def _past_end(arguments: ArgumentList) -> Found:
+def _past_end(arguments: ArgumentList) -> Messages:
     return (found for found in _beyond_segment(arguments) if not found[0].argument.value_kind.is_hidden)
 
 
-def _beyond_segment(arguments: ArgumentList) -> Found:
+def _beyond_segment(arguments: ArgumentList) -> Messages:
     size = arguments.segment_size
     for one in arguments.placed:
         if size is not None and one.end > size:
@@ -81,7 +83,7 @@ def _beyond_segment(arguments: ArgumentList) -> Found:
 
 
 @rule("pointer-layout", "error")
-def _pointer_layout(arguments: ArgumentList) -> Found:
+def _pointer_layout(arguments: ArgumentList) -> Messages:
     for one in arguments.placed:
         argument = one.argument
         if argument.value_kind is not ValueKind.GLOBAL_BUFFER or argument.address_space not in _WIDE_SPACES:
@@ -97,14 +99,14 @@ def _pointer_layout(arguments: ArgumentList) -> Found:
 
 
 @rule("lds-pointer-size", "error")
-def _lds_pointer_size(arguments: ArgumentList) -> Found:
+def _lds_pointer_size(arguments: ArgumentList) -> Messages:
     for one in arguments.placed:
         if one.argument.value_kind is ValueKind.DYNAMIC_SHARED_POINTER and one.argument.size != _LDS_POINTER_SIZE:
             yield one, f"has {one.argument.size} bytes, but a dynamic_shared_pointer has 4; set its size to 4"
 
 
 @rule("hidden-argument", "warning")
-def _hidden_argument(arguments: ArgumentList) -> Found:
+def _hidden_argument(arguments: ArgumentList) -> Messages:
     yield from (found for found in _beyond_segment(arguments) if found[0].argument.value_kind.is_hidden)
     if arguments.version is None:
         return

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from hsamd.checks.rules import declare
+from hsamd.schemas.findings import declare
 from hsamd.schemas.gpu.table import GPUS, Gpu, same_instruction_set
 from hsamd.schemas.gpu.target import Target
 

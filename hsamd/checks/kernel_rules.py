@@ -1,190 +1,80 @@
-"""Rules on one kernel: its figures against each other, against the GPU and against its descriptor.
+"""Rules on one particular kernel: the symbol that leads from its metadata to its descriptor, and on to its code."""
 
-They see neither its name nor its arguments, so that kernels with equal figures are judged once.
-"""
+from functools import cached_property
 
-from collections.abc import Callable
-from math import prod
-from typing import NamedTuple
+from hsamd.codeobj.descriptor.fields import ALIGNMENT, ENTRY_ALIGNMENT
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.kernel import CompiledKernel, Program
+from hsamd.schemas.errors import did_you_mean
+from hsamd.schemas.findings import Finding, declare
 
-from hsamd.checks.rules import Registry
-from hsamd.codeobj.descriptor.fields import Descriptor
-from hsamd.codeobj.descriptor.settings import scratch_switch
-from hsamd.schemas.gpu import limits
-from hsamd.schemas.gpu.table import Gpu
-from hsamd.schemas.metadata.enums import Language
-from hsamd.schemas.metadata.models import Kernel
+KERNEL_SYMBOL = declare("kernel-symbol", "error")
+ENTRY_POINT = declare("entry-point", "error")
+DESCRIPTOR_ALIGNMENT = declare("descriptor-alignment", "error")
+UNLISTED_DESCRIPTOR = declare("unlisted-descriptor", "warning")
 
-
-class Subject(NamedTuple):
-    """What is known beside the kernel. Metadata alone has no descriptor, and may name no GPU or version."""
-
-    gpu: Gpu | None
-    version: int | None
-    descriptor: Descriptor | None
-    has_arguments: bool
+_KERNEL_OBJECTS = (r.STB_GLOBAL << 4 | r.STT_OBJECT, r.STB_WEAK << 4 | r.STT_OBJECT)
+_MOST_HINTS = 20
 
 
-rule: Registry[Callable[[Kernel, Subject], str | None]] = Registry()
-descriptor_rule: Registry[Callable[[Kernel, Descriptor, Subject], str | None]] = Registry()
+class KernelChecker:
+    """For the kernels of one code object."""
 
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._key, self._is_linked = (program.symbol_key,), program.elf.is_linked
+        self._unlisted = dict(program.elf.kernel_symbols)
+        self._code = list(program.code_ranges.values())
+        self._hints_left = _MOST_HINTS
 
-@rule("vgpr-limit", "error", ".vgpr_count")
-def _vgpr_limit(kernel: Kernel, subject: Subject) -> str | None:
-    gpu, descriptor = subject.gpu, subject.descriptor
-    if gpu is None:
-        return None
-    counted = limits.vgprs(gpu, kernel.vgpr_count or 0) or limits.vgprs(gpu, kernel.agpr_count or 0)
-    return counted or _in_descriptor(descriptor and limits.vgprs(gpu, descriptor.allocated_vgprs(gpu)))
+    def check(self, kernel: CompiledKernel, findings: list[Finding]) -> None:
+        name, symbol, stored = kernel.symbol_name, kernel.symbol, kernel.stored
+        if name is None:
+            return
+        self._unlisted.pop(name, None)
+        if not (symbol and stored):
+            findings.append(KERNEL_SYMBOL.at(self._key, self._not_found(name)))
+            return
+        if symbol.info not in _KERNEL_OBJECTS and self.program.suffix:
+            found = "local" if symbol.binding == r.STB_LOCAL else "no object symbol"
+            message = f"'{name}' is {found}, so the loader passes over it; make the kernel .globl, and not .hidden"
+            findings.append(KERNEL_SYMBOL.at(self._key, message))
+        if not self._is_linked:
+            return
+        entry = symbol.value + stored.descriptor.entry_offset
+        if symbol.value % ALIGNMENT:
+            message = f"the descriptor is at {symbol.value:#x}, not aligned to 64; put .p2align 6 before it"
+            findings.append(DESCRIPTOR_ALIGNMENT.at((), message, symbol.value))
+        if entry % ENTRY_ALIGNMENT:
+            message = f"the code starts at {entry:#x}, not aligned to 256; put .p2align 8 before its label"
+            findings.append(ENTRY_POINT.at((), message, entry))
+        for section in self._code:
+            if entry in section:
+                return
+        if entry not in self._empty_functions:
+            message = f"the code starts at {entry:#x}, outside every executable section; put its label in .text"
+            findings.append(ENTRY_POINT.at((), message, entry))
 
+    @cached_property
+    def _empty_functions(self) -> set[int]:
+        """Those at the very end of the code. rocPRIM's kernels for other GPUs compile to nothing, and never run."""
+        ends = {code.stop for code in self._code if code}
+        return {symbol.value for _, symbol in self.program.elf.function_symbols() if not symbol.size} & ends
 
-@rule("sgpr-limit", "error", ".sgpr_count")
-def _sgpr_limit(kernel: Kernel, subject: Subject) -> str | None:
-    return limits.sgprs(kernel.sgpr_count or 0)
+    def _not_found(self, name: str) -> str:
+        self._hints_left -= 1
+        hint = did_you_mean(name, list(self.program.elf.kernel_symbols)[:200]) if self._hints_left > 0 else ""
+        expected = (
+            "a 64-byte object whose name ends in .kd" if self.program.suffix else "a symbol of type AMDGPU_HSA_KERNEL"
+        )
+        return f"the code object has no kernel descriptor '{name}'{hint}; name {expected}"
 
-
-@rule("lds-limit", "error", ".group_segment_fixed_size")
-def _lds_limit(kernel: Kernel, subject: Subject) -> str | None:
-    gpu, descriptor = subject.gpu, subject.descriptor
-    if gpu is None:
-        return None
-    stated = limits.lds(gpu, kernel.group_segment_fixed_size or 0)
-    return stated or _in_descriptor(descriptor and limits.lds(gpu, descriptor.group_segment_fixed_size))
-
-
-@rule("wave-size", "error", ".wavefront_size")
-def _wave_size(kernel: Kernel, subject: Subject) -> str | None:
-    gpu, descriptor, size = subject.gpu, subject.descriptor, kernel.wavefront_size
-    if gpu is None:
-        return None if size in (None, 32, 64) else f"no GPU has waves of {size}; state 32 or 64"
-    stated = None if size is None else limits.wavefront_size(gpu, size)
-    return stated or _in_descriptor(descriptor and limits.wavefront_size(gpu, descriptor.wavefront_size))
-
-
-def _in_descriptor(message: object) -> str | None:
-    return f"in the descriptor: {message}" if message else None
-
-
-@rule("workgroup-size", "error", ".max_flat_workgroup_size")
-def _workgroup_size(kernel: Kernel, subject: Subject) -> str | None:
-    size = kernel.max_flat_workgroup_size
-    return None if size is None else limits.max_workgroup_size(size)
-
-
-@rule("required-workgroup-size", "error", ".reqd_workgroup_size")
-def _required_workgroup_size(kernel: Kernel, subject: Subject) -> str | None:
-    if not kernel.reqd_workgroup_size:
-        return None
-    if any(kernel.reqd_workgroup_size) and not all(kernel.reqd_workgroup_size):
-        return f"is {kernel.reqd_workgroup_size}, which no launch matches; make each dimension 1 or more"
-    maximum = kernel.max_flat_workgroup_size or limits.MAX_WORKGROUP_SIZE
-    return limits.required_workgroup_size(prod(kernel.reqd_workgroup_size), maximum)
-
-
-@rule("kernarg-alignment", "warning", ".kernarg_segment_align")
-def _kernarg_alignment(kernel: Kernel, subject: Subject) -> str | None:
-    alignment = kernel.kernarg_segment_align
-    if alignment is None or alignment.bit_count() == 1:
-        return None
-    return f"is {alignment}, which is no power of two; state the largest alignment of an argument, such as 8"
-
-
-@rule("absent-agprs", "warning", ".agpr_count")
-def _absent_agprs(kernel: Kernel, subject: Subject) -> str | None:
-    gpu = subject.gpu
-    return limits.addressable_agprs(gpu, kernel.agpr_count or 0) if gpu and not gpu.has_agprs else None
-
-
-@rule("unknown-language", "warning", ".language")
-def _unknown_language(kernel: Kernel, subject: Subject) -> str | None:
-    if type(kernel.language) is not str or subject.version == 2:
-        return None
-    return f"is '{kernel.language}', which LLVM's tools reject; use one of {', '.join(Language)}, or leave it out"
-
-
-def _unlike(stated: int | None, allocated: int, directive: str) -> str | None:
-    if stated is None or stated == allocated:
-        return None
-    return f"is {stated}, but the descriptor has {allocated}; make it agree with .amdhsa_{directive}"
-
-
-@descriptor_rule("descriptor-lds", "error", ".group_segment_fixed_size")
-def _lds(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    return _unlike(kernel.group_segment_fixed_size, descriptor.group_segment_fixed_size, "group_segment_fixed_size")
-
-
-@descriptor_rule("descriptor-scratch", "error", ".private_segment_fixed_size")
-def _scratch(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    return _unlike(
-        kernel.private_segment_fixed_size, descriptor.private_segment_fixed_size, "private_segment_fixed_size"
-    )
-
-
-@descriptor_rule("descriptor-kernarg-size", "error", ".kernarg_segment_size")
-def _kernarg_size(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    return (
-        _unlike(kernel.kernarg_segment_size, descriptor.kernarg_size, "kernarg_size")
-        if descriptor.kernarg_size
-        else None
-    )
-
-
-@descriptor_rule("descriptor-wave-size", "error", ".wavefront_size")
-def _descriptor_wave_size(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    built_for = descriptor.wavefront_size
-    if kernel.wavefront_size in (None, built_for):
-        return None
-    return f"is {kernel.wavefront_size}, but the machine code was built for {built_for}; state {built_for}, or rebuild"
-
-
-@descriptor_rule("descriptor-vgprs", "error", ".vgpr_count")
-def _vgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    if subject.gpu is None or (kernel.vgpr_count or 0) <= (allocated := descriptor.allocated_vgprs(subject.gpu)):
-        return None
-    return f"is {kernel.vgpr_count}, but the descriptor allocates only {allocated}; raise .amdhsa_next_free_vgpr"
-
-
-@descriptor_rule("unreachable-arguments", "error", ".args")
-def _unreachable_arguments(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    if descriptor.can_reach_arguments or not subject.has_arguments:
-        return None
-    return (
-        "the code gets neither the kernarg pointer nor preloaded arguments; set .amdhsa_user_sgpr_kernarg_segment_ptr 1"
-    )
-
-
-@descriptor_rule("descriptor-sgprs", "warning", ".sgpr_count")
-def _sgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    gpu = subject.gpu
-    if gpu is None or gpu.major >= 10 or (kernel.sgpr_count or 0) <= (allocated := descriptor.allocated_sgprs(gpu)):
-        return None
-    return f"is {kernel.sgpr_count}, but the descriptor allocates only {allocated}; raise .amdhsa_next_free_sgpr"
-
-
-@descriptor_rule("workgroup-vgprs", "warning", ".max_flat_workgroup_size")
-def _workgroup_vgprs(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    gpu, vgprs = subject.gpu, kernel.vgpr_count or 0
-    size = prod(kernel.reqd_workgroup_size or [0]) or kernel.max_flat_workgroup_size or 0
-    if gpu is None or size > limits.MAX_WORKGROUP_SIZE or vgprs > gpu.max_vgprs:  # Those are errors of their own.
-        return None
-    return limits.workgroup_vgprs(
-        gpu, size, vgprs, descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode)
-    )
-
-
-@descriptor_rule("scratch-disabled", "warning", ".private_segment_fixed_size")
-def _scratch_disabled(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    if not kernel.private_segment_fixed_size or descriptor.enables_scratch:
-        return None
-    directive = scratch_switch(subject.gpu) if subject.gpu else "enable_private_segment"
-    return (
-        f"is {kernel.private_segment_fixed_size}, but the descriptor does not enable scratch; set .amdhsa_{directive} 1"
-    )
-
-
-@descriptor_rule("dynamic-stack", "warning", ".uses_dynamic_stack")
-def _dynamic_stack(kernel: Kernel, descriptor: Descriptor, subject: Subject) -> str | None:
-    if (subject.version or 0) < 5 or bool(kernel.uses_dynamic_stack) == descriptor.uses_dynamic_stack:
-        return None
-    side = "metadata" if kernel.uses_dynamic_stack else "descriptor"
-    return f"only the {side} states a dynamic stack; make it agree with .amdhsa_uses_dynamic_stack"
+    def unlisted(self) -> list[Finding]:
+        """The descriptors that no kernel so far has named."""
+        return [
+            UNLISTED_DESCRIPTOR.at(
+                (), f"the descriptor '{name}' has no metadata, so HIP cannot launch it; add its kernel"
+            )
+            for name, symbol in self._unlisted.items()
+            if symbol.shndx and symbol.binding != r.STB_LOCAL
+        ]

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from hsamd.checks.rules import Fault, Registry
+from hsamd.checks.registry import Registry
 from hsamd.checks.schema_rules import UNREADABLE_NOTE
-from hsamd.codeobj.elf import notes
-from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf import notes, records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf, decode_note
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.findings import Finding
 
 rule: Registry[Callable[[AmdgpuElf], Iterator[str]]] = Registry()
 _APPLIED = (r.R_ABS32_LO, r.R_ABS32_HI, r.R_ABS64, r.R_ABS32, r.R_RELATIVE64)
 _REWRITE = "write the note again with 'hsamd embed'"
 
 
-def judge_loading(elf: AmdgpuElf) -> list[Fault]:
-    faults = [Fault(declared, (), message) for function, declared, _ in rule.entries for message in function(elf)]
-    return faults + [Fault(UNREADABLE_NOTE, (), f"{cause}; {_REWRITE}") for cause in _why_comgr_fails(elf)]
+def check_loading(elf: AmdgpuElf) -> list[Finding]:
+    findings = [declared.at((), message) for function, declared, _ in rule.entries for message in function(elf)]
+    return findings + [UNREADABLE_NOTE.at((), f"{cause}; {_REWRITE}") for cause in _why_comgr_fails(elf)]
 
 
 @rule("no-symtab", "error")

@@ -2,48 +2,42 @@
 
 from collections.abc import Callable, Iterator
 
-from hsamd.checks.rules import Fault
-from hsamd.checks.runner import judge_code_object, put_in_words
+from hsamd.checks.runner import Checked, check_code_object
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.schemas.errors import CheckError, and_more, remark
-from hsamd.schemas.metadata import v2
-from hsamd.schemas.metadata.document import Document, describe_path, is_v2
+from hsamd.schemas.findings import Finding
+from hsamd.schemas.metadata.dialects import path_in
+from hsamd.schemas.metadata.document import Document
 
 
 def refuse_errors(code_object: bytes) -> None:
     """For a code object that was just made."""
-    faults, document = judge_code_object(AmdgpuElf(memoryview(code_object)))
-    if faults:
-        _refuse([fault for fault in faults if fault.rule.severity == "error"], document)
+    _refuse(*check_code_object(AmdgpuElf(memoryview(code_object))))
 
 
-def refuse_new_errors(after: tuple[list[Fault], Document], before: Callable[[], tuple[list[Fault], Document]]) -> None:
-    """For an edit: faults that the input had already are let through, and new warnings are remarks."""
-    faults, document = after
-    known = set(_identities(*before())) if faults else set()
-    new = [fault for fault, identity in zip(faults, _identities(*after), strict=True) if identity not in known]
-    _refuse([fault for fault in new if fault.rule.severity == "error"], document)
-    for fault in {fault.rule: fault for fault in reversed(new)}.values():
-        remark(_describe(fault, document))
+def refuse_new_errors(after: Checked, before: Callable[[], Checked]) -> None:
+    """For an edit: what the input had already is let through, and new warnings are remarks."""
+    known = set(_identities(before())) if after.findings else set()
+    new = [
+        finding for finding, identity in zip(after.findings, _identities(after), strict=True) if identity not in known
+    ]
+    _refuse(new, after.document)
+    for finding in {finding.rule: finding for finding in reversed(new)}.values():
+        remark(_describe(finding, after.document))
 
 
-def _identities(faults: list[Fault], document: Document) -> Iterator[tuple[object, ...]]:
-    """A fault stays the same one if its figures change, or its kernel moves within the list."""
-    for fault, finding in zip(faults, put_in_words(faults, document, str), strict=True):
-        yield (
-            (fault.rule, finding.kernel, fault.path[2:])
-            if finding.kernel
-            else (fault.rule, fault.path or fault.message)
-        )
+def _identities(checked: Checked) -> Iterator[tuple[object, ...]]:
+    """A finding stays the same one if its figures change, or its kernel moves within the list."""
+    for one in checked.located(str):
+        yield (one.rule, one.kernel, one.path[2:]) if one.kernel else (one.rule, one.path or one.message)
 
 
-def _describe(fault: Fault, document: Document) -> str:
-    place = describe_path(document, v2.v2_path(fault.path) if is_v2(document) else fault.path)
-    return f"{place}: {fault.message} [{fault.rule.name}]".removeprefix(": ")
+def _describe(finding: Finding, document: Document) -> str:
+    return f"{finding._replace(path=path_in(document, finding.path)).describe(document)} [{finding.rule}]"
 
 
-def _refuse(errors: list[Fault], document: Document) -> None:
-    if errors:
+def _refuse(findings: list[Finding], document: Document) -> None:
+    if errors := [finding for finding in findings if finding.severity == "error"]:
         error = CheckError(_describe(errors[0], document) + and_more(len(errors) - 1), errors[0].path)
-        error.findings = list(put_in_words(errors, document, lambda path: "<output>"))
+        error.findings = list(Checked(errors, document).located(lambda path: "<output>"))
         raise error

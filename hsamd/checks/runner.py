@@ -1,26 +1,30 @@
 """Running every rule over a code object, or over metadata alone."""
 
 import marshal
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from hsamd.checks import kernel_rules
-from hsamd.checks.argument_rules import judge_arguments
-from hsamd.checks.kernel_rules import Subject
-from hsamd.checks.loading_rules import judge_loading
-from hsamd.checks.rules import Fault, Finding, declare
+from hsamd.checks import figure_rules
+from hsamd.checks.argument_rules import check_arguments
+from hsamd.checks.figure_rules import Context
+from hsamd.checks.kernel_rules import KernelChecker
+from hsamd.checks.loading_rules import check_loading
 from hsamd.checks.schema_rules import UNREADABLE_NOTE, examine, repeated_key
-from hsamd.checks.symbol_rules import KernelSymbols
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.codeobj.kernel import Program
+from hsamd.io.metadata_input import MetadataInput
 from hsamd.schemas.errors import InputError, MetadataError, TargetError
+from hsamd.schemas.findings import Finding, declare
 from hsamd.schemas.gpu.table import GPUS, Gpu
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata import v2
+from hsamd.schemas.metadata.dialects import as_v3, path_in
 from hsamd.schemas.metadata.document import (
     Document,
     KeyPath,
     RepeatingDict,
-    describe_path,
     is_v2,
     kernels_key,
     name_of,
@@ -34,105 +38,133 @@ TARGET_MISMATCH = declare("target-mismatch", "error")
 NO_TARGET = declare("no-target", "warning")
 METADATA_VERSION = declare("metadata-version", "warning")
 _KERNELS = "amdhsa.kernels"
-_MAX_JUDGED, _MAX_IDENTITY_SIZE = 50_000, 1024
-_judged: dict[tuple[Any, ...], list[Fault]] = {}
+_MAX_VERDICTS, _MAX_KEY_SIZE = 50_000, 1024
+_verdicts: dict[tuple[Any, ...], list[Finding]] = {}
 
 
-def judge_code_object(elf: AmdgpuElf) -> tuple[list[Fault], Document]:
-    """The faults, and the document that their paths lead into."""
+class Checked(NamedTuple):
+    findings: list[Finding]
+    """Without their source and kernel."""
+    document: Document
+    """What their paths lead into."""
+
+    def located(self, source_of: Callable[[KeyPath], str]) -> Iterator[Finding]:
+        """The findings as users see them."""
+        document = self.document
+        for finding in self.findings:
+            node, path, kernel = document, path_in(document, finding.path), None
+            if len(path) > 1 and finding.path[0] == _KERNELS:
+                node, path = document[kernels_key(document)][path[1]], path[2:]
+                kernel = (name_of(node) if isinstance(node, dict) else "") or f"#{finding.path[1]}"
+            message = finding._replace(path=path).describe(node)
+            yield finding._replace(source=source_of(finding.path), kernel=kernel, message=message)
+
+
+def check_code_object(elf: AmdgpuElf) -> Checked:
     try:
         document = elf.read_document()
     except (InputError, MetadataError) as error:
-        return [Fault(UNREADABLE_NOTE, (), f"{error}; write the note again with 'hsamd embed'")], {}
-    faults = judge_loading(elf) if elf.is_linked else []
-    symbols = KernelSymbols(elf) if elf.sections else None
+        return Checked([UNREADABLE_NOTE.at((), f"{error}; write the note again with 'hsamd embed'")], {})
+    findings = check_loading(elf) if elf.is_linked else []
+    kernels = KernelChecker(Program(elf)) if elf.sections else None
     if document is not None:
-        faults += judge_metadata(document, elf.target, elf.version, symbols)
-    return faults + (symbols.leftovers() if symbols else []), document or {}
+        findings += check_metadata(document, elf.target, elf.version, kernels)
+    return Checked(findings + (kernels.unlisted() if kernels else []), document or {})
 
 
-def judge_metadata(
-    document: Document, target: Target | None, version: int | None, symbols: KernelSymbols | None = None
-) -> list[Fault]:
+def check_input(given: MetadataInput) -> Checked:
+    """In an assembly file, the directives tell what the ELF header will say."""
+    target = version = None
+    if given.text and given.text.parts[0].excerpt.in_assembly:
+        if stated := re.search(r'(?m)^[ \t]*\.amdgcn_target[ \t]+"(.*?)"', given.text.text):
+            with suppress(TargetError):
+                target = Target.parse(stated[1])
+        if stated := re.search(r"(?m)^[ \t]*\.amdhsa_code_object_version[ \t]+(\d)\b", given.text.text):
+            version = int(stated[1])
+    return Checked(check_metadata(given.document, target, version), given.document)
+
+
+def check_metadata(
+    document: Document, target: Target | None, version: int | None, kernels: KernelChecker | None = None
+) -> list[Finding]:
     """`target` and `version` are the header's. Where there is none, the metadata's own word is taken."""
     in_v2 = is_v2(document)
-    root = v2.upgrade_map(Metadata, document, keep_v2_only=True) if in_v2 else document
-    faults: list[Fault] = []
+    root = as_v3(document, keep_v2_only=True)
+    findings: list[Finding] = []
     # V2 leaves out an empty list of kernels.
-    metadata = examine(Metadata, {_KERNELS: []} | root if in_v2 else root, in_v2, faults, _KERNELS) or Metadata()
+    metadata = examine(Metadata, {_KERNELS: []} | root if in_v2 else root, in_v2, findings, _KERNELS) or Metadata()
     if version is None:
         version = 2 if in_v2 else next((v for v in (3, 4, 5) if metadata_version(v) == metadata.version), None)
     if metadata.version and metadata.version != metadata_version(version or 5):
         expected = f"code object V{version} has {metadata_version(version)}" if version else "[1, 2] is the newest"
-        faults.append(
-            Fault(METADATA_VERSION, ("amdhsa.version",), f"is {metadata.version}, but {expected}; state that")
-        )
-    target = _judge_target(root.get("amdhsa.target"), target, version, faults)
+        findings.append(METADATA_VERSION.at(("amdhsa.version",), f"is {metadata.version}, but {expected}; state that"))
+    target = _check_target(root.get("amdhsa.target"), target, version, findings)
 
     gpu = GPUS.get(target.processor) if target else None
     listed: dict[str, int] = {}
     nodes = root.get(_KERNELS)
     for index, node in enumerate(nodes if isinstance(nodes, list) else []):
-        own: list[Fault] = []
+        own: list[Finding] = []
         if isinstance(node, dict):
-            _judge_kernel(node, gpu, version, in_v2, symbols, own)
+            _check_kernel(node, gpu, version, in_v2, kernels, own)
             name = node.get(".name")
             if isinstance(name, str) and listed.setdefault(name, index) != index:
                 message = f"kernel {listed[name]} has this name too, and HIP finds only the last; list it once"
-                own.append(Fault(DUPLICATE_KERNEL, (".name",), message))
+                own.append(DUPLICATE_KERNEL.at((".name",), message))
         else:
             examine(Kernel, node, in_v2, own)
         if own:
-            faults += [fault._replace(path=(_KERNELS, index, *fault.path)) for fault in own]
-    return faults
+            findings += [finding.under(_KERNELS, index) for finding in own]
+    return findings
 
 
-def _judge_target(text: Any, header: Target | None, version: int | None, faults: list[Fault]) -> Target | None:
+def _check_target(text: Any, header: Target | None, version: int | None, findings: list[Finding]) -> Target | None:
     key, mend = (
         ("amdhsa.target",),
         f"state {header.full_name}" if header else "state one like amdgcn-amd-amdhsa--gfx942",
     )
     if text is None and (version or 0) >= 4:
-        faults.append(Fault(NO_TARGET, key, f"is missing, though V4 and later should have it; {mend}"))
+        findings.append(NO_TARGET.at(key, f"is missing, though V4 and later should have it; {mend}"))
     if not isinstance(text, str):
         return header
     try:
         stated = Target.parse(text)
     except TargetError as error:
-        faults.append(Fault(TARGET_MISMATCH, key, str(error)))
+        findings.append(TARGET_MISMATCH.at(key, str(error)))
         return header
     if header and not stated.describes(header):
-        faults.append(
-            Fault(TARGET_MISMATCH, key, f"the metadata is for {stated}, but the code is for {header}; {mend}")
-        )
+        findings.append(TARGET_MISMATCH.at(key, f"the metadata is for {stated}, but the code is for {header}; {mend}"))
     return header or stated
 
 
-def _judge_kernel(
+def _check_kernel(
     node: Document,
     gpu: Gpu | None,
     version: int | None,
     in_v2: bool,
-    symbols: KernelSymbols | None,
-    faults: list[Fault],
+    kernels: KernelChecker | None,
+    findings: list[Finding],
 ) -> None:
     figures = node.copy()
     if type(node) is RepeatingDict:
-        faults.append(repeated_key(()))
+        findings.append(repeated_key(()))
     has_arguments = False
     if isinstance(node.get(".args"), list):
         size = node.get(".kernarg_segment_size")
         size = size if type(size) is int and size >= 0 else None
-        found, has_arguments = once(judge_arguments, figures.pop(".args"), size, version, in_v2)
-        faults += found
-    name = node.get(".name" if in_v2 else ".symbol")
-    descriptor = symbols.descriptor(name, faults) if symbols and isinstance(name, str) else None
+        found, has_arguments = once(check_arguments, figures.pop(".args"), size, version, in_v2)
+        findings += found
+    descriptor = None
+    if kernels:
+        kernel = kernels.program.kernel(node)
+        kernels.check(kernel, findings)
+        descriptor = kernel.stored and kernel.stored.descriptor
 
-    # Without their names and places, most kernels of a library are like some earlier one.
+    # Most kernels of a library have an earlier one's figures. The key holds all that the rules on figures can see.
     if type(figures.get(".name")) is type(figures.get(".symbol")) is str:
         figures[".name"] = figures[".symbol"] = ""
     try:
-        identity = (
+        cache_key = (
             marshal.dumps(figures, 2),
             descriptor and descriptor[:3] + descriptor[4:],
             has_arguments,
@@ -141,39 +173,28 @@ def _judge_kernel(
             in_v2,
         )
     except ValueError:  # It holds something other than plain values.
-        faults += _judge_figures(figures, Subject(gpu, version, descriptor, has_arguments), in_v2)
+        findings += _check_figures(figures, Context(gpu, version, descriptor, has_arguments), in_v2)
         return
-    known = _judged.get(identity)
+    known = _verdicts.get(cache_key)
     if known is None:
-        known = _judge_figures(figures, Subject(gpu, version, descriptor, has_arguments), in_v2)
-        if len(_judged) >= _MAX_JUDGED:
-            _judged.clear()
-        if len(identity[0]) <= _MAX_IDENTITY_SIZE:
-            _judged[identity] = known
-    faults += known
+        known = _check_figures(figures, Context(gpu, version, descriptor, has_arguments), in_v2)
+        if len(_verdicts) >= _MAX_VERDICTS:
+            _verdicts.clear()
+        if len(cache_key[0]) <= _MAX_KEY_SIZE:
+            _verdicts[cache_key] = known
+    findings += known
 
 
-def _judge_figures(figures: Document, subject: Subject, in_v2: bool) -> list[Fault]:
-    faults: list[Fault] = []
-    kernel = examine(Kernel, dict.fromkeys(v2.ZERO_WHEN_ABSENT, 0) | figures if in_v2 else figures, in_v2, faults)
+def _check_figures(figures: Document, context: Context, in_v2: bool) -> list[Finding]:
+    findings: list[Finding] = []
+    kernel = examine(Kernel, dict.fromkeys(v2.ZERO_WHEN_ABSENT, 0) | figures if in_v2 else figures, in_v2, findings)
     if kernel is None:
-        return faults
-    for judge, rule, key in kernel_rules.rule.entries:
-        if message := judge(kernel, subject):
-            faults.append(Fault(rule, key, message))
-    if descriptor := subject.descriptor:
-        for compare, rule, key in kernel_rules.descriptor_rule.entries:
-            if message := compare(kernel, descriptor, subject):
-                faults.append(Fault(rule, key, message))
-    return faults
-
-
-def put_in_words(faults: Iterable[Fault], document: Document, source_of: Callable[[KeyPath], str]) -> Iterator[Finding]:
-    for rule, path, message in faults:
-        own_path = v2.v2_path(path) if is_v2(document) else path
-        node, kernel = document, None
-        if len(path) > 1 and path[0] == _KERNELS:
-            node, own_path = document[kernels_key(document)][path[1]], own_path[2:]
-            kernel = (name_of(node) if isinstance(node, dict) else "") or f"#{path[1]}"
-        place = describe_path(node, own_path)
-        yield Finding(rule.severity, rule.name, source_of(path), kernel, f"{place}: {message}" if place else message)
+        return findings
+    for test, rule, key in figure_rules.rule.entries:
+        if message := test(kernel, context):
+            findings.append(rule.at(key, message))
+    if descriptor := context.descriptor:
+        for compare, rule, key in figure_rules.descriptor_rule.entries:
+            if message := compare(kernel, descriptor, context):
+                findings.append(rule.at(key, message))
+    return findings

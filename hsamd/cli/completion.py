@@ -4,11 +4,11 @@ from argparse import Action
 from collections.abc import Iterable, Iterator
 
 import hsamd.api.check  # noqa: F401 (it declares the rules)
-from hsamd.api.diff import GATES
-from hsamd.checks.rules import RULES
+from hsamd.analysis.diff import GATES
 from hsamd.cli import COMMANDS, command_parser
 from hsamd.lowering.backends import SHADER_TARGETS
 from hsamd.lowering.tosa.options import EXTENSIONS, PROFILES
+from hsamd.schemas.findings import RULES
 from hsamd.schemas.gpu.table import GPUS
 
 _OPEN_CHOICES: dict[str, Iterable[str]] = {

@@ -7,7 +7,7 @@ import time
 from typing import Self
 
 from hsamd.codeobj.buffers import reason
-from hsamd.io import inputs
+from hsamd.io import files
 from hsamd.schemas.display import printable
 from hsamd.schemas.errors import Error, OutputError
 
@@ -54,7 +54,7 @@ class Console:
     def deliver(self, result: str | bytes, output: str | None) -> None:
         """A command's one result, to the file that `-o` names or else to standard output."""
         if output not in (None, "-"):
-            inputs.write(str(output), result.encode(errors="surrogateescape") if isinstance(result, str) else result)
+            files.write(str(output), result.encode(errors="surrogateescape") if isinstance(result, str) else result)
         elif isinstance(result, bytes) and self.is_terminal:
             raise OutputError("the result is binary; give -o a file, or send the output to a pipe")
         else:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hsamd.checks.rules import Finding
 from hsamd.cli.console import ANSWER_IS_NO, Console
 from hsamd.cli.rows import print_rows, terminal_width
 from hsamd.schemas.display import counted, printable
+from hsamd.schemas.findings import Finding
 
+_COLUMNS = ("severity", "rule", "source", "kernel", "message")
 _SHOWN_PER_RULE, _SHOWN_UNGROUPED = 3, 20
 
 
@@ -19,7 +20,7 @@ def print_findings(console: Console, format: str, findings: Sequence[Finding], *
         if findings or not console.has_failed:
             console.print(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}\n")
     else:
-        print_rows(console, format, Finding._fields, findings)
+        print_rows(console, format, _COLUMNS, (finding[: len(_COLUMNS)] for finding in findings))
     return ANSWER_IS_NO if errors or (strict and findings) else 0
 
 

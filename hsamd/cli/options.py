@@ -8,7 +8,7 @@ import hsamd
 from hsamd.cli.console import Console
 
 if TYPE_CHECKING:
-    from hsamd.io.scan import Scan
+    from hsamd.api.scan import Scan
 
 _MAX_PROCESSES = 4
 """A cautious cap, since one process alone finds the code objects and prints for all the others."""
@@ -21,7 +21,7 @@ def add_paths(parser: ArgumentParser) -> None:
 
 def add_target_filter(parser: ArgumentParser) -> None:
     explanation = "only code built for this GPU, such as gfx90a, gfx90a:xnack- or MI250X"
-    parser.add_argument("--target", type=target_id, metavar="ID", help=explanation)
+    parser.add_argument("--target", metavar="ID", help=explanation)
 
 
 def add_kernel_filter(parser: ArgumentParser) -> None:
@@ -61,9 +61,3 @@ def count(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise ArgumentTypeError(f"expected a whole number, found '{text}'")
     return int(text)
-
-
-def target_id(text: str) -> str:
-    from hsamd.schemas.gpu.products import target_id_of
-
-    return target_id_of(text)

@@ -1,5 +1,6 @@
 """What the `KEY=VALUE` of `set` means: which places of a document change, and to what."""
 
+import copy
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,13 +11,31 @@ from hsamd.schemas.encodings.yaml.values import ValueReader
 from hsamd.schemas.errors import MetadataError, did_you_mean, remark
 from hsamd.schemas.metadata.document import Document, KeyPath, is_v2, kernels_key, name_of
 from hsamd.schemas.metadata.enums import V2Enum
-from hsamd.schemas.metadata.keys import KEYS, V3_KEYS, Key
+from hsamd.schemas.metadata.keys import Key, keys_of, v3_keys
 from hsamd.schemas.metadata.models import Argument, Kernel, Metadata, Model
 
 _ARGUMENT_KEY = re.compile(r"\.?args\[(?P<argument>[^\]]+)\](?P<key>\..+)", re.IGNORECASE)
 
 
-def changes_for(document: Document, fields: Mapping[str, Any], glob: str | None) -> dict[KeyPath, Any]:
+def apply(document: Document, fields: Mapping[str, Any], glob: str | None) -> tuple[Document, dict[KeyPath, Any]]:
+    """The changed copy, and the changes."""
+    changes, changed = _changes_for(document, fields, glob), copy.copy(document)
+    for path, value in changes.items():
+        _assign(changed, path, value)
+    return changed, changes
+
+
+def _assign(node: Any, path: KeyPath, value: Any) -> None:
+    """Copies each container on the way, since kernels may share it."""
+    for step in path[:-1]:
+        node[step] = copy.copy(node[step] if isinstance(node, list) else node.get(step, {}))
+        node = node[step]
+        if not isinstance(node, dict | list):
+            raise MetadataError(f"{step} is not a map, so {path[-1]} cannot be set in it")
+    node[path[-1]] = value
+
+
+def _changes_for(document: Document, fields: Mapping[str, Any], glob: str | None) -> dict[KeyPath, Any]:
     changes: dict[KeyPath, Any] = {}
     if glob is not None:
         _kernels(document, glob)  # A glob that matches nothing is a mistake even if only the root changes.
@@ -33,7 +52,7 @@ def changes_for(document: Document, fields: Mapping[str, Any], glob: str | None)
             owners = list(_arguments(owners, in_argument["argument"]))
         key = _find(model, word)
         if key is None:
-            _vet_unknown_key(model, word, any(word in owner for _, owner in owners))
+            _check_unknown_key(model, word, any(word in owner for _, owner in owners))
         steps, value = _steps(key, word, is_v2(document)), _value(key, given, spelling, is_v2(document))
         changes |= {(*path, *steps): value for path, _ in owners}
     for path in changes:
@@ -44,13 +63,13 @@ def changes_for(document: Document, fields: Mapping[str, Any], glob: str | None)
 
 def _find(model: type[Model], word: str) -> Key | None:
     bare = word.lower().removeprefix(".").removeprefix("codeprops.").removeprefix("attrs.")
-    return next((key for key in KEYS[model] if word == key.alias or bare in (key.name, str(key.v2).lower())), None)
+    return next((key for key in keys_of(model) if word == key.alias or bare in (key.name, str(key.v2).lower())), None)
 
 
-def _vet_unknown_key(model: type[Model], word: str, is_present: bool) -> None:
+def _check_unknown_key(model: type[Model], word: str, is_present: bool) -> None:
     if is_present:
         return
-    known = V3_KEYS[model] + (V3_KEYS[Kernel] if model is Metadata else [])
+    known = v3_keys(model) + (v3_keys(Kernel) if model is Metadata else [])
     hint = did_you_mean(word, known)
     if not hint and model is Kernel and _find(Argument, word):
         hint = f"; an argument's key is written .args[0]{word}"

@@ -3,26 +3,29 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hsamd.codeobj.descriptor.fields import MIRRORED_KEYS, StoredDescriptor, find_descriptor, symbol_name
+from hsamd.codeobj.descriptor.fields import MIRRORED_KEYS, StoredDescriptor
 from hsamd.codeobj.elf import notes
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.elf.note_editing import replace_metadata_note
+from hsamd.codeobj.kernel import Program
 from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.encodings.yaml.writer import to_yaml
 from hsamd.schemas.errors import InputError, MetadataError, TargetError, remark
+from hsamd.schemas.findings import Finding, Rule
 from hsamd.schemas.gpu.table import GPUS
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata import hidden, v2
-from hsamd.schemas.metadata.document import Document, as_v3, is_v2, kernels_of, maps_in, name_of, round_up, same
-from hsamd.schemas.metadata.keys import KEYS, REQUIRED
+from hsamd.schemas.metadata.dialects import as_v3
+from hsamd.schemas.metadata.document import Document, is_v2, kernels_of, maps_in, name_of, round_up, same
+from hsamd.schemas.metadata.keys import keys_of, required_keys
 from hsamd.schemas.metadata.models import Kernel, Metadata
-from hsamd.schemas.metadata.validation import Problem
 
+_NEEDS_OTHER_CODE = Rule("needs-other-code", "error")
 _KEPT_WHEN_LEFT_OUT = (
-    *REQUIRED[Kernel],
+    *required_keys(Kernel),
     *(".args", ".agpr_count", ".sgpr_spill_count", ".vgpr_spill_count"),
     *(".uses_dynamic_stack", ".workgroup_processor_mode", ".gfx1250_revision"),
-    *(key.alias for key in KEYS[Kernel] if key.is_v2_only),
+    *(key.alias for key in keys_of(Kernel) if key.is_v2_only),
 )
 
 
@@ -40,14 +43,14 @@ def embed(elf: AmdgpuElf, document: Document, *, check: bool = True) -> bytes:
         stored = None
     if stored is not None and same(as_v3(stored) if not is_v2(document) else stored, document):
         return bytes(elf.data)
-    old = _Fit(elf, _with_v3_keys(stored or {}, elf.version), {})
-    new = _Fit(elf, _with_v3_keys(document, elf.version), old.document)
+    old = _Note(elf, as_v3(stored or {}, keep_v2_only=elf.version == 2), {})
+    new = _Note(elf, as_v3(document, keep_v2_only=elf.version == 2), old.document)
     new.complete()
     if check:
-        known = {problem.describe(old.document) for problem in old.problems()}
-        for problem in new.problems():
-            if problem.describe(new.document) not in known:
-                raise problem.error(new.document)
+        known = {conflict.describe(old.document) for conflict in old.conflicts()}
+        for conflict in new.conflicts():
+            if conflict.describe(new.document) not in known:
+                raise conflict.as_error(new.document)
     if same(old.document, new.document):
         return bytes(elf.data)
     image = bytearray(elf.data)
@@ -57,36 +60,32 @@ def embed(elf: AmdgpuElf, document: Document, *, check: bool = True) -> bytes:
     return bytes(image)
 
 
-def _with_v3_keys(document: Document, version: int) -> Document:
-    return v2.upgrade_map(Metadata, document, keep_v2_only=version == 2) if is_v2(document) else document
-
-
 def _encode(document: Document, version: int) -> notes.Note:
     if version > 2:
         return notes.Note(notes.METADATA, msgpack_codec.encode(document))
     downgraded = v2.downgrade_map(Metadata, document)
-    if extensions := v2.extensions(downgraded):
+    if extensions := v2.extensions(Metadata, downgraded):
         raise MetadataError(f"a V2 code object cannot hold {', '.join(extensions)}")
     return notes.Note(notes.V2_METADATA, to_yaml(downgraded).encode())
 
 
-class _Fit:
+class _Note:
     """A document with V3 keys, held against the machine code and against the note that it replaces."""
 
     def __init__(self, elf: AmdgpuElf, document: Document, previous: Document) -> None:
-        self.elf = elf
+        self.elf, self.program = elf, Program(elf)
         self.version = elf.version or 0
         self.gpu = GPUS.get(elf.target.processor)
         self.document = document
         self.previous = previous
         self.previous_by_name = {name_of(kernel): kernel for kernel in kernels_of(previous)}
-        self.previous_by_symbol = {str(symbol_name(elf, kernel)): kernel for kernel in kernels_of(previous)}
+        self.previous_by_symbol = {str(kernel.get(self.program.symbol_key)): kernel for kernel in kernels_of(previous)}
 
     def _descriptor(self, kernel: Document) -> StoredDescriptor | None:
-        return find_descriptor(self.elf, symbol_name(self.elf, kernel))
+        return self.program.kernel(kernel).stored
 
     def _previous(self, kernel: Document) -> Document:
-        return self.previous_by_symbol.get(str(symbol_name(self.elf, kernel)), {})
+        return self.previous_by_symbol.get(str(kernel.get(self.program.symbol_key)), {})
 
     def _figures(self, kernel: Document) -> Document:
         stored = self._descriptor(kernel)
@@ -116,7 +115,7 @@ class _Fit:
         derived = _from_arguments(previous | kernel)
         figures = derived | self._figures(kernel)
         if previous:
-            figures = {key: figures[key] for key in REQUIRED[Kernel] if key in figures and self.version > 2}
+            figures = {key: figures[key] for key in required_keys(Kernel) if key in figures and self.version > 2}
             figures |= {key: previous[key] for key in _KEPT_WHEN_LEFT_OUT if key in previous}
         size = figures.get(".kernarg_segment_size")
         if type(size) is int and not same(kernel.get(".args"), previous.get(".args")):
@@ -129,22 +128,24 @@ class _Fit:
         except TargetError:
             return None
 
-    def problems(self) -> Iterator[Problem]:
+    def conflicts(self) -> Iterator[Finding]:
         kernels = self.document.get("amdhsa.kernels")
         for index, kernel in enumerate(kernels if isinstance(kernels, list) else []):
             if isinstance(kernel, dict):
-                yield from (problem.under("amdhsa.kernels", index) for problem in self._kernel_problems(kernel))
+                yield from (conflict.under("amdhsa.kernels", index) for conflict in self._kernel_conflicts(kernel))
 
-    def _kernel_problems(self, kernel: Document) -> Iterator[Problem]:
+    def _kernel_conflicts(self, kernel: Document) -> Iterator[Finding]:
         stored = self._descriptor(kernel)
         key = ".workgroup_processor_mode"
         if stored and self.gpu and self.gpu.has_wgp_mode:
             mode = stored.descriptor.workgroup_processor_mode
             if kernel.get(key, mode) != mode:
-                yield Problem((key,), f"is {kernel[key]}, but the machine code was built for {mode}")
+                yield _NEEDS_OTHER_CODE.at((key,), f"is {kernel[key]}, but the machine code was built for {mode}")
         if layout := _foreign_hidden_layout(maps_in(kernel.get(".args")), self.version):
             message = f"has the hidden arguments of {layout}, but the machine code reads those of V{self.version}"
-            yield Problem((".args",), f"{message}; generate with --code-object-version {max(self.version, 3)}")
+            yield _NEEDS_OTHER_CODE.at(
+                (".args",), f"{message}; generate with --code-object-version {max(self.version, 3)}"
+            )
 
     def update_descriptors(self, image: bytearray) -> None:
         for kernel in kernels_of(self.document):
@@ -160,7 +161,7 @@ class _Fit:
                     stored.store(image, key, value)
 
     def remark_on_losses(self) -> None:
-        kept = {str(symbol_name(self.elf, kernel)): kernel for kernel in kernels_of(self.document)}
+        kept = {str(kernel.get(self.program.symbol_key)): kernel for kernel in kernels_of(self.document)}
         for symbol, previous in self.previous_by_symbol.items():
             if symbol in kept and (lost := sorted(_hidden_kinds(previous) - _hidden_kinds(kept[symbol]))):
                 remark(f"kernel '{name_of(previous)}' no longer lists {', '.join(lost)}, which will stay unset")

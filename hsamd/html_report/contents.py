@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
-from hsamd.checks.rules import Finding
-from hsamd.html_report.layouts import Slot, slots_of
+from hsamd.html_report.layouts import Box, boxes_of
+from hsamd.schemas.findings import Finding
 from hsamd.schemas.metadata.document import Document, once
 
 _T = TypeVar("_T")
@@ -23,22 +23,22 @@ _FIGURE_KEYS = (
 _figures_of = attrgetter(*_FIGURE_KEYS)
 
 
-class Source(NamedTuple):
+class Origin(NamedTuple):
     path: str
     target: str
 
 
-Shown = tuple[str, tuple[Any, ...], str]
+PageKernel = tuple[str, tuple[Any, ...], str]
 """A kernel's name, its figures, and its layout as JSON, which is cheap to hash and to copy between processes."""
 
 
-def shown(row: Any, kernel: Document) -> Shown:
+def page_kernel(row: Any, kernel: Document) -> PageKernel:
     """`row` has the columns of `hsamd.kernels`."""
     return row.name, _figures_of(row), once(_layout, kernel.get(".args"), row.kernarg_size)
 
 
 def _layout(arguments: Any, kernarg_size: int | None) -> str:
-    return json.dumps(slots_of(arguments, kernarg_size))
+    return json.dumps(boxes_of(arguments, kernarg_size))
 
 
 class _Pool(dict[_T, int]):
@@ -54,18 +54,18 @@ class Contents:
         self.targets: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.kernels: list[tuple[int, int, int, int]] = []
         self._findings: defaultdict[tuple[str, str], list[tuple[int, int | None, int]]] = defaultdict(list)
-        self._sources = _Pool[Source]()
+        self._sources = _Pool[Origin]()
         self._names = _Pool[str]()
         self._figures = _Pool[tuple[Any, ...]]()
         self._layouts = _Pool[str]()
         self._messages = _Pool[str]()
 
-    def add_entry(self, source: Source, size: int, findings: Iterable[Finding], kernels: list[Shown]) -> None:
+    def add_entry(self, source: Origin, size: int, findings: Iterable[Finding], kernels: list[PageKernel]) -> None:
         self.targets[source.target].update(entries=1, size=size, kernels=len(kernels))
         for kernel_name, figures, layout in kernels:
             indexes = self._names[kernel_name], self._figures[figures], self._layouts[layout]
             self.kernels.append((self._sources[source], *indexes))
-        for severity, rule, _, kernel, message in findings:
+        for severity, rule, _, kernel, message, *_ in findings:
             name = None if kernel is None else self._names[kernel]
             self._findings[severity, rule].append((self._sources[source], name, self._messages[message]))
 
@@ -77,10 +77,10 @@ class Contents:
             "names": [[*map(show, (name, *split_name(name)))] for name in self._names],
             "figure_keys": _FIGURE_KEYS,
             "figures": [*self._figures],
-            "slot_keys": Slot._fields,
+            "slot_keys": Box._fields,
             "layouts": [
-                [slot._replace(label=show(slot.label), type=show(slot.type)) for slot in map(Slot._make, slots)]
-                for slots in map(json.loads, self._layouts)
+                [box._replace(label=show(box.label), type=show(box.type)) for box in map(Box._make, boxes)]
+                for boxes in map(json.loads, self._layouts)
             ],
             "kernels": self.kernels,
             "messages": [*map(show, self._messages)],

@@ -8,7 +8,7 @@ from hsamd.schemas.metadata.hidden import is_hidden
 _ROLES = {"by_value": "value", "global_buffer": "pointer", "dynamic_shared_pointer": "pointer"}
 
 
-class Slot(NamedTuple):
+class Box(NamedTuple):
     offset: int
     size: int
     role: str
@@ -17,7 +17,7 @@ class Slot(NamedTuple):
     type: str = ""
 
 
-def slots_of(arguments: Any, kernarg_size: int | None) -> tuple[Slot, ...]:
+def boxes_of(arguments: Any, kernarg_size: int | None) -> tuple[Box, ...]:
     """The arguments that have a place, by offset, and the padding around them."""
     placed = []
     for index, argument in enumerate(maps_in(arguments)):
@@ -25,16 +25,16 @@ def slots_of(arguments: Any, kernarg_size: int | None) -> tuple[Slot, ...]:
         if type(offset) is not int or type(size) is not int or min(offset, size) < 0:
             continue
         if is_hidden(kind):
-            placed.append(Slot(offset, size, "hidden", kind))
+            placed.append(Box(offset, size, "hidden", kind))
         else:
             label, type_name = name_of(argument) or f"arg{index}", str(argument.get(".type_name", kind))
-            placed.append(Slot(offset, size, _ROLES.get(kind, "other"), label, type_name))
-    slots, end = [], 0
-    for slot in sorted(placed):
-        slots += [*_padding(end, slot.offset), slot]
-        end = max(end, slot.offset + slot.size)
-    return (*slots, *_padding(end, kernarg_size or 0)) if slots else ()
+            placed.append(Box(offset, size, _ROLES.get(kind, "other"), label, type_name))
+    boxes, end = [], 0
+    for box in sorted(placed):
+        boxes += [*_padding(end, box.offset), box]
+        end = max(end, box.offset + box.size)
+    return (*boxes, *_padding(end, kernarg_size or 0)) if boxes else ()
 
 
-def _padding(start: int, end: int) -> list[Slot]:
-    return [Slot(start, end - start, "padding", "padding")] if end > start else []
+def _padding(start: int, end: int) -> list[Box]:
+    return [Box(start, end - start, "padding", "padding")] if end > start else []

@@ -1,15 +1,13 @@
-"""How the public functions take input and write output."""
+"""How the public functions take input: paths, folders, URIs, bytes and text."""
 
 import os
 import reprlib
-import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from hsamd.codeobj.buffers import read_file, reason, take
-from hsamd.codeobj.file_types import describe, is_text
-from hsamd.schemas.errors import InputError, OutputError, located
+from hsamd.codeobj.file_types import FileType, describe, identify
+from hsamd.schemas.errors import InputError, located
 
 Path = str | os.PathLike[str]
 _EXPANDS_WILDCARDS = os.name == "nt"
@@ -20,7 +18,7 @@ class Input(NamedTuple):
     data: memoryview
 
     def text(self, expected: str) -> str:
-        if not (self.data and is_text(self.data)):
+        if identify(self.data) is not FileType.TEXT:
             raise InputError(f"is {describe(self.data)}, not {expected}")
         return str(self.data, "utf-8-sig", "surrogateescape")
 
@@ -67,6 +65,27 @@ def _with_wildcards_expanded(sources: Iterable[object]) -> Iterator[object]:
             yield source
 
 
+def is_directory(source: object) -> TypeGuard[Path]:
+    return isinstance(source, str | os.PathLike) and os.path.isdir(source)
+
+
+def files_under(root: str) -> Iterator[str | InputError]:
+    """Each file once, although a library usually has several links to it. Then the folders that could not be read."""
+    inside, linked = os.path.join(os.path.realpath(root), ""), set()
+    unreadable: list[OSError] = []
+    for folder, subfolders, names in os.walk(root, onerror=unreadable.append):
+        subfolders.sort()
+        for path in (os.path.join(folder, name) for name in sorted(names)):
+            if os.path.islink(path):
+                real = os.path.realpath(path)
+                if real.startswith(inside) or real in linked:
+                    continue
+                linked.add(real)
+            if os.path.isfile(path):
+                yield path
+    yield from (InputError(f"{error.filename}: {reason(error)}") for error in unreadable)
+
+
 def _read_uri(uri: str) -> memoryview:
     """A code object as ROCm's debugger and profiler name it (AMDGPUUsage, "Loaded Code Object Path URI")."""
     from urllib.parse import parse_qsl, urlsplit
@@ -84,76 +103,3 @@ def _read_uri(uri: str) -> memoryview:
     data = read_file(url2pathname(parts.netloc.removeprefix("localhost") + parts.path))
     offset = fields.get("offset", 0)
     return take(data, offset, fields.get("size") or max(len(data) - offset, 0), "the URI's range")
-
-
-def write(path: Path, data: bytes | memoryview) -> None:
-    """Write a file whole or not at all. One that exists keeps its permissions, and a link to it stays a link."""
-    with staged(path, data):
-        pass
-
-
-@contextmanager
-def staged(path: Path, data: bytes | memoryview) -> Iterator[None]:
-    """As `write`, but the file takes its place only when the block ends well, so that several can succeed together."""
-    with _writing(path):
-        mode = os.stat(path).st_mode if os.path.exists(path) else None
-        final = os.path.realpath(path)
-    if mode is not None and not stat.S_ISREG(mode):  # A device or a pipe cannot be replaced.
-        with _writing(path), open(path, "wb") as file:
-            file.write(data)
-        yield
-        return
-    draft = os.path.join(os.path.dirname(final), f".hsamd-{os.urandom(6).hex()}")
-    try:
-        with _writing(path), open(draft, "xb") as file:
-            if mode is not None:
-                os.chmod(draft, stat.S_IMODE(mode))
-            file.write(data)
-        yield
-        with _writing(path):
-            os.replace(draft, final)
-    except BaseException:
-        with suppress(OSError):
-            os.chmod(draft, stat.S_IWRITE)  # Windows does not remove a read-only file.
-        with suppress(OSError):
-            os.remove(draft)
-        raise
-
-
-@contextmanager
-def directory(path: Path) -> Iterator[None]:
-    """A directory for the block to write into. What had to be made for it is removed again if the block fails."""
-    missing, place = [], os.path.abspath(path)
-    while not os.path.lexists(place) and place not in missing:  # A missing drive is its own parent.
-        missing.append(place)
-        place = os.path.dirname(place)
-    try:
-        with _writing(path):
-            os.makedirs(path, exist_ok=True)
-        yield
-    except BaseException:
-        for place in missing:
-            with suppress(OSError, ValueError):
-                os.rmdir(place)
-        raise
-
-
-@contextmanager
-def provisional(path: Path) -> Iterator[None]:
-    """A new file, which is removed again if the block fails."""
-    try:
-        yield
-    except BaseException:
-        with suppress(OSError):
-            os.remove(path)
-        raise
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except (OSError, ValueError) as error:
-        raise OutputError(f"{os.fspath(path)}: cannot write it: {reason(error)}") from error

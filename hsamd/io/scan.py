@@ -1,155 +1,177 @@
-"""Opening anything that holds GPU code: `scan` and `load`."""
+"""One pass over some inputs: the GPU code that they hold, and the damage that is met on the way."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeGuard, TypeVar
+from typing import Self, TypeVar
 
-from hsamd.api.entries import CodeObject, Entry
-from hsamd.codeobj.containers.walk import Found, Place, Walker
-from hsamd.codeobj.elf.amdgpu import is_amdgpu_elf
-from hsamd.codeobj.file_types import describe
+from hsamd.codeobj.buffers import read_file
+from hsamd.codeobj.containers.payload import Payload
+from hsamd.codeobj.containers.tree import Node
+from hsamd.codeobj.containers.walk import Item, Walker
+from hsamd.codeobj.file_types import FileType, describe, identify
 from hsamd.io import inputs
+from hsamd.io.entry import Entry, payload_of
 from hsamd.schemas.errors import Error, InputError, and_more, located, remark
 from hsamd.schemas.gpu.target import Target
 
-_T = TypeVar("_T")
-_E = TypeVar("_E", bound=Entry)
 Openable = inputs.Source | Entry
+METADATA_FILES = (FileType.TEXT, FileType.MSGPACK)
+_T = TypeVar("_T")
 
 
-class Scan(Iterator[CodeObject]):
-    """A lazy pass over some inputs. Iterating gives the code objects; `entries()` gives bitcode and SPIR-V too."""
+class ScanPass:
+    """As a context, it raises at its end the damage that no `on_error` has heard of."""
 
     def __init__(
         self,
         sources: Iterable[Openable],
-        target: str | Target | None = None,
+        target: Target | None = None,
         on_error: Callable[[Error], None] | None = None,
-        on_progress: Callable[[Entry], None] | None = None,
+        on_progress: Callable[[Payload], None] | None = None,
         processes: int = 1,
     ) -> None:
-        self.sources = sources
-        self.target = Target.parse(target) if target else None
-        self.on_error = on_error
-        self.on_progress = on_progress
-        self.processes = processes
+        self.sources, self.target, self.processes = sources, target, processes
+        self.errors: list[Error] = []
         self.reads_everything = False
         """Unpack entries that `target` rules out too, so that a compressed bundle is checked against its hash."""
-        self.errors: list[Error] = []
-        self.on_reference: Callable[[Found], None] | None = None
-        """Told of each binary whose code was moved into a kpack archive, in place of a message."""
-        self.held: list[Any] | None = None
-        """While this is set, damage is put here by whoever reads ahead, to be reported in its turn."""
-        self._signs_of_code = 0
-        self._code_objects: Iterator[CodeObject] | None = None
+        self._on_error, self._on_progress = on_error, on_progress
+        self._ruled_out: list[Target] = []
 
-    def __next__(self) -> CodeObject:
-        if self._code_objects is None:
-            self._code_objects = (entry for entry in self.entries() if isinstance(entry, CodeObject))
-        return next(self._code_objects)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # Damage is the likely cause of a later complaint, such as that no kernel matches.
+        if self.errors and not self._on_error and (error is None or isinstance(error, InputError)):
+            first, others = self.errors[0], len(self.errors) - 1
+            raise (InputError(f"{first}{and_more(others)}") if others else first) from None
 
     def report(self, error: Error) -> None:
         """Note damage that need not end the pass."""
-        error.__traceback__ = error.__cause__ = error.__context__ = None  # Their frames would keep each entry's bytes.
-        self._signs_of_code += 1
-        if self.held is not None:
-            return self.held.append(error)
-        self.errors.append(error)
-        if self.on_error:
-            self.on_error(error)
+        self.errors.append(error.detached())
+        if self._on_error:
+            self._on_error(error)
 
-    def entries(self) -> Iterator[Entry]:
-        walker = Walker(None if self.reads_everything else self.target, self.report)
-        moved: list[str] = []
-        count = 0
-        for source in self.sources:
-            for entry in self._entries_of(source, walker, moved):
-                count += 1
-                if self.on_progress:
-                    self.on_progress(entry)
-                yield entry
-        for message in moved:
-            if count:
-                remark(message)
-            else:
-                self.report(InputError(message))
-        if walker.ruled_out and not count:
-            held = ", ".join(sorted(map(str, walker.ruled_out)))
-            self.report(InputError(f"found no code for {self.target}; there is code for {held}"))
-        self.raise_unreported()
-
-    def raise_unreported(self) -> None:
-        if self.errors and not self.on_error:
-            first, others = self.errors[0], len(self.errors) - 1
-            raise InputError(f"{first}{and_more(others)}") if others else first
-
-    def _entries_of(self, source: Openable, walker: Walker, moved: list[str]) -> Iterator[Entry]:
-        """Adds to `moved` where the code of split binaries went."""
-        signs_of_code = self._signs_of_code + walker.ruled_out_count
-        is_empty = True
-        try:
-            what, everything = _open(source, walker)
-            for found in everything:
-                is_empty = False
-                try:
-                    if found.kind == "kpack-reference":
-                        from hsamd.codeobj.kpack_reference import KpackReference
-
-                        self._signs_of_code += 1
-                        if self.on_reference:
-                            self.on_reference(found)
-                        else:
-                            moved.append(f"{found.place.library}: {KpackReference.parse(found.data)}")
-                        continue
-                    entry = CodeObject(found) if found.kind == "elf" else Entry(found)
-                    built_for = self.target and (entry.elf.target if isinstance(entry, CodeObject) else entry.target_id)
-                except Error as error:
-                    self.report(error.within(found.place.source))
-                    continue
-                if self.target is None or (built_for and self.target.describes(built_for)):
-                    yield entry
-                else:
-                    walker.rule_out(built_for or Target("an unstated GPU"))
-            if is_empty and signs_of_code == self._signs_of_code + walker.ruled_out_count:
-                self.report(InputError(what()))
-        except Error as error:
-            self.report(error)
-
-    def each(self, function: Callable[[_E], _T], entries: Iterable[_E]) -> Iterator[_T]:
-        """`function` of each entry. One that it fails on is reported, and the others still come out."""
-        for entry in entries:
+    def map(self, function: Callable[[Payload], _T], items: Iterable[Item]) -> Iterator[_T]:
+        """`function` of each payload. Damage is reported in its turn, and the others still come out."""
+        for item in items:
+            if isinstance(item, Error):
+                self.report(item)
+                continue
             try:
-                result = function(entry)
+                result = function(item)
             except Error as error:
-                self.report(error)
+                self.report(error.within(item.source))
             else:
                 yield result
 
-    def with_metadata(self) -> Iterator[CodeObject]:
-        """The code objects that have metadata. The others get a remark, or an error if they are all there is."""
-        passed_over: list[str] = []
-        count = 0
+    def items(self, sources: Iterable[Openable] | None = None, *, also: Iterable[FileType] = ()) -> Iterator[Item]:
+        """The GPU code for the target. `also` can ask for kpack references, and for named files of metadata."""
+        also, moved, count = tuple(also), [], 0
+        self._ruled_out.clear()
+        for source in self.sources if sources is None else sources:
+            for item in self._items_in(source, also):
+                if isinstance(item, Error) or item.type in also:
+                    yield item
+                elif item.type is FileType.KPACK_REFERENCE:
+                    moved.append(item)
+                elif (is_kept := self._is_for_target(item)) is True:
+                    count += 1
+                    if self._on_progress:
+                        self._on_progress(item)
+                    yield item
+                elif is_kept:
+                    yield is_kept
+        for message in self.map(_where_the_code_went, moved):
+            if count:
+                remark(message)
+            else:
+                yield InputError(message)
+        if self._ruled_out and not count:
+            held = ", ".join(sorted(set(map(str, self._ruled_out))))
+            yield InputError(f"found no code for {self.target}; there is code for {held}")
 
-        def sort(entry: Entry) -> CodeObject | None:
-            if isinstance(entry, CodeObject) and entry.has_metadata:
-                return entry
-            kind = {"bitcode": "LLVM bitcode", "spirv": "SPIR-V"}.get(entry.kind)
-            no_note = isinstance(entry, CodeObject) and entry.why_no_metadata()
-            passed_over.append(no_note or f"{entry.source}: is {kind}, which gets its metadata only when compiled")
-            return None
+    def with_metadata(self, *, also: Iterable[FileType] = ()) -> Iterator[Item]:
+        return only(self.items(also=also), Payload.why_no_metadata)
 
-        for code_object in filter(None, self.each(sort, self.entries())):
-            count += 1
-            yield code_object
-        if passed_over:
-            message = passed_over[0] + (f" (and {len(passed_over) - 1} more without)" if passed_over[1:] else "")
-            if not count:
-                raise InputError(message)
+    def _is_wanted(self, node: Node) -> bool:
+        # Only the processor decides here: an ID may state fewer features than its code object's header.
+        stated = None if self.reads_everything else node.member.target
+        if stated and self.target and stated.processor != self.target.processor:
+            self._ruled_out.append(stated)
+            return False
+        return True
+
+    def _is_for_target(self, payload: Payload) -> bool | Error:
+        try:
+            if self.target is None or (payload.target and self.target.describes(payload.target)):
+                return True
+        except Error as error:
+            return error.within(payload.source)
+        self._ruled_out.append(payload.target or Target("an unstated GPU"))
+        return False
+
+    def _items_in(self, source: Openable, also: tuple[FileType, ...]) -> Iterator[Item]:
+        """Finding nothing counts as damage."""
+        given, ruled_out, is_empty = None, len(self._ruled_out), True
+        try:
+            if isinstance(source, Entry):
+                yield payload_of(source)
+                return
+            given = inputs.read(source, may_map=True)
+        except Error as error:  # Asking first whether it is a folder would add a twentieth for many small files.
+            if not inputs.is_directory(source):
+                yield error
+                return
+        if given and also and (file_type := identify(given.data)) in also:
+            yield Payload.of_file(given.name, file_type, given.data)
+            return
+        for item in self._walk(*given, is_named=True) if given else self._walk_folder(name_of_source(source)):
+            is_empty = False
+            yield item
+        if is_empty and ruled_out == len(self._ruled_out):
+            yield InputError(
+                f"{given.name}: holds no AMD GPU code: it is {describe(given.data)}"
+                if given
+                else f"{name_of_source(source)}: no file in this directory holds AMD GPU code"
+            )
+
+    def _walk(self, name: str, data: memoryview, *, is_named: bool) -> Iterator[Item]:
+        return Walker(len(data), self._is_wanted).walk(Node.root(name, len(data)), data, search_unknown=is_named)
+
+    def _walk_folder(self, folder: str) -> Iterator[Item]:
+        for path in inputs.files_under(folder):
+            try:
+                yield from [path] if isinstance(path, Error) else self._walk(path, read_file(path), is_named=False)
+            except Error as error:
+                yield error.within(str(path))
+
+
+def _where_the_code_went(reference: Payload) -> str:
+    from hsamd.codeobj.containers.kpack import KpackReference
+
+    return f"{reference.node.library.source}: {KpackReference.parse(reference.data)}"
+
+
+def only(items: Iterable[Item], why_not: Callable[[Payload], str | None]) -> Iterator[Item]:
+    """The payloads that `why_not` has nothing against. The others get a remark, or an error if they are all."""
+    passed_over, count = [], 0
+    for item in items:
+        if isinstance(item, Payload):
+            try:
+                if cause := why_not(item):
+                    passed_over.append(f"{item.source}: {cause}")
+                    continue
+                count += 1
+            except Error as error:
+                item = error.within(item.source)
+        yield item
+    if passed_over:
+        message = passed_over[0] + and_more(len(passed_over) - 1)
+        if count:
             remark(message)
-
-
-def is_directory(source: object) -> TypeGuard[inputs.Path]:
-    return isinstance(source, str | os.PathLike) and os.path.isdir(source)
+        else:
+            yield InputError(message)
 
 
 def name_of_source(source: Openable) -> str:
@@ -158,66 +180,20 @@ def name_of_source(source: Openable) -> str:
     return "<stdin>" if source == "-" else os.fspath(source) if isinstance(source, str | os.PathLike) else "<bytes>"
 
 
-def _open(source: Openable, walker: Walker) -> tuple[Callable[[], str], Iterator[Found]]:
-    """What to say if the source holds nothing, and what it holds."""
-    if isinstance(source, Entry):
-        return str, iter([source._found])
-    try:
-        name, data = inputs.read(source, may_map=True)
-    except InputError:  # Asking first would add a twentieth to the time for many small files.
-        if not is_directory(source):
-            raise
-        folder = os.fspath(source)
-        return lambda: f"{folder}: no file in this directory holds AMD GPU code", walker.directory(folder)
-    return lambda: f"{name}: holds no AMD GPU code: it is {describe(data)}", walker.given_file(Place(name, name), data)
-
-
-Sources = Openable | Iterable[Openable] | Scan
-"""One input or several. Pass a `Scan` to choose a target, or to hear of damage and progress as they come."""
-
-
-def scan(
-    *sources: Openable | Iterable[Openable],
-    target: str | Target | None = None,
-    on_error: Callable[[Error], None] | None = None,
-    on_progress: Callable[[Entry], None] | None = None,
-    processes: int = 1,
-) -> Scan:
-    """The code objects in files, directories or bytes, lazily and from any container.
-
-    `target` keeps those built for that processor and for the features that it states. Damage goes to `on_error`;
-    without that, it is raised once everything sound has come out. Finding no GPU code at all counts as damage.
-    On Linux, a function that is given the scan may fork up to `processes` children for a large input.
-    """
-    if not isinstance(processes, int) or processes < 1:
-        raise InputError(f"processes must be 1 or more, not {processes!r}")
-    return Scan([one for given in sources for one in inputs.listed(given)], target, on_error, on_progress, processes)
-
-
-def as_scan(sources: Sources, target: str | Target | None = None) -> Scan:
-    if not isinstance(sources, Scan):
-        return Scan(inputs.listed(sources), target)
-    if target:
-        sources.target = Target.parse(target)
-    return sources
-
-
-def load(source: Openable, *, target: str | Target | None = None) -> CodeObject:
-    """The one code object that a path or bytes hold. In a container, `target` can single it out."""
-    if isinstance(source, CodeObject) and not target:
-        return source
-    if not (isinstance(source, Entry) or is_directory(source)):
+def one_code_object(source: Openable, target: Target | None = None) -> Payload:
+    if not (isinstance(source, Entry) or inputs.is_directory(source)):
         source = inputs.read(source)
-        if is_amdgpu_elf(source.data) and not target:
+        if identify(source.data) is FileType.CODE_OBJECT and not target:
             with located(source.name):
-                return CodeObject(Found(Place(source.name, source.name), "elf", source.data))
-    entries = list(Scan([source], target).entries())
-    found = [entry for entry in entries if isinstance(entry, CodeObject)]
+                return Payload.of_file(source.name, FileType.CODE_OBJECT, source.data)
+    with ScanPass([source], target) as scan:
+        payloads = list(scan.map(lambda payload: payload, scan.items()))
+    found = [payload for payload in payloads if payload.is_code_object]
     if len(found) == 1:
         return found[0]
     if not found:
-        raise InputError(f"{entries[0].source}: is {describe(entries[0]._found.data)}, not a code object")
+        raise InputError(f"{payloads[0].source}: is {payloads[0].type.value}, not a code object")
     raise InputError(
-        f"{found[0]._found.place.library}: holds {len(found)} code objects where one is needed;"
+        f"{found[0].node.library.source}: holds {len(found)} code objects where one is needed;"
         " take one out with 'hsamd extract', or go through them with hsamd.scan"
     )

@@ -6,8 +6,7 @@ from numbers import Integral
 from os import PathLike
 from typing import Any, NoReturn, Self
 
-from hsamd.lowering.ir import counting, maths
-from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir import counting, maths, types as t
 from hsamd.lowering.ir.arguments import require
 from hsamd.lowering.ir.expressions import Expr, require_value
 from hsamd.lowering.ir.locations import Location, caller

@@ -16,7 +16,8 @@ from typing import Any
 from hsamd.codeobj.buffers import reason
 from hsamd.schemas.errors import CompileError, remark
 
-_SCRIPT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker.py")
+_WORKER = f"{__package__}.worker"
+_BOOTSTRAP = "import marshal, sys; exec(marshal.load(sys.stdin.buffer))"
 _CHUNK_SIZE = 1 << 16
 _REQUESTS_PER_WORKER = 10_000
 """Bounds what LLVM and llvmlite leak."""
@@ -38,7 +39,7 @@ class _Worker:
         marker = os.urandom(16).hex()
         self._opening, self._closing = f"<{marker}".encode(), f"{marker}>".encode()
         # With -P, -S and no PYTHONPATH, the child finds the standard library and our llvmlite, and nothing else.
-        command = [_interpreter(), "-P", "-S", _SCRIPT, _llvmlite_home(), marker]
+        command = [_interpreter(), "-P", "-S", "-c", _BOOTSTRAP, _llvmlite_home(), marker]
         environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONINSPECT")}
         try:
             self._process: Any = subprocess.Popen(
@@ -47,12 +48,14 @@ class _Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                cwd=os.path.dirname(_SCRIPT),
+                cwd=os.path.dirname(sys.executable),
                 env=environment,
             )
         except OSError as error:
             raise CompileError(f"cannot start {command[0]} to run LLVM: {reason(error)}") from error
         _started.add(self)
+        # Its code is sent, since hsamd may lie in a zip, or have no sources.
+        self._send(marshal.dumps(find_spec(_WORKER).loader.get_code(_WORKER)))  # type: ignore[union-attr]
 
     @property
     def is_alive(self) -> bool:

@@ -15,7 +15,6 @@ _NEXT_HEAD = re.compile(rf"\s*+({_HEAD})")
 _UP_TO_BRACE = re.compile(rf'(?:[^"{{}}]++|{STRING})*+')
 _UP_TO_BRACE_OR_HEAD = re.compile(rf'(?:[^"{{}}\n]++|{STRING}|\n(?![^\S\n]*+{_HEAD}))*+')
 _UP_TO_COMMENT = re.compile(rf'((?:[^";/]++|{STRING}|"|/(?!\*))*+)(?:;[^\n]*+|(/\*.*?(?:\*/|\Z)))?', re.S)
-_IR_START = re.compile(rf"\s*+(?:;|/\*|{_HEAD})")
 
 
 class Statement(NamedTuple):
@@ -26,10 +25,6 @@ class Statement(NamedTuple):
     end: int
     last_brace: int
     """Where its last outermost { stands, which for a function opens the body; else `end`."""
-
-
-def starts_like_ir(text: str) -> bool:
-    return bool(_IR_START.match(text))
 
 
 def without_comments(text: str) -> str:

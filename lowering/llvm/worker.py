@@ -1,6 +1,6 @@
 """The program that runs LLVM, which ends its process on most errors. `process.py` starts it and gives the protocol.
 
-It is run by its path and imports nothing of hsamd, so it starts quickly and works however hsamd was found.
+It imports nothing of hsamd, so it starts quickly and works however hsamd was found.
 """
 
 import marshal

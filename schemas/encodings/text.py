@@ -19,6 +19,10 @@ SHAPE = shape_of(Metadata)
 _ROOT_KEYS = r"amdhsa\.\w+|amdpal\.\w+|Kernels|Version(?=[\"']?[ \t]*:\s*[\[-])"
 
 
+class NoMetadata(MetadataError):
+    """The text is something else."""
+
+
 class Part:
     """One document of a text."""
 
@@ -51,11 +55,7 @@ class MetadataText:
         with garbage_collection.paused():
             self.parts = [Part(excerpt) for excerpt in find_documents(text, _ROOT_KEYS)]
         if not self.parts:
-            is_signature = re.search(r"^kernels[ \t]*:", text, re.MULTILINE)
-            raise MetadataError(
-                "holds no AMDGPU metadata: found no amdhsa.kernels, amdhsa.version or Kernels key"
-                + "; 'hsamd generate' makes it from a signature" * bool(is_signature)
-            )
+            raise NoMetadata("holds no AMDGPU metadata: found no amdhsa.kernels, amdhsa.version or Kernels key")
         self._require_one_code_object()
         self.document = merge([part.document for part in self.parts])
 

@@ -2,9 +2,6 @@
 
 import re
 
-from hsamd.schemas.errors import TargetError
-from hsamd.schemas.gpu.target import Target
-
 _PRODUCTS = {
     "gfx803": "MI6, MI8, RX 460, RX 470, RX 480, RX 560, RX 570, RX 580, RX 590",
     "gfx900": "MI25, RX Vega 56, RX Vega 64, Vega 56, Vega 64",
@@ -42,14 +39,3 @@ def target_id_of(text: str) -> str:
     name, colon, features = text.partition(":")
     sold_as = {_key(product): gpu for gpu, products in _PRODUCTS.items() for product in products.split(",")}
     return sold_as[_key(name)] + colon + features if _key(name) in sold_as else text
-
-
-def parse_gpu(text: str | Target) -> Target:
-    """A real GPU, from a target ID or a product name."""
-    if isinstance(text, str) and "gfx" not in (text := target_id_of(text)).lower():
-        name = text.partition(":")[0]
-        raise TargetError(f"unknown GPU '{name}'; give a name such as MI300X, or the gfx ID that rocminfo prints")
-    target = Target.parse(text)
-    if target.gpu.is_generic:
-        raise TargetError(f"{target.processor} is a family of GPUs; name one of them")
-    return target

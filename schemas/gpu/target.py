@@ -52,21 +52,41 @@ class Target(NamedTuple):
 
     @staticmethod
     def parse(text: "str | Target") -> "Target":
-        """Read a short ID, or a full one with any spelling of the triple. The processor need not be a known one."""
+        """Read a product name, a short ID, or a full one with any triple. The processor need not be a known one."""
         return text if isinstance(text, Target) else _parse(str(text))
 
 
 @lru_cache(maxsize=256)
 def _parse(text: str) -> Target:
-    name, *features = text.strip().lower().split(":")
+    spelling = text.strip().lower()
+    if "gfx" not in spelling and "amdgcn" not in spelling:
+        from hsamd.schemas.gpu.products import target_id_of
+
+        spelling = target_id_of(spelling)
+    name, *features = spelling.split(":")
     start = max(name.rfind("gfx"), name.rfind("amdgcnspirv"))
     # Code object V3 wrote features that are on as "+xnack+sram-ecc".
     processor, *old_features = name[start:].split("+")
     if start < 0 or not processor.replace("-", "").isalnum():
-        raise TargetError(f"'{text}' is not a target ID; expected something like gfx942 or gfx90a:xnack-")
+        raise TargetError(f"'{text}' is not a target ID; expected something like gfx942, gfx90a:xnack- or MI300X")
     settings: dict[str, bool] = {}
     for feature in features + [f"{old.replace('-', '')}+" for old in old_features]:
         if feature[:-1] not in FEATURES or feature[-1] not in "+-" or feature[:-1] in settings:
             raise TargetError(f"'{text}': expected xnack+, xnack-, sramecc+ or sramecc-, each once; found '{feature}'")
         settings[feature[:-1]] = feature[-1] == "+"
     return Target(processor, **settings)
+
+
+def parse_gpu(text: str | Target) -> Target:
+    """A real GPU, from a target ID or a product name."""
+    try:
+        target = Target.parse(text)
+    except TargetError:
+        if "gfx" in str(text).lower() or ":" in str(text):
+            raise
+        raise TargetError(
+            f"unknown GPU '{text}'; give a name such as MI300X, or the gfx ID that rocminfo prints"
+        ) from None
+    if target.gpu.is_generic:
+        raise TargetError(f"{target.processor} is a family of GPUs; name one of them")
+    return target

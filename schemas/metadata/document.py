@@ -51,6 +51,15 @@ class SharedList(list[Any]):
         return list, (list(self),)
 
 
+def plain_copy(value: Any, depth: int = 0) -> Any:
+    """Ordinary dicts and lists, of which none is shared."""
+    if depth > MAX_NESTING:
+        raise MetadataError(TOO_DEEP)
+    if isinstance(value, dict):
+        return {key: plain_copy(member, depth + 1) for key, member in value.items()}
+    return [plain_copy(item, depth + 1) for item in value] if isinstance(value, list) else value
+
+
 def once(function: Callable[..., _T], value: Any, *options: Any) -> _T:
     """`function(value, *options)`, computed one time only if the value is shared."""
     if type(value) is not SharedList:
@@ -66,15 +75,6 @@ def is_v2(document: Document) -> bool:
     """Whether the document has the CamelCase keys of code object V2."""
     has_v3_keys = "amdhsa.kernels" in document or "amdhsa.version" in document
     return not has_v3_keys and ("Kernels" in document or "Version" in document)
-
-
-def as_v3(document: Document) -> Document:
-    """The document with V3 keys. Alignments become offsets, and the few keys that V3 lacks are left out."""
-    if not is_v2(document):
-        return document
-    from hsamd.schemas.metadata import models, v2
-
-    return v2.upgrade_map(models.Metadata, document, keep_v2_only=False)
 
 
 def maps_in(value: Any) -> list[Document]:

@@ -1,9 +1,26 @@
-"""The keys that the models declare, as tables for the encodings to follow."""
+"""How a model declares a key, and the tables of keys that validation and the encodings follow."""
 
 from enum import Enum
+from functools import cache
 from typing import Any, NamedTuple, get_args, get_origin
 
-from hsamd.schemas.metadata.models import V2_ONLY, Argument, Kernel, Metadata, Model
+from pydantic import BaseModel, Field
+
+V2_ONLY = "v2:"
+"""Marks the place of a key that V3 lacks, while a V2 document is on its way to or from the models."""
+
+
+def key_field(v3: str | None, v2: str | None, meaning: str, *, required: bool = False, **options: Any) -> Any:
+    """A field. `required` is what LLVM's verifier asks of a finished note; the models also hold unfinished ones."""
+    if "default_factory" not in options:
+        options.setdefault("default", None)
+    return Field(
+        validation_alias=v3 or f"{V2_ONLY}{v2}",
+        serialization_alias=v3 or v2,
+        description=meaning,
+        json_schema_extra={"x-v2-key": v2, "x-required-in-note": required},
+        **options,
+    )
 
 
 class Key(NamedTuple):
@@ -26,7 +43,7 @@ class Key(NamedTuple):
 
     @property
     def holds_models(self) -> bool:
-        return issubclass(self.holds, Model)
+        return issubclass(self.holds, BaseModel)
 
     @property
     def shape(self) -> Any:
@@ -42,7 +59,8 @@ def _innermost(annotation: Any) -> tuple[Any, bool]:
     return annotation, is_list
 
 
-def _keys_of(model: type[Model]) -> list[Key]:
+@cache
+def keys_of(model: type[BaseModel]) -> list[Key]:
     keys = []
     for name, field in model.model_fields.items():
         declared: Any = field.json_schema_extra
@@ -53,17 +71,41 @@ def _keys_of(model: type[Model]) -> list[Key]:
     return keys
 
 
-KEYS: dict[type[Model], list[Key]] = {model: _keys_of(model) for model in (Metadata, Kernel, Argument)}
-BY_ALIAS = {model: {key.alias: key for key in keys} for model, keys in KEYS.items()}
-BY_V2_KEY = {model: {(key.v2_section, key.v2): key for key in keys if key.v2} for model, keys in KEYS.items()}
-V3_KEYS = {model: [key.alias for key in keys if not key.is_v2_only] for model, keys in KEYS.items()}
-REQUIRED = {model: [key.alias for key in keys if key.required] for model, keys in KEYS.items()}
+@cache
+def by_alias(model: type[BaseModel]) -> dict[str, Key]:
+    return {key.alias: key for key in keys_of(model)}
 
 
-def shape_of(model: type[Model]) -> dict[str, Any]:
+@cache
+def by_v2_key(model: type[BaseModel]) -> dict[tuple[str | None, str], Key]:
+    return {(key.v2_section, key.v2): key for key in keys_of(model) if key.v2}
+
+
+def v3_keys(model: type[BaseModel]) -> list[str]:
+    return [key.alias for key in keys_of(model) if not key.is_v2_only]
+
+
+@cache
+def required_keys(model: type[BaseModel]) -> frozenset[str]:
+    return frozenset(key.alias for key in keys_of(model) if key.required)
+
+
+@cache
+def child_key(model: type[BaseModel]) -> Key | None:
+    """The key that lists further models: the kernels of the metadata, or the arguments of a kernel."""
+    return next((key for key in keys_of(model) if key.holds_models), None)
+
+
+@cache
+def declaring_class(model: type[BaseModel]) -> type[BaseModel]:
+    """The model that a user's subclass derives from."""
+    return next(base for base in reversed(model.__mro__) if issubclass(base, BaseModel) and base.model_fields)
+
+
+def shape_of(model: type[BaseModel]) -> dict[str, Any]:
     """For each V3 and V2 key, the type of its scalars or the shape of its maps. Text readers type values by it."""
     shape: dict[str, Any] = {}
-    for key in KEYS[model]:
+    for key in keys_of(model):
         inner = shape[key.alias] = key.shape
         if key.v2:
             (shape.setdefault(key.v2_section, {}) if key.v2_section else shape)[key.v2] = inner

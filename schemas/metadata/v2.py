@@ -4,29 +4,24 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from pydantic import BaseModel
+
 from hsamd.schemas.errors import MetadataError
-from hsamd.schemas.metadata.document import Document, KeyPath, is_v2, kernels_of, maps_in, round_up
+from hsamd.schemas.metadata.document import Document, KeyPath, maps_in, round_up
 from hsamd.schemas.metadata.enums import Access, V2Enum, ValueKind
 from hsamd.schemas.metadata.hidden import V5_ONLY
-from hsamd.schemas.metadata.keys import BY_ALIAS, BY_V2_KEY, KEYS, Key
-from hsamd.schemas.metadata.models import V2_ONLY, Argument, Kernel, Metadata, Model
+from hsamd.schemas.metadata.keys import V2_ONLY, Key, by_alias, by_v2_key, child_key, keys_of
 
-_SECTIONS = {model: {key.v2_section for key in keys if key.v2_section} for model, keys in KEYS.items()}
 _ALIGN = V2_ONLY + "Align"
 _V5_KINDS = [ValueKind(kind).v2_name for kind in V5_ONLY]
 ZERO_WHEN_ABSENT = (".sgpr_count", ".vgpr_count", ".max_flat_workgroup_size")
 """V3 requires these, while V2 leaves them out when they are 0."""
 
 
-def as_v2(document: Document) -> Document:
-    """The document with V2 keys. What V2 cannot say is carried along: see `extensions`."""
-    return document if is_v2(document) else downgrade_map(Metadata, document)
-
-
-def upgrade_map(model: type[Model], node: Document, *, keep_v2_only: bool) -> Document:
+def upgrade_map(model: type[BaseModel], node: Document, *, keep_v2_only: bool) -> Document:
     upgraded: Document = {}
     for section, name, value in _members(model, node):
-        key = BY_V2_KEY[model].get((section, name))
+        key = by_v2_key(model).get((section, name))
         if key is None:
             (upgraded.setdefault(section, {}) if section else upgraded)[name] = value
         elif keep_v2_only or not (key.is_v2_only or (key.holds is Access and value == "Default")):
@@ -34,10 +29,15 @@ def upgrade_map(model: type[Model], node: Document, *, keep_v2_only: bool) -> Do
     return upgraded
 
 
-def _members(model: type[Model], node: Document) -> Iterator[tuple[Any, Any, Any]]:
+@cache
+def sections(model: type[BaseModel]) -> set[str]:
+    return {key.v2_section for key in keys_of(model) if key.v2_section}
+
+
+def _members(model: type[BaseModel], node: Document) -> Iterator[tuple[Any, Any, Any]]:
     """Section, key and value of everything in a V2 map and its sections."""
     for name, value in node.items():
-        if name in _SECTIONS[model] and isinstance(value, dict):
+        if name in sections(model) and isinstance(value, dict):
             yield from ((name, inner, member) for inner, member in value.items())
         else:
             yield None, name, value
@@ -50,7 +50,7 @@ def _upgrade_value(key: Key, value: Any, keep_v2_only: bool) -> Any:
     if not (key.holds_models and isinstance(value, list)):
         return value
     items = [upgrade_map(key.holds, v, keep_v2_only=keep_v2_only) if isinstance(v, dict) else v for v in value]
-    if key.holds is Argument:
+    if key.alias == ".args":
         fill_offsets(maps_in(items), [argument.get("Align") for argument in maps_in(value)])
     return items
 
@@ -69,16 +69,16 @@ def _end_of(argument: Document) -> int | None:
     return offset + size if type(offset) is int and type(size) is int else None
 
 
-def downgrade_map(model: type[Model], node: Document) -> Document:
+def downgrade_map(model: type[BaseModel], node: Document) -> Document:
     downgraded: Document = {}
-    for key in KEYS[model]:
+    for key in keys_of(model):
         if key.alias in node:
             section = downgraded.setdefault(key.v2_section, {}) if key.v2_section else downgraded
             section[key.v2 or key.alias] = _downgrade_value(key, node[key.alias])
     for name, value in node.items():
-        if name in BY_ALIAS[model]:
+        if name in by_alias(model):
             continue
-        if (None, name) in BY_V2_KEY[model] or (name in downgraded and not isinstance(value, dict)):
+        if (None, name) in by_v2_key(model) or (name in downgraded and not isinstance(value, dict)):
             raise MetadataError(f"the unknown key '{name}' cannot be carried into V2, which gives it a meaning")
         downgraded[name] = {**downgraded[name], **value} if name in downgraded else value
     return downgraded
@@ -89,7 +89,7 @@ def _downgrade_value(key: Key, value: Any) -> Any:
         return key.holds(value).v2_name
     if not (key.holds_models and isinstance(value, list)):
         return value
-    items = _with_alignments(value) if key.holds is Argument else value
+    items = _with_alignments(value) if key.alias == ".args" else value
     return [downgrade_map(key.holds, item) if isinstance(item, dict) else item for item in items]
 
 
@@ -120,34 +120,36 @@ def natural_alignment(size: int) -> int:
     return min(size & -size, 8) or 1
 
 
-def extensions(document: Document) -> list[str]:
-    """The keys and values of a V2 document that LLVM's V2 reader rejects."""
+def _nested_members(model: type[BaseModel], node: Document) -> Iterator[tuple[Key | None, Any, Any]]:
+    """The declaration, key and value of everything in a V2 map, and in the maps that it lists."""
+    yield from ((by_v2_key(model).get((section, name)), name, value) for section, name, value in _members(model, node))
+    if child := child_key(model):
+        for inner in maps_in(node.get(child.v2)):
+            yield from _nested_members(child.holds, inner)
+
+
+def extensions(model: type[BaseModel], node: Document) -> list[str]:
+    """The keys and values of a V2 map that LLVM's V2 reader rejects."""
     found: dict[str, None] = {}
-    kernels = kernels_of(document)
-    arguments = [argument for kernel in kernels for argument in maps_in(kernel.get("Args"))]
-    for model, nodes in ((Metadata, [document]), (Kernel, kernels), (Argument, arguments)):
-        for node in nodes:
-            for section, name, value in _members(model, node):
-                if (section, name) not in BY_V2_KEY[model] or name == "Offset":
-                    found[str(name)] = None
-                elif name == "ValueKind" and value in _V5_KINDS:
-                    found[value] = None
+    for key, name, value in _nested_members(model, node):
+        if key is None or name == "Offset":
+            found[str(name)] = None
+        elif name == "ValueKind" and value in _V5_KINDS:
+            found[value] = None
     return list(found)
 
 
-def v2_only_keys(document: Document) -> list[str]:
-    """The kernel keys of a V2 document that `as_v3` leaves out."""
-    members = (member for kernel in kernels_of(document) for member in _members(Kernel, kernel))
-    keys = (BY_V2_KEY[Kernel].get((section, name)) for section, name, _ in members)
-    return list({str(key.v2): None for key in keys if key and key.is_v2_only})
+def v2_only_keys(model: type[BaseModel], node: Document) -> list[str]:
+    """The keys of a V2 map that are lost with V3 keys. An alignment lives on as an offset."""
+    keys = (key for key, _, _ in _nested_members(model, node))
+    return list({str(key.v2): None for key in keys if key and key.is_v2_only and key.alias != _ALIGN})
 
 
-def v2_path(path: KeyPath) -> KeyPath:
+def v2_path(model: type[BaseModel], path: KeyPath) -> KeyPath:
     """Where a place in the upgraded document lies in the V2 document."""
-    model: type[Model] = Metadata
     steps: list[Any] = []
     for step in path:
-        key = BY_ALIAS[model].get(step)
+        key = by_alias(model).get(step)
         if key is None or key.v2 is None:
             steps.append(step)
             continue

@@ -17,7 +17,7 @@ from hsamd.api.compile import refuse_libraries
 from hsamd.api.compile_graph import CompiledGraph, is_graph
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.io import inputs
+from hsamd.io import files, inputs
 from hsamd.schemas.errors import InputError, OutputError
 
 
@@ -27,7 +27,6 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--target",
-        type=shared.target_id,
         required=True,
         metavar="ID",
         help="the GPU, such as gfx942 or gfx90a:xnack-; for a graph also spirv, glsl, hlsl or metal",
@@ -65,7 +64,7 @@ def _deliver_graph(graph: CompiledGraph, output: str, plan: str | None, console:
         if graph.is_directory or plan == "-":
             reason = "has a file for each kernel" if graph.is_directory else "and its plan cannot share standard output"
             raise OutputError(f"{graph.plan.target} {reason}; give -o a path")
-        with inputs.staged(plan, graph.plan.to_json().encode()) if plan is not None else nullcontext():
+        with files.staged(plan, graph.plan.to_json().encode()) if plan is not None else nullcontext():
             console.deliver(next(iter(graph.files.values())), output)
     elif plan == "-":
         graph.save(output)

@@ -11,8 +11,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 import hsamd
+from hsamd.analysis.diff import GATES, Change, Diff
 from hsamd.analysis.names import shorten
-from hsamd.api.diff import GATES, Change, Diff
 from hsamd.cli import options as shared
 from hsamd.cli.console import ANSWER_IS_NO, FAILED, Console
 from hsamd.cli.rows import FORMATS, keep_end, print_rows, print_table

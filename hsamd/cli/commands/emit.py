@@ -17,7 +17,6 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("spec", metavar="SPEC", help="a spec YAML; - for stdin")
     parser.add_argument(
         "--target",
-        type=shared.target_id,
         metavar="ID",
         help="the GPU, such as gfx90a:xnack-; default: what the spec states",
     )

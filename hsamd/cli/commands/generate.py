@@ -15,9 +15,7 @@ from hsamd.cli.console import Console
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help="LLVM IR text or bitcode, or a signature YAML; - for stdin")
-    parser.add_argument(
-        "--target", type=shared.target_id, required=True, metavar="ID", help="the GPU, such as gfx942 or gfx90a:xnack-"
-    )
+    parser.add_argument("--target", required=True, metavar="ID", help="the GPU, such as gfx942 or gfx90a:xnack-")
     shared.add_version(parser)
     shared.add_format(parser, "yaml", "json")
     shared.add_output(parser, required=False)

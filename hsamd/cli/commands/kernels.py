@@ -14,7 +14,8 @@ from itertools import islice
 from operator import attrgetter
 
 from hsamd.analysis.names import shorten
-from hsamd.api.kernels import Found, KernelRow, Launch, view_rows
+from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage
+from hsamd.api.kernels import view_rows
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.rows import FORMATS, keep_end, line_writer, print_lines, print_rows, print_table
@@ -70,20 +71,20 @@ def run(options: Namespace, console: Console) -> None:
         print_rows(console, options.format, KernelRow._fields, (row for row, _ in found))
 
 
-def _chosen(options: Namespace, found: Iterable[Found]) -> list[Found]:
+def _chosen(options: Namespace, found: Iterable[RowWithUsage]) -> list[RowWithUsage]:
     if options.spilling:
         found = (one for one in found if one[0].vgpr_spills or one[0].sgpr_spills)
     return list(islice(_sorted(list(found), options.sort) if options.sort else found, options.top))
 
 
-def _sorted(found: list[Found], column: str) -> list[Found]:
+def _sorted(found: list[RowWithUsage], column: str) -> list[RowWithUsage]:
     index = KernelRow._fields.index(column)
     known = [one for one in found if one[0][index] is not None]
     known.sort(key=lambda one: one[0][index], reverse=column not in _ASCENDING)  # type: ignore[arg-type, return-value]
     return known + [one for one in found if one[0][index] is None]
 
 
-def _print_table(console: Console, found: list[Found], sorted_by: str | None) -> None:
+def _print_table(console: Console, found: list[RowWithUsage], sorted_by: str | None) -> None:
     rows = [row for row, _ in found]
     shown = {"agprs": any(row.agprs for row in rows), "hostcall": any(row.hostcall for row in rows)}
     shown["source"] = len({row.source for row in rows}) > 1

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 import hsamd
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.codeobj.file_types import is_text
+from hsamd.codeobj.file_types import FileType, identify
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -33,5 +33,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace, console: Console) -> None:
     changed = hsamd.set_fields(options.file, dict(options.fields), kernel=options.kernel, check=options.check)
     console.deliver(
-        changed.decode(errors="surrogateescape") if is_text(memoryview(changed)) else changed, options.output
+        changed.decode(errors="surrogateescape") if identify(changed) is FileType.TEXT else changed, options.output
     )

@@ -1,11 +1,12 @@
-"""The JSON Schema of metadata with V3 keys, derived from the models."""
+"""`schema`: the JSON Schema of metadata with V3 keys, derived from the models."""
 
 from typing import Any
 
-from hsamd.schemas.metadata.models import V2_ONLY, Metadata
+from hsamd.schemas.metadata.keys import V2_ONLY
+from hsamd.schemas.metadata.models import Metadata
 
 
-def json_schema() -> dict[str, Any]:
+def schema() -> dict[str, Any]:
     """It accepts unfinished metadata, as the models do; `x-required-in-note` marks what a finished note needs."""
     schema = Metadata.model_json_schema()
     for definition in (schema, *schema["$defs"].values()):

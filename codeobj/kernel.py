@@ -1,0 +1,156 @@
+"""A kernel as a code object holds it: its metadata, its descriptor and its machine code.
+
+Where they disagree, the code is the truth, then the descriptor, then the metadata.
+"""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from hsamd.codeobj.descriptor.fields import Descriptor, read_descriptor
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.schemas.metadata.document import Document, name_of
+
+_ENTRY_OFFSET_FIELD = 16
+Place = tuple[int, int]
+"""A section's index, and an address. Before linking, that counts from the section's start."""
+
+
+class Function(NamedTuple):
+    """A stretch of machine code."""
+
+    name: str
+    section: int
+    address: int
+    size: int
+    """Up to the next function, if its symbol states none."""
+
+
+class Program:
+    """The kernels and the other functions of one code object."""
+
+    def __init__(self, elf: AmdgpuElf) -> None:
+        self.elf = elf
+        # V2's `SymbolName` names nothing; the runtime uses `Name`.
+        self.symbol_key, self.suffix = (".symbol", ".kd") if elf.header.abi_version else (".name", "")
+
+    def kernel(self, metadata: Document) -> "CompiledKernel":
+        """For one item of the note's list, with V3 keys."""
+        return CompiledKernel(self, metadata, metadata.get(self.symbol_key))
+
+    def kernels_by_symbol(self) -> list["CompiledKernel"]:
+        """One for each descriptor, without reading the note."""
+        return [CompiledKernel(self, {}, name) for name in self.elf.kernel_symbols]
+
+    def code_of(self, function: Function) -> memoryview:
+        section = self.elf.sections[function.section]
+        start = function.address - self.start_of(section)
+        return self.elf.contents(section)[start : start + function.size]
+
+    def start_of(self, section: r.Section) -> int:
+        return section.addr if self.elf.is_linked else 0
+
+    @cached_property
+    def code_ranges(self) -> dict[int, range]:
+        """The addresses of each executable section, by its index."""
+        return {
+            index: range(self.start_of(section), self.start_of(section) + section.size)
+            for index, section in enumerate(self.elf.sections)
+            if section.flags & r.SHF_EXECINSTR
+        }
+
+    @cached_property
+    def functions(self) -> dict[Place, list[Function]]:
+        """In order. Several may start at one place, and kernels need no function symbol."""
+        stated: dict[Place, dict[str, int]] = defaultdict(dict)
+        for name, symbol in self.elf.function_symbols():
+            if symbol.shndx in self.code_ranges:
+                stated[symbol.shndx, symbol.value][name] = symbol.size
+        for kernel in self.kernels_by_symbol():
+            if (entry := kernel.entry) and entry not in stated:
+                stated[entry][kernel.name] = 0
+        places = sorted(stated)
+        functions = {}
+        for (section, address), following in zip(places, [*places[1:], (-1, 0)], strict=False):
+            addresses, sizes = self.code_ranges[section], stated[section, address]
+            end = following[1] if following[0] == section else addresses.stop
+            room = addresses.stop - address if address in addresses else 0
+            # Compilers put empty kernels where the next function starts.
+            unstated = 0 if any(sizes.values()) else end - address
+            functions[section, address] = [
+                Function(name, section, address, min(size or unstated, room)) for name, size in sizes.items()
+            ]
+        return functions
+
+    @cached_property
+    def relocations(self) -> dict[Place, tuple[int, r.Symbol, str, int]]:
+        """What a linker has yet to fill in: the type, the symbol, its name and the addend."""
+        elf, found = self.elf, {}
+        for table in () if elf.is_linked else elf.sections_of_type(r.SHT_RELA):
+            symbols, names = elf.symbols(elf.section(table.link)), elf.strings(elf.section(table.link).link)
+            for offset, kind, index, addend in r.RELA.iter_unpack(elf.table(table, r.RELA)):
+                if index < len(symbols):
+                    found[table.info, offset] = kind, symbols[index], names[symbols[index].name], addend
+        return found
+
+
+class CompiledKernel:
+    """Any of the three parts may be missing: the metadata is then empty, the descriptor None, and the code empty."""
+
+    __slots__ = ("metadata", "program", "stored", "symbol", "symbol_name")
+
+    def __init__(self, program: Program, metadata: Document, symbol_name: object) -> None:
+        self.program, self.metadata = program, metadata
+        self.symbol_name = symbol_name if isinstance(symbol_name, str) else None
+        self.symbol = program.elf.kernel_symbols.get(symbol_name) if isinstance(symbol_name, str) else None
+        self.stored = read_descriptor(program.elf, self.symbol) if self.symbol else None
+
+    def __repr__(self) -> str:
+        return f"<CompiledKernel {self.name!r}>"
+
+    @property
+    def name(self) -> str:
+        return name_of(self.metadata) if self.metadata else (self.symbol_name or "").removesuffix(self.program.suffix)
+
+    @property
+    def descriptor(self) -> Descriptor | None:
+        return self.stored.descriptor if self.stored else None
+
+    @property
+    def address(self) -> int | None:
+        """Where the descriptor says that the code starts."""
+        if self.program.elf.is_linked or not self.program.suffix:
+            return self.symbol.value + self.stored.descriptor.entry_offset if self.symbol and self.stored else None
+        return entry[1] if (entry := self.entry) else None
+
+    @property
+    def entry(self) -> Place | None:
+        """None unless that is in an executable section, or at its end."""
+        program, symbol = self.program, self.symbol
+        if not (symbol and self.stored):
+            return None
+        sections, address = list(program.code_ranges), symbol.value + self.stored.descriptor.entry_offset
+        if relocation := program.relocations.get((symbol.shndx, symbol.value + _ENTRY_OFFSET_FIELD)):
+            _, function, _, addend = relocation
+            sections, address = [function.shndx], function.value + addend - _ENTRY_OFFSET_FIELD
+        elif not program.elf.is_linked:
+            sections = [symbol.shndx]
+        for index in sections:
+            if (
+                addresses := program.code_ranges.get(index)
+            ) is not None and addresses.start <= address <= addresses.stop:
+                return index, address
+        return None
+
+    @property
+    def function(self) -> Function | None:
+        candidates = self.program.functions.get(self.entry or (0, 0), [])
+        own_name = (self.symbol_name or "").removesuffix(self.program.suffix)
+        own = next((function for function in candidates if function.name == own_name), None)
+        return own or max(candidates, key=lambda function: function.size, default=None)
+
+    @property
+    def code(self) -> bytes:
+        function = self.function
+        return bytes(self.program.code_of(function)) if function else b""

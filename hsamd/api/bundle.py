@@ -1,0 +1,19 @@
+"""`bundle`: code objects into an offload bundle."""
+
+from collections.abc import Iterable
+
+from hsamd.api.scan import start_pass
+from hsamd.codeobj.containers.bundle import write_bundle
+from hsamd.codeobj.containers.compressed_bundle import compress_bundle
+from hsamd.io.scan import Openable
+from hsamd.schemas.errors import InputError
+
+
+def bundle(code_objects: Iterable[Openable], *, compress: bool = False) -> bytes:
+    """An offload bundle with one code object for each target. The IDs come from the objects' headers."""
+    with start_pass(code_objects) as scan:
+        objects = list(scan.map(lambda payload: (payload.source, payload.elf), scan.items()))
+    if not objects:
+        raise InputError("a bundle needs at least one code object")
+    plain = write_bundle(objects)
+    return compress_bundle(plain) if compress else plain
