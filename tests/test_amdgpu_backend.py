@@ -75,6 +75,7 @@ def test_programs_give_numpys_results(case):
 
 
 @pytest.mark.parametrize("gpu", GPUS)
+@pytest.mark.slow
 def test_programs_pass_the_judges(gpu):
     merged = IrModule("all")
     for index, case in enumerate([*example_cases(), *map(random_case, range(12))]):
@@ -134,6 +135,7 @@ def test_every_operation_gives_numpys_result(scalar, lanes):
 
 
 @pytest.mark.parametrize(("gpu", "lanes"), [("gfx803", 1), ("gfx942", 2), ("gfx1030", 1), ("gfx1201", 2)])
+@pytest.mark.slow
 def test_every_operation_has_machine_code(gpu, lanes):
     module = IrModule("test")
     for scalar in SCALARS:

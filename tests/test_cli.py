@@ -134,6 +134,7 @@ def test_a_claimed_size_is_not_trusted(command, make):
         ("compile --target sp", "spirv"),
     ],
 )
+@pytest.mark.slow
 def test_completion_in_bash_and_fish(typed, offered):
     words = ["hsamd", *typed.split()]
     script = f'COMP_WORDS=({" ".join(words)}); COMP_CWORD={len(words) - 1}; _hsamd; echo "${{COMPREPLY[@]}}"'

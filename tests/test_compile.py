@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 import hsamd
 from hsamd.lowering.llvm.note import completed
-from tests.support import judges
+from tests.support import judges, tiers
 from tests.support.fixtures import EXAMPLES, cli, saved
 from tests.support.random_signatures import random_module
 from tests.test_generate_ir import FROM_CODE_GENERATION, HIP, OPENCL, kernel
@@ -139,6 +139,7 @@ BEYOND_LLVMLITE = {
     ("gpu", "version"),
     [("gfx803", 4), ("gfx90a", 4), ("gfx942", 5), ("gfx1030", 5), ("gfx1201", 6), ("gfx1250", 6), ("gfx11-generic", 6)],
 )
+@pytest.mark.slow
 def test_random_kernels_equal_llvm(gpu, version, level):
     ir = random_module(f"compile {gpu}", gpu, version, kernels=60)
     for pattern, replacement in BEYOND_LLVMLITE.items():
@@ -251,6 +252,7 @@ def test_remarks(ir, options, words, capfd):
 
 
 def device_libraries(*names):
+    tiers.full_only()
     folder = next(Path("/usr/lib").glob("**/amdgcn/bitcode"), None) or judges.missing("rocm-device-libs")
     return [folder / f"{name}.bc" for name in names]
 

@@ -78,6 +78,7 @@ assert busy.poll() is not None and build() == first
     assert python(PRELUDE + program) == "interrupted\n"
 
 
+@pytest.mark.slow
 def test_a_fork_has_workers_of_its_own():
     program = """
 kept = worker()
@@ -91,6 +92,7 @@ if child:
     python(PRELUDE + program)
 
 
+@pytest.mark.slow
 def test_each_thread_gets_its_own_result():
     def name_of_built(name):
         built = hsamd.compile(f"define amdgpu_kernel void @{name}() {{ ret void }}\n", "gfx942")

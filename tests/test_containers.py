@@ -94,6 +94,7 @@ def test_libraries_inside_a_wheel_inside_a_directory():
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.slow
 def test_every_way_to_pack_a_zip(method):
     contents = compiled() + random.Random(0).randbytes(1_200_000) + bytes(9 << 20)
     archive = zipped({"k.co": contents, "short": "x"}, method)

@@ -34,11 +34,13 @@ def read(source):
 @quiet
 @pytest.mark.parametrize("encoding", ["yaml", "msgpack", "asm", "v2"])
 @given(strategies.documents(strategies.any_values))
+@pytest.mark.slow
 def test_round_trip(encoding, document):
     assert same(as_v3(read(hsamd.convert(document, encoding))), document)
 
 
 @given(strategies.documents(strategies.portable_values))
+@pytest.mark.slow
 def test_round_trip_through_json(document):
     assert same(read(hsamd.convert(document, "json")), document)
 
@@ -184,6 +186,7 @@ def test_an_error_names_the_file_line_kernel_and_key(text, message):
         hsamd.convert(saved("m.yaml", text), "json")
 
 
+@pytest.mark.slow
 def test_msgpack_through_pipes():
     packed = cli("convert", "-", "--to", "msgpack", input=SMALL).stdout
     assert msgpack.unpackb(packed) == SMALL_DOCUMENT

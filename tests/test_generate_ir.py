@@ -87,6 +87,7 @@ RANDOM_CASES = [
 
 
 @pytest.mark.parametrize(("gpu", "version"), RANDOM_CASES)
+@pytest.mark.slow
 def test_random_kernels_equal_llc(gpu, version):
     compared = assert_equals_llc(random_module(f"{gpu} {version}", gpu, version, kernels=90), gpu)
     assert compared * len(RANDOM_CASES) >= 1000
@@ -244,6 +245,7 @@ def test_ir_cut_anywhere_is_an_error():
             generate(ir[:length])
 
 
+@pytest.mark.slow
 def test_damaged_ir_raises_only_our_errors():
     ir = random_module("damage", "gfx942", 5, kernels=3)
     refused = 0
@@ -255,6 +257,7 @@ def test_damaged_ir_raises_only_our_errors():
     assert refused > 100
 
 
+@pytest.mark.slow
 def test_time_grows_in_proportion():
     def seconds(count):
         # Each type holds the one before it twice, and each function calls the one before it.

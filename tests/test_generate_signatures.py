@@ -203,7 +203,8 @@ def test_choose_version():
 
 def test_layout_loads_no_heavy_library():
     script = (
-        "import sys, hsamd.lowering.layout, hsamd.lowering.llvm.reader; print({'pydantic', 'yaml'} & {*sys.modules})"
+        "import sys, hsamd.lowering.signature.layout, hsamd.lowering.llvm.reader; "
+        "print({'pydantic', 'yaml'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 

@@ -110,6 +110,7 @@ def test_a_kpack_reference_leads_only_into_folders_named_for_a_gpu():
     assert verdict.fits
 
 
+@pytest.mark.slow
 def test_empty_notes_are_stepped_over_and_others_counted():
     note = records.NOTE.pack(0, 0, 1)
     assert len(read_notes(memoryview(bytes(12_000) + note + bytes(5)))) == 1

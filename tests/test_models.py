@@ -48,6 +48,7 @@ def test_alignments_give_offsets():
 
 
 @given(strategies.documents(strategies.any_values))
+@pytest.mark.slow
 def test_nothing_is_lost_or_added(document):
     assert same(Metadata.from_document(document).to_document(), document)
 

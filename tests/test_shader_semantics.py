@@ -118,6 +118,7 @@ def test_an_example(target, case):
 
 @each_target
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_a_random_program(target, seed):
     case = random_case(seed)
     case.check(run(target, case.module, case.workgroups, case.arguments))

@@ -48,6 +48,7 @@ def test_source_text_recompiles_and_runs(name, target):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_a_code_object_loads_and_agrees_with_its_plan(name):
     compiled = hsamd.compile_graph(str(CASES[name]()), "gfx942")
     Path("graph.co").write_bytes(code := compiled.files["main.co"])
@@ -119,6 +120,7 @@ def test_kernels_stay_within_the_limits_of_drivers():
     assert max(max(kernel.grid) for kernel in plan.kernels) <= 65535 < rows.size * columns.size / 64
 
 
+@pytest.mark.slow
 def test_five_thousand_operators():
     g = GraphWriter()
     total = step = g.input(integers(5))
@@ -129,7 +131,10 @@ def test_five_thousand_operators():
 
 
 @pytest.mark.parametrize("target", ["spirv", "glsl", "hlsl"])
+@pytest.mark.slow
 def test_the_output_and_the_plan_are_enough(target):
+    if target != "spirv":
+        judges.program("spirv-cross")
     cli("compile", "-", "--target", target, "-o", "out", "--plan", "plan.json", input=str(graph := CASES["mlp"]()))
     plan, folder = json.loads(Path("plan.json").read_text()), Path("." if target == "spirv" else "out")
     files = {kernel["file"]: (folder / kernel["file"]).read_bytes() for kernel in plan["kernels"]}
@@ -138,6 +143,7 @@ def test_the_output_and_the_plan_are_enough(target):
 
 
 def test_metal_has_a_file_for_each_kernel():
+    judges.program("spirv-cross")
     plan = json.loads(cli("compile", MLP, "--target", "metal", "-o", "out", "--plan", "-").out)
     assert sorted(os.listdir("out")) == [kernel["file"] for kernel in plan["kernels"]]
     for kernel in plan["kernels"]:
@@ -159,6 +165,7 @@ def test_metal_has_a_file_for_each_kernel():
         (EXAMPLES / "saxpy.ll", "gfx942", "out", "plan.json"),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_leaves_nothing(source, target, output, plan):
     assert not cli("compile", source, "--target", target, "-o", output, "--plan", plan, status=2).out
     assert os.listdir() == []

@@ -157,6 +157,7 @@ def test_what_mlir_refuses_as_it_loads(case, expected):
     assert expected in messages(case, strict(level="none"))[0]
 
 
+@pytest.mark.slow
 def test_similar_operations_do_not_share_a_verdict():
     cases = [*tosa_cases.other_shapes(), *tosa_cases.conditions()]
     texts = [f"module {{\n{case}}}\n" for case in cases if "tosa.variable" not in str(case)]

@@ -7,6 +7,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from tests.support.fixtures import EXAMPLES, ROOT
 
 IMPORT_EVERYTHING = """
@@ -19,6 +21,7 @@ print(hsamd.dump(sys.argv[2]))
 """
 
 
+@pytest.mark.slow  # It also downloads setuptools.
 def test_a_wheel_built_from_the_sdist_has_every_file_and_works():
     shutil.copytree(
         ROOT, "source", symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")

@@ -6,13 +6,13 @@ import struct
 import tempfile
 import zipfile
 import zlib
-from functools import cache
 from pathlib import Path
 
 import msgpack
 import zstandard
 
 from tests.support import judges
+from tests.support.prebuilt import prebuilt
 
 HIP = """
 struct dim3 { unsigned x, y, z; };
@@ -22,7 +22,13 @@ extern "C" __attribute__((global)) void NAME(float* x) { x[0] = 1; }
 TARGETS = ["gfx1030", "gfx906:xnack-"]
 
 
-@cache
+@prebuilt(
+    {
+        "hip-host.o": (),
+        "hip-host.obj": ("--target=x86_64-pc-windows-msvc",),
+        "hip-bundle.hipfb": ("--cuda-device-only",),
+    }
+)
 def hip(*options, llvm=22, name="fill", targets=tuple(TARGETS)):
     """A host object, or with `--cuda-device-only` a bundle."""
     with tempfile.TemporaryDirectory() as folder:

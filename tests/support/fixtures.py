@@ -6,10 +6,10 @@ import pty
 import subprocess
 import sys
 import termios
-from functools import cache
 from pathlib import Path
 
-from tests.support import judges, real_files
+from tests.support import judges, real_files, tiers
+from tests.support.prebuilt import prebuilt
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -32,7 +32,14 @@ COMPILERS = [(14, 2), (16, 2), (14, 3), (16, 3), (14, 4), (19, 4), (16, 5), (19,
 """Pairs of clang version and code object version."""
 
 
-@cache
+@prebuilt(
+    {f"opencl-clang{llvm}-v{version}.co": (llvm, version) for llvm, version in COMPILERS}
+    | {
+        "opencl-clang14-v2.o": (14, 2, "gfx906", OPENCL, False),
+        "opencl-clang22-v5.o": (22, 5, "gfx906", OPENCL, False),
+        "two-arguments-gfx942.co": (22, 5, "gfx942", " kernel void k(global float* x, int n) {}"),
+    }
+)
 def compiled(llvm=22, version=5, gpu="gfx906", source=OPENCL, linked=True):
     built = judges.opencl(source, gpu, f"-mcode-object-version={version}", "-cl-kernel-arg-info", llvm=llvm)
     return judges.lld(built) if linked else built
@@ -47,11 +54,19 @@ def without_metadata(source):
     return source.partition(".amdgpu_metadata")[0]
 
 
+@prebuilt(
+    {
+        "clear.co": (assembly(),),
+        "clear-without-metadata.co": (without_metadata(assembly()),),
+        "clear-v3-metadata.co": (assembly().replace("[1, 2]", "[1, 0]"),),
+    }
+)
 def built_from(source, gpu="gfx1100"):
     return judges.lld(judges.assemble(source, gpu))
 
 
 def real_file(name):
+    tiers.full_only()
     return real_files.path(name) or judges.missing(f"the download '{name}'")
 
 

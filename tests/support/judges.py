@@ -1,7 +1,9 @@
-"""Outside judges: LLVM's programs, comgr and ROCr's loader. A missing one skips the test, or fails it in CI."""
+"""Outside judges: LLVM's programs, comgr and ROCr's loader.
+
+Only the full tier calls them. There a missing one skips the test, or fails it in CI.
+"""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -13,17 +15,19 @@ import msgpack
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from tests.support import tiers
 from tests.support.real_files import CACHE
 
 
 def missing(what):
     message = f"{what} is missing; tests/run installs it"
-    if os.environ.get("CI"):
+    if tiers.in_ci():
         pytest.fail(message)
     pytest.skip(message)
 
 
 def program(name):
+    tiers.full_only()
     return shutil.which(name) or missing(name)
 
 
@@ -88,6 +92,7 @@ def note(code_object):
 
 def _probe(script, library, code_object):
     """Bad input can crash these libraries, so each call has its own process."""
+    tiers.full_only()
     path = CACHE / "rocm" / "lib" / library
     if not path.exists():
         missing(library)

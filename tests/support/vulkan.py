@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hsamd.lowering import Buffer, backend_for, interface_of
-from tests.support import judges
+from tests.support import judges, tiers
 
 try:
     import vulkan as vk
@@ -50,6 +50,7 @@ def _bytes_of(data):
 @cache
 def _device():
     """With every feature that it has. lavapipe has one queue and one kind of memory, which the host sees."""
+    tiers.full_only()
     if vk is None:
         judges.missing("Vulkan's loader or its Python binding")
     application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 2, 0))
