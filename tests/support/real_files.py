@@ -51,6 +51,7 @@ def _download(name):
 if __name__ == "__main__":
     (CACHE / "real").mkdir(parents=True, exist_ok=True)
     for absent in [name for name in (*_DEBIAN, *_WHEELS) if path(name) is None]:
+        print(f"Downloading {(_DEBIAN | _WHEELS)[absent][0]} into {CACHE / 'real' / absent}", flush=True)
         try:
             _download(absent)
         except (OSError, subprocess.CalledProcessError) as error:
