@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from tests.support.fixtures import EXAMPLES, ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _BLOCK = re.compile(r"^```(\w+)(?: title=\"(.+?)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_ABSENT_PROGRAM = re.compile(r"(\S+): command not found|needs the program (\S+) on the PATH")
 
 
 @pytest.fixture(autouse=True)
@@ -26,14 +28,18 @@ def _beside_the_examples(_in_an_empty_folder):
 
 
 def shell(line):
+    """A program that the shell or hsamd could not find counts as a missing judge."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     options = {
         "stdout": subprocess.PIPE,
         "stderr": subprocess.STDOUT,
         "text": True,
-        "env": os.environ | {"PATH": path, "COLUMNS": "200"},
+        "env": os.environ | {"PATH": path, "COLUMNS": "200", "LANGUAGE": "C"},
     }
-    return subprocess.run(["bash", "-o", "pipefail", "-c", line], **options)
+    result = subprocess.run(["bash", "-o", "pipefail", "-c", line], **options)
+    if absent := _ABSENT_PROGRAM.search(result.stdout):
+        judges.missing(absent[1] or absent[2])
+    return result
 
 
 def assert_shows(expected, actual):
@@ -45,11 +51,10 @@ def assert_shows(expected, actual):
     assert re.fullmatch("".join(lines), actual), actual
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page):
     program = ""
-    for judge in set(re.findall(r"(?m)^\$ .*\b(llvm-[a-z]+-\d+)", page.read_text())):
-        judges.program(judge)
     for language, title, body in _BLOCK.findall(page.read_text()):
         if title:
             Path(title).write_text(body)
@@ -60,11 +65,13 @@ def test_a_page(page):
                 result = shell(line)
                 assert_shows(expected, result.stdout)
                 assert result.returncode == 0 or re.search("error|hsamd: ", expected), line
-    subprocess.run([sys.executable, "-c", program], check=True)
+    result = shell(shlex.join([sys.executable, "-c", program]))
+    assert result.returncode == 0, result.stdout
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_examples_in_help(name):
     examples = re.findall(r"^  (hsamd .*)", cli(name, "--help").out.rpartition("\nexample")[2], re.MULTILINE)
