@@ -1,6 +1,5 @@
 """Seeded damage to our own fixtures: whatever a parser is given, only `hsamd.Error` comes out."""
 
-import contextlib
 import os
 import pickle
 import random
@@ -13,7 +12,7 @@ import pytest
 import hsamd
 from tests.support import judges
 from tests.support.containers import compressed, hip, kpack, split_library, zipped
-from tests.support.fixtures import EXAMPLES, assembly, compiled, saved
+from tests.support.fixtures import EXAMPLES, assembly, built_from, compiled, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::hsamd.Remark")
 ROUNDS = int(os.environ.get("HSAMD_FUZZ_ROUNDS", 150))
@@ -56,7 +55,12 @@ def damaged_text(data, rng):
     return "".join(tokens).encode(errors="surrogateescape")
 
 
-READING = [hsamd.dump, lambda data: list(hsamd.list_entries(data)), lambda data: hsamd.check_gpu(data, "gfx906")]
+def checking_the_gpu(data):
+    return hsamd.check_gpu(data, "gfx906")
+
+
+LISTING = [lambda data: list(hsamd.list_entries(data)), checking_the_gpu]
+READING = [hsamd.dump, *LISTING]
 INSPECTING = [
     *READING,
     hsamd.check,
@@ -70,22 +74,31 @@ INSPECTING = [
     lambda data: hsamd.convert(data, "v2"),
     lambda data: hsamd.bundle([data]),
     lambda data: hsamd.set_fields(data, {".vec_type_hint": "a long hint makes the note move"}),
-    lambda data: hsamd.embed(data, compiled(), check=False),
 ]
-METADATA = [
-    hsamd.check,
-    hsamd.argument_layout,
-    *(lambda data, to=to: hsamd.convert(data, to) for to in ("json", "msgpack", "asm", "v2")),
-    lambda data: hsamd.set_fields(data, {".vgpr_count": 3, ".args[0].is_const": True}),
-    lambda data: hsamd.embed(compiled(), data),
-    lambda data: hsamd.embed(compiled(14, 2), data, check=False),
-]
+EDITING = [*INSPECTING, lambda data: hsamd.embed(data, compiled(), check=False)]
+EDITING_V2 = [*INSPECTING, lambda data: hsamd.embed(data, compiled(14, 2), check=False)]
+
+
+def using_metadata(code_object, kernel):
+    """What can be done with the metadata of `code_object()`, whose `kernel` has arguments."""
+    return [
+        hsamd.check,
+        hsamd.argument_layout,
+        *(lambda data, to=to: hsamd.convert(data, to) for to in ("json", "msgpack", "asm", "v2")),
+        lambda data: hsamd.set_fields(data, {".vgpr_count": 3, ".args[0].is_const": True}, kernel=kernel),
+        lambda data: hsamd.embed(code_object(), data),
+    ]
+
+
+METADATA = using_metadata(compiled, "first")
+# From version 4 on, metadata names its target, which a V2 code object cannot hold.
+OLD_METADATA = [*METADATA, lambda data: hsamd.embed(compiled(14, 2), data, check=False)]
 
 
 def relocatable():
     source = "extern int g; int h(int); int (*p)(int) = h; kernel void k(global int* x) { *x = h(g); }"
     source = source.replace("int (*p)(int) = h; ", "global int* p = &g; ").replace("extern int", "extern global int")
-    return judges.opencl(source, "gfx906", "-g", "-ffunction-sections")
+    return judges.opencl(source, "gfx906", "-g", "-fvisibility=default", "-ffunction-sections")
 
 
 @cache
@@ -103,31 +116,39 @@ def compressed_bundles():
     return b"".join(compressed(hip("--cuda-device-only"), *form) for form in [(1, "zlib"), (1, "zstd"), (3, "zstd")])
 
 
+@cache
+def assembled():
+    return built_from(assembly())
+
+
 def generating(data):
     return hsamd.generate(data, "gfx942")
 
 
 LINKING = [lambda data: hsamd.link([data, library()]), lambda data: hsamd.link([data], allow_undefined=True)]
 SUBJECTS = {
-    "code object": (compiled, damaged_bytes, INSPECTING),
-    "V2 code object": (lambda: compiled(14, 2), damaged_bytes, INSPECTING),
+    "code object": (compiled, damaged_bytes, EDITING),
+    "V2 code object": (lambda: compiled(14, 2), damaged_bytes, EDITING_V2),
     "relocatable": (relocatable, damaged_bytes, LINKING),
     "note": (lambda: judges.raw_notes(compiled())[0], damaged_bytes, METADATA),
+    "V3 note": (lambda: judges.raw_notes(compiled(14, 3))[0], damaged_bytes, OLD_METADATA),
     "host object": (hip, damaged_bytes, READING),
-    "COFF object": (lambda: hip("--target=x86_64-pc-windows-msvc", "-fgpu-rdc"), damaged_bytes, READING),
-    "offload binary": (lambda: hip("--offload-new-driver", "-fgpu-rdc"), damaged_bytes, READING),
-    "bundle": (lambda: hip("--cuda-device-only")[:300] + bytes(3796) + compiled(), damaged_bytes, READING),
+    "COFF object": (lambda: hip("--target=x86_64-pc-windows-msvc"), damaged_bytes, READING),
+    "COFF bitcode": (lambda: hip("--target=x86_64-pc-windows-msvc", "-fgpu-rdc"), damaged_bytes, LISTING),
+    "offload binary": (lambda: hip("--offload-new-driver", "-fgpu-rdc"), damaged_bytes, LISTING),
+    "bundle": (lambda: hip("--cuda-device-only"), damaged_bytes, READING),
     "compressed bundles": (compressed_bundles, damaged_bytes, READING),
     "zip": (lambda: zipped({"a/k.co": compiled(), "b": "text"}), damaged_bytes, READING),
     "bzip2 zip": (lambda: zipped({"k.co": compiled()}, ZIP_BZIP2), damaged_bytes, READING),
     "LZMA zip": (lambda: zipped({"k.co": compiled()}, ZIP_LZMA), damaged_bytes, READING),
     "static library": (static_library, damaged_bytes, READING),
-    "kpack": (lambda: kpack({"x#0": {"gfx906": compiled()}, "x#1": {"gfx906": b"x"}}), damaged_bytes, READING),
-    "kpack reference": (lambda: split_library("x", ["x_@GFXARCH@.kpack"]), damaged_bytes, READING),
+    "kpack": (lambda: kpack({unit: {"gfx906": compiled()} for unit in ("x#0", "x#1")}), damaged_bytes, READING),
+    "kpack reference": (lambda: split_library("x", ["x_@GFXARCH@.kpack"]), damaged_bytes, [checking_the_gpu]),
     "YAML": (lambda: hsamd.dump(compiled()).encode(), damaged_text, METADATA),
-    "V2 YAML": (lambda: hsamd.dump(compiled(14, 2)).encode(), damaged_text, METADATA),
+    "V2 YAML": (lambda: hsamd.dump(compiled(14, 2)).encode(), damaged_text, OLD_METADATA),
+    "V3 YAML": (lambda: hsamd.dump(compiled(14, 3)).encode(), damaged_text, OLD_METADATA),
     "JSON": (lambda: hsamd.dump(compiled(), format="json").encode(), damaged_text, METADATA),
-    "assembly": (lambda: assembly().encode(), damaged_text, METADATA),
+    "assembly": (lambda: assembly().encode(), damaged_text, using_metadata(assembled, "clear")),
     "LLVM IR": ((EXAMPLES / "saxpy.ll").read_bytes, damaged_text, [generating]),
     "signatures": ((EXAMPLES / "kernels.signature.yaml").read_bytes, damaged_text, [generating]),
     "TOSA": ((EXAMPLES / "mlp.mlir").read_bytes, damaged_text, [hsamd.tosa_validate, hsamd.lower_graph]),
@@ -135,17 +156,30 @@ SUBJECTS = {
 }
 
 
+def refusals(data, actions):
+    """The message of each action that refuses `data`. Any exception but ours goes through."""
+    messages = []
+    for action in actions:
+        try:
+            action(data)
+        except hsamd.Error as error:
+            messages.append(str(error))
+    return messages
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_every_action_accepts_the_undamaged_seed(subject):
+    make, _, actions = SUBJECTS[subject]
+    assert refusals(make(), actions) == []
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("subject", SUBJECTS)
 def test_only_our_errors_come_out(subject):
     make, damage, actions = SUBJECTS[subject]
-    whole, refused = make(), 0
-    for seed in range(ROUNDS):
-        data = damage(whole, random.Random(seed))
-        for action in actions:
-            with contextlib.suppress(hsamd.Error):
-                refused += 1
-                action(data)
-                refused -= 1
+    whole = make()
+    assert refusals(whole, actions) == []
+    refused = sum(len(refusals(damage(whole, random.Random(seed)), actions)) for seed in range(ROUNDS))
     assert refused
 
 

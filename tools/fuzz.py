@@ -3,7 +3,6 @@
 Needs `pip install atheris`. Run it in an empty folder: python tools/fuzz.py "code object" -max_total_time=60
 """
 
-import contextlib
 import sys
 import warnings
 from pathlib import Path
@@ -13,15 +12,13 @@ import atheris
 sys.path.append(str(Path(__file__).parents[1]))
 
 import hsamd
-from tests.test_robustness import SUBJECTS
+from tests.test_robustness import SUBJECTS, refusals
 
 make, _, actions = SUBJECTS[sys.argv[1]]
 
 
 def run(data):
-    for action in actions:
-        with contextlib.suppress(hsamd.Error):
-            action(data)
+    refusals(data, actions)
 
 
 warnings.simplefilter("ignore", hsamd.Remark)
