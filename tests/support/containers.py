@@ -35,7 +35,8 @@ def hip(*options, llvm=22, name="fill", targets=tuple(TARGETS)):
         Path(folder, f"{name}.hip").write_text(HIP.replace("NAME", name))
         architectures = [f"--offload-arch={target}" for target in targets]
         common = ["-nogpuinc", "-nogpulib", "-O2", "-c", f"-B/usr/lib/llvm-{llvm}/bin"]
-        common += [] if "windows" in str(options) else ["-fPIC"]
+        # Without this option, a COFF header holds the time.
+        common += ["-mno-incremental-linker-compatible"] if "windows" in str(options) else ["-fPIC"]
         judges.run(f"clang-{llvm}", *common, *architectures, *options, f"{name}.hip", "-o", "k.o", cwd=folder)
         return Path(folder, "k.o").read_bytes()
 

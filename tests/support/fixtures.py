@@ -35,8 +35,10 @@ COMPILERS = [(14, 2), (16, 2), (14, 3), (16, 3), (14, 4), (19, 4), (16, 5), (19,
 @prebuilt(
     {f"opencl-clang{llvm}-v{version}.co": (llvm, version) for llvm, version in COMPILERS}
     | {
-        "opencl-clang14-v2.o": (14, 2, "gfx906", OPENCL, False),
-        "opencl-clang22-v5.o": (22, 5, "gfx906", OPENCL, False),
+        f"opencl-clang{llvm}-v{version}.o": (llvm, version, "gfx906", OPENCL, False)
+        for llvm, version in [(14, 2), (16, 2), (22, 5), (22, 6)]
+    }
+    | {
         "two-arguments-gfx942.co": (22, 5, "gfx942", " kernel void k(global float* x, int n) {}"),
     }
 )
