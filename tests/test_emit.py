@@ -1,6 +1,5 @@
 """`emit`, judged by llvm-mc, llc, llvm-objdump, ROCr's loader and comgr."""
 
-import os
 import re
 import struct
 import subprocess
@@ -156,7 +155,7 @@ def test_the_figures_in_the_note_are_the_compilers(gpu):
 
 
 def test_the_example_spec_is_the_example_assembly_and_needs_no_program():
-    cli("emit", CLEAR, "-o", "clear.co", env=os.environ | {"PATH": ""})
+    cli("emit", CLEAR, "-o", "clear.co", env={"PATH": ""})
     ours, assembled = hsamd.load("clear.co").to_bytes(), built_from(assembly().replace("size 16", "size 12"))
     assert section(ours, ".text").startswith(section(assembled, ".text"))
     assert descriptors(ours) == descriptors(assembled)

@@ -88,7 +88,8 @@ def cli(*arguments, status=0, input=None, **options):
     """Runs hsamd and expects `status`. The result has `out` and `err` as text."""
     words = [sys.executable, "-m", "hsamd", *map(str, arguments)]
     data = input.encode() if isinstance(input, str) else input
-    options.setdefault("env", _environment())
+    # Even a bare environment must lead to this checkout, and not to another that is installed.
+    options["env"] = {"PYTHONPATH": str(ROOT)} | options.get("env", _environment())
     result = subprocess.run(words, input=data, capture_output=True, **options)
     result.out, result.err = result.stdout.decode(errors="replace"), result.stderr.decode()
     assert "Traceback" not in result.err
