@@ -3,10 +3,10 @@
 from hsamd.lowering.backends import Backend, backend_for
 from hsamd.lowering.backends.amdgpu import AmdgpuBackend, signature_of, to_llvm_ir
 from hsamd.lowering.backends.spirv import SerializationOptions, interface_of, serialize_spirv
-from hsamd.lowering.ir.builder import Builder
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Builder, Expr
+from hsamd.lowering.ir.functions import Function, Operation, Region, Shader, Value
 from hsamd.lowering.ir.locations import Diagnostic, Location
-from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
+from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.opcodes import Atomic, Opcode
 from hsamd.lowering.ir.types import (
     BOOL,

@@ -80,8 +80,8 @@ def test_what_it_reads():
     assert ops["tosa.maximum"].attributes == {"nan_mode": "PROPAGATE"}
     assert ops["tosa.custom"].operands == ops["tosa.while_loop"].results
     assert ops["tosa.custom"].results[1].type == TensorType((2,), Element("f32"))
-    assert str(graph.source.location(ops["tosa.clamp"].offset)) == "graph:17:12"
-    assert SPELLINGS[slice(*graph.resources["weights"])] == "040000000000803F00000040"
+    assert str(graph.locate(ops["tosa.clamp"].offset)) == "graph:17:12"
+    assert ops["tosa.const"].attributes["values"].to_bytes() == bytes.fromhex("0000803F00000040")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_what_it_reads():
 )
 def test_integers(literal, expected):
     graph = parse("graph", tosa_cases.Tensor((2, 2), "i16", literal).definition())
-    assert graph.integers(list(graph.module.walk())[1].attributes["values"]) == expected
+    assert list(graph.module.walk())[1].attributes["values"].integers() == expected
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ _MLIR = re.compile(
     re.VERBOSE,
 )
 """The ways in which MLIR text starts and LLVM IR does not."""
-_VIOLATIONS_SHOWN = 5
+_FINDINGS_SHOWN = 5
 
 
 class LoweredGraph(NamedTuple):
@@ -91,9 +91,9 @@ def lower_graph(source: inputs.Source) -> LoweredGraph:
     graph = parse(given.name, text)
     # With a profile named, MLIR 22 holds the length of a padding to the limit on ranks, which no image passes.
     options = ValidationOptions(strict_operation_spec_alignment=True, extensions=EXTENSIONS)
-    if violations := validate(graph, options):
-        shown = [f"{violation.location}: {violation.message}" for violation in violations[:_VIOLATIONS_SHOWN]]
-        more = len(violations) - len(shown)
+    if findings := validate(graph, options):
+        shown = [f"{finding.source}: {finding.message}" for finding in findings[:_FINDINGS_SHOWN]]
+        more = len(findings) - len(shown)
         raise InputError("; ".join(shown) + (f"; and {more} more, which tosa-validate lists" if more else ""))
     return LoweredGraph(*lower(graph))
 

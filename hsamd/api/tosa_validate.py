@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from hsamd.checks.rules import Finding
 from hsamd.io import inputs
 from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.mlir.parser import parse
 from hsamd.lowering.tosa.mlir.syntax import MlirSyntaxError
 from hsamd.lowering.tosa.options import ValidationOptions
-from hsamd.lowering.tosa.validation import Violation, validate
+from hsamd.lowering.tosa.validation import validate
 from hsamd.schemas.errors import Error, InputError, remark
+from hsamd.schemas.findings import Finding
 
 
 def tosa_validate(
@@ -33,12 +33,11 @@ def tosa_validate(
                 raise
             on_error(error)
             continue
-        for location, rule, message in _violations(given, options or ValidationOptions()):
-            findings.append(Finding("error", rule, str(location), None, message))
+        findings += _findings(given, options or ValidationOptions())
     return findings
 
 
-def _violations(given: inputs.Input, options: ValidationOptions) -> list[Violation]:
+def _findings(given: inputs.Input, options: ValidationOptions) -> list[Finding]:
     location = Location(given.name, 1, 1)
     try:
         # As for mlir-opt, an empty file is an empty module.
@@ -50,4 +49,4 @@ def _violations(given: inputs.Input, options: ValidationOptions) -> list[Violati
         location, cause = error.location, error.cause
     except InputError as error:
         cause = str(error)
-    return [Violation(location, "tosa-syntax", cause)]
+    return [Finding("error", "tosa-syntax", str(location), None, cause)]

@@ -1,11 +1,12 @@
 """What a rule is, and what it finds."""
 
 from collections.abc import Callable
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from hsamd.schemas.findings import Finding as Finding
+from hsamd.schemas.findings import Severity
 from hsamd.schemas.metadata.document import KeyPath
 
-Severity = Literal["error", "warning"]
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
@@ -23,15 +24,6 @@ class Fault(NamedTuple):
     path: KeyPath
     message: str
     """What was found, what was expected, and how to mend it."""
-
-
-class Finding(NamedTuple):
-    severity: Severity
-    rule: str
-    source: str
-    """For metadata as text, `file:line`."""
-    kernel: str | None
-    message: str
 
 
 RULES: dict[str, Rule] = {}

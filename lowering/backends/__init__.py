@@ -1,9 +1,9 @@
 """Back ends: each reads a verified `IrModule` and nothing else."""
 
-import re
 from typing import TYPE_CHECKING, Protocol
 
 from hsamd.schemas.errors import TargetError
+from hsamd.schemas.gpu.products import target_id_of
 from hsamd.schemas.gpu.target import Target
 
 if TYPE_CHECKING:
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 SHADING_LANGUAGES = ("glsl", "hlsl", "metal")
 SHADER_TARGETS = ("spirv", *SHADING_LANGUAGES)
-_MAX_STEM_LENGTH = 200
 
 
 class Backend(Protocol):
@@ -24,7 +23,8 @@ class Backend(Protocol):
 
 
 def backend_for(target: str | Target, options: "SerializationOptions | None" = None) -> Backend:
-    """The back end for `spirv`, `glsl`, `hlsl`, `metal` or an AMDGPU target ID. All but the last take `options`."""
+    """The back end for `spirv`, `glsl`, `hlsl`, `metal`, which take `options`, or for a target ID or product name."""
+    target = target_id_of(target) if isinstance(target, str) else target
     name = str(target).lower()
     if name == "spirv":
         from hsamd.lowering.backends.spirv import SpirvBackend
@@ -39,8 +39,3 @@ def backend_for(target: str | Target, options: "SerializationOptions | None" = N
     from hsamd.lowering.backends.amdgpu import AmdgpuBackend
 
     return AmdgpuBackend(target)
-
-
-def file_stem(module: "IrModule") -> str:
-    """A harmless name for the module's one file."""
-    return re.sub(r"^[.-]|[^\w.-]", "_", str(module.name), flags=re.ASCII)[:_MAX_STEM_LENGTH] or "module"

@@ -9,7 +9,8 @@ from hsamd.lowering.backends.spirv.entry_points import write_module
 from hsamd.lowering.backends.spirv.options import Dialect, SerializationOptions, or_defaults
 from hsamd.lowering.backends.spirv.spec import Capability
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.module import IrModule, Shader
+from hsamd.lowering.ir.functions import Shader
+from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.verifier import verify
 from hsamd.schemas.errors import NotSupportedError, TargetError
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from graphlib import TopologicalSorter
 
-from hsamd.lowering.ir.module import Function, Operation, Value
+from hsamd.lowering.ir.functions import Function, Operation, Value
 from hsamd.lowering.ir.opcodes import Opcode
 from hsamd.lowering.ir.types import Buffer
 from hsamd.schemas.metadata.enums import Access

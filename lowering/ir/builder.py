@@ -1,20 +1,111 @@
-"""Writing a function or shader, one operation after the other."""
+"""Writing a function or shader, one operation after the other: the builder, and the values that it hands out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from numbers import Integral
+from contextlib import AbstractContextManager, contextmanager
+from numbers import Integral, Real
 from os import PathLike
 from typing import Any, NoReturn, Self
 
-from hsamd.lowering.ir import counting, maths
+from hsamd.lowering.ir import maths
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.arguments import require
-from hsamd.lowering.ir.expressions import Expr, require_value
+from hsamd.lowering.ir.functions import Function, Operation, Region, Shader, Value
 from hsamd.lowering.ir.locations import Location, caller
-from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
+from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.opcodes import COMPARISONS, Atomic, Id, Opcode
 from hsamd.lowering.ir.typing_rules import Mistyped, check_constant, type_at
-from hsamd.schemas.errors import IrError
+from hsamd.schemas.errors import IrError, NotSupportedError
+
+
+def _binary(opcode: Opcode, *, swapped: bool = False) -> "Callable[[Expr, Expr | float], Expr]":
+    def operator(self: "Expr", other: "Expr | float") -> "Expr":
+        return self.builder.apply(opcode, other, self) if swapped else self.builder.apply(opcode, self, other)
+
+    return operator
+
+
+def _unary(opcode: Opcode) -> "Callable[[Expr], Expr]":
+    return lambda self: self.builder.apply(opcode, self)
+
+
+def _refused(advice: str) -> Callable[..., NoReturn]:
+    return lambda self, *_: self.builder.fail(advice)
+
+
+class Expr:
+    """Operators add an operation where the builder stands. A Python number takes the other operand's type.
+
+    On integers, `/` and `%` truncate as in C. Indexing loads from or stores to a buffer or variable, or takes a member
+    of a vector, array or struct; a tuple is a path, in which a string names a field: `points[i, "x"]`.
+    """
+
+    __slots__ = ("builder", "value")
+
+    def __init__(self, builder: "Builder", value: Value) -> None:
+        self.builder, self.value = builder, value
+
+    @property
+    def type(self) -> t.Type:
+        return self.value.type
+
+    def __repr__(self) -> str:
+        return f"<Expr {self.type}>"
+
+    __add__, __radd__ = _binary(Opcode.ADD), _binary(Opcode.ADD, swapped=True)
+    __sub__, __rsub__ = _binary(Opcode.SUB), _binary(Opcode.SUB, swapped=True)
+    __mul__, __rmul__ = _binary(Opcode.MUL), _binary(Opcode.MUL, swapped=True)
+    __truediv__, __rtruediv__ = _binary(Opcode.DIV), _binary(Opcode.DIV, swapped=True)
+    __mod__, __rmod__ = _binary(Opcode.REM), _binary(Opcode.REM, swapped=True)
+    __and__, __rand__ = _binary(Opcode.AND), _binary(Opcode.AND, swapped=True)
+    __or__, __ror__ = _binary(Opcode.OR), _binary(Opcode.OR, swapped=True)
+    __xor__, __rxor__ = _binary(Opcode.XOR), _binary(Opcode.XOR, swapped=True)
+    __lshift__, __rlshift__ = _binary(Opcode.SHL), _binary(Opcode.SHL, swapped=True)
+    __rshift__, __rrshift__ = _binary(Opcode.SHR), _binary(Opcode.SHR, swapped=True)
+    __lt__, __le__, __gt__, __ge__ = _binary(Opcode.LT), _binary(Opcode.LE), _binary(Opcode.GT), _binary(Opcode.GE)
+    __eq__, __ne__ = _binary(Opcode.EQ), _binary(Opcode.NE)  # type: ignore[assignment]
+    __neg__, __abs__, __invert__ = _unary(Opcode.NEG), _unary(Opcode.ABS), _unary(Opcode.NOT)
+    __hash__ = object.__hash__
+    __array_ufunc__ = None
+    """So that a NumPy scalar on the left leaves the operator to us."""
+
+    __bool__ = _refused(
+        "a value is not known until the shader runs; use if_(), select(), & or | in place of Python's own"
+    )
+    __index__ = __float__ = __round__ = _refused(
+        "a value is not known until the shader runs; use to(), for_range() and the builder's own functions"
+    )
+    __iter__ = _refused("a value cannot be iterated over in Python; use for_range()")
+    __len__ = _refused("a value has no len(); pass a buffer's length as a parameter")
+    __floordiv__ = __rfloordiv__ = _refused("there is no //; on integers, / truncates")
+    __pow__ = __rpow__ = _refused("there is no **; use the builder's pow(), or multiply")
+
+    def __getitem__(self, path: "Expr | int | str | tuple[Expr | int | str, ...]") -> "Expr":
+        steps = path if isinstance(path, tuple) else (path,)
+        if isinstance(self.type, t.Buffer | t.Variable):
+            return self.builder.load(self, *steps)
+        return self.builder.extract(self, *steps)
+
+    def __setitem__(self, path: "Expr | int | str | tuple[Expr | int | str, ...]", value: "Expr | float") -> None:
+        self.builder.store(self, path if isinstance(path, tuple) else (path,), value)
+
+    def load(self) -> "Expr":
+        """The whole of a variable."""
+        return self.builder.load(self)
+
+    def store(self, value: "Expr | float") -> None:
+        self.builder.store(self, (), value)
+
+    def to(self, scalar: t.Scalar) -> "Expr":
+        """Converted as in C; a vector stays one."""
+        return self.builder.cast(Opcode.CONVERT, self, scalar)
+
+    def bitcast(self, scalar: t.Scalar) -> "Expr":
+        return self.builder.cast(Opcode.BITCAST, self, scalar)
+
+
+def _require_value(given: object, what: str) -> None:
+    require(given, Expr, what, "a value from the builder, such as a parameter() or a constant()")
+
 
 Operand = Expr | float
 """A Python bool, int or float becomes a constant of the type that is wanted there."""
@@ -33,6 +124,22 @@ def _id(kind: Id) -> Callable[..., Expr]:
         return self._value(Opcode.ID, t.U32, (), (kind, int(dimension)))
 
     return read
+
+
+class CountedLoop:
+    """What `for_range` gives. Its name invites a `for`, which deserves a better answer than Python's."""
+
+    def __init__(self, b: "Builder", body: AbstractContextManager[Expr]) -> None:
+        self._builder, self._body = b, body
+
+    def __enter__(self) -> Expr:
+        return self._body.__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        self._body.__exit__(*error)
+
+    def __iter__(self) -> NoReturn:
+        self._builder.fail("for_range: the shader loops, not Python; write 'with b.for_range(...) as i:'")
 
 
 class Builder:
@@ -109,7 +216,7 @@ class Builder:
         return Expr(self, result)
 
     def _as(self, operand: Operand, wanted: t.Type) -> Value:
-        """A scalar is spread over a vector of its own type."""
+        """A scalar is broadcast to a vector of its own type."""
         if not isinstance(operand, Expr):
             return self.constant(operand, wanted).value
         if isinstance(wanted, t.Vector) and operand.type == wanted.element:
@@ -142,7 +249,7 @@ class Builder:
 
     def use(self, variable: Expr) -> Expr:
         """A workgroup variable of the shader that owns this function, for use in here."""
-        require_value(variable, "use: the variable")
+        _require_value(variable, "use: the variable")
         return Expr(self, variable.value)
 
     def variable(self, of: t.DataType, initial: Operand | None = None, *, name: str | None = None) -> Expr:
@@ -183,9 +290,29 @@ class Builder:
     exp, exp2, log, log2 = _method(Opcode.EXP), _method(Opcode.EXP2), _method(Opcode.LOG), _method(Opcode.LOG2)
     floor, ceil = _method(Opcode.FLOOR), _method(Opcode.CEIL)
     trunc, round = _method(Opcode.TRUNC), _method(Opcode.ROUND)
-    tanh, erf, pow = maths.tanh, maths.erf, maths.power
     global_id, local_id = _id(Id.GLOBAL_ID), _id(Id.LOCAL_ID)
     workgroup_id, workgroup_count = _id(Id.WORKGROUP_ID), _id(Id.WORKGROUP_COUNT)
+
+    def _in_f32(self, name: str, x: Expr) -> Expr:
+        _require_value(x, f"{name}: the operand")
+        scalar = t.scalar_of(x.type)
+        if scalar is None or scalar.kind != "float":
+            self.fail(f"{name}: takes float operands, not {x.type}")
+        if scalar == t.F64:
+            raise NotSupportedError(f"{self.location}: {name}: f64 is not supported; convert to f32")
+        return x.to(t.F32)
+
+    def tanh(self, operand: Expr) -> Expr:
+        return maths.tanh(self, self._in_f32("tanh", operand)).to(t.element_of(operand.type))
+
+    def erf(self, operand: Expr) -> Expr:
+        return maths.erf(self, self._in_f32("erf", operand)).to(t.element_of(operand.type))
+
+    def pow(self, base: Expr, exponent: Operand) -> Expr:
+        """As C's `pow`: a negative base needs a whole exponent."""
+        x = self._in_f32("pow", base)
+        y = self._in_f32("pow", exponent) if isinstance(exponent, Expr) else self.constant(exponent, x.type)
+        return maths.power(self, x, y, self.constant(float("inf"), t.F32)).to(t.element_of(base.type))
 
     def select(self, condition: Expr, if_true: Operand, if_false: Operand) -> Expr:
         shared = self._shared_type("select", (if_true, if_false))
@@ -208,7 +335,7 @@ class Builder:
         return self._value(Opcode.CONSTRUCT, of, list(map(self._as, members, wanted)))
 
     def extract(self, whole: Expr, *path: Index) -> Expr:
-        require_value(whole, "extract: the whole")
+        _require_value(whole, "extract: the whole")
         for step in path:
             require(step, Expr | Integral | str, "extract: a member", "picked by an int or a field's name")
             index = self._field(whole.type, step) if isinstance(step, str) else step
@@ -242,7 +369,7 @@ class Builder:
     # Memory
 
     def _place(self, opcode: Opcode, memory: Expr, path: Sequence[Index]) -> tuple[list[Value], t.DataType]:
-        require_value(memory, f"{opcode}: the memory")
+        _require_value(memory, f"{opcode}: the memory")
         require(path, tuple | list, f"{opcode}: the path", "a tuple of indexes")
         indexes: list[Value] = []
         try:
@@ -308,25 +435,47 @@ class Builder:
         with self._inside(self._two_regions(Opcode.LOOP)[0]):
             yield
 
-    def for_range(self, start: Operand, stop: Operand | None = None, step: Operand = 1) -> counting.CountedLoop:
+    def for_range(self, start: Operand, stop: Operand | None = None, step: Operand = 1) -> CountedLoop:
         """As Python's `range`. If all are Python ints it counts in u32, or in i32 if one is negative."""
         start, stop = (0, start) if stop is None else (start, stop)
-        return counting.CountedLoop(self, self._counted(start, stop, step))
+        return CountedLoop(self, self._counted(start, stop, step))
 
     @contextmanager
     def _counted(self, start: Operand, stop: Operand, step: Operand) -> Iterator[Expr]:
-        of = counting.counter_type(self, start, stop, step)
+        bounds = start, stop, step
+        for bound in bounds:
+            require(bound, Expr | Real, "for_range: each of start, stop and step", "an integer")
+        negative = any(not isinstance(bound, Expr) and bound < 0 for bound in bounds)
+        of = next((bound.type for bound in bounds if isinstance(bound, Expr)), t.I32 if negative else t.U32)
+        if not (isinstance(of, t.Scalar) and of.is_integer):
+            self.fail(f"for_range: counts in integers, not {of}")
         if not isinstance(step, Expr) and step == 0:
             self.fail("for_range: the step is 0")
         counter = self.variable(of, start)
         body, stepping = self._two_regions(Opcode.LOOP)
         with self._inside(stepping):
-            counter.store(counting.advanced(self, counter.load(), stop, step))
+            counter.store(self._next_index(counter.load(), stop, step))
         with self._inside(body):
             index = counter.load()
-            with self.if_(counting.is_done(self, index, stop, step)):
+            with self.if_(self._is_done(index, stop, step)):
                 self.break_()
             yield index
+
+    def _is_done(self, index: Expr, stop: Operand, step: Operand) -> Expr:
+        if isinstance(step, Expr):
+            return self.select(step < 0, index <= stop, index >= stop) | (step == 0)
+        return index <= stop if step < 0 else index >= stop
+
+    def _next_index(self, index: Expr, stop: Operand, step: Operand) -> Expr:
+        """The next index, or `stop` where a step past that could wrap."""
+        unsigned = t.Scalar("uint", t.element_of(index.type).bits)
+        if isinstance(step, Expr):
+            distance = self.select(step < 0, index - stop, stop - index).bitcast(unsigned)
+            return self.select(distance > abs(step).bitcast(unsigned), index + step, stop)
+        following = index - -step if step < 0 else index + step
+        if abs(step) == 1:
+            return following
+        return self.select((index - stop if step < 0 else stop - index).bitcast(unsigned) > abs(step), following, stop)
 
     def break_(self) -> None:
         self._add(Opcode.BREAK)

@@ -1,18 +1,19 @@
 """A module as text for people to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
+from hsamd.lowering.ir.functions import Function, Operation, Region, Shader, Value
 from hsamd.lowering.ir.opcodes import Opcode
+from hsamd.lowering.ir.types import Struct
 
 _SECOND_REGION = {Opcode.IF: "else", Opcode.LOOP: "step"}
 
 
-def print_module(module: IrModule) -> str:
-    blocks = [[f"module {module.name}"]]
-    for struct in module.structs:
+def format_module(module_name: str, structs: Iterable[Struct], functions: Iterable[Function]) -> str:
+    blocks = [[f"module {module_name}"]]
+    for struct in structs:
         blocks.append([f"struct {struct.name} {{ {', '.join(f'{name}: {kind}' for name, kind in struct.fields)} }}"])
-    blocks += [list(_Printer().function(function, "")) for function in (*module.functions, *module.shaders)]
+    blocks += [list(_Printer().function(function, "")) for function in functions]
     return "\n\n".join(map("\n".join, blocks)) + "\n"
 
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Sequence
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.module import Function, Operation, Value
+from hsamd.lowering.ir.functions import Function, Operation, Value
 from hsamd.lowering.ir.opcodes import COMPARISONS, ELEMENTWISE, Atomic, Id, Opcode
 from hsamd.schemas.metadata.enums import Access
 

@@ -8,8 +8,9 @@ from math import prod
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
 from hsamd.lowering.ir.arguments import require
+from hsamd.lowering.ir.functions import Function, Operation, Region, Shader, Value
 from hsamd.lowering.ir.locations import Diagnostic, Location
-from hsamd.lowering.ir.module import Function, IrModule, Operation, Region, Shader, Value
+from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.opcodes import TERMINATORS, Opcode
 from hsamd.lowering.ir.typing_rules import Mistyped, check_types
 from hsamd.lowering.ir.walking import WalkResult

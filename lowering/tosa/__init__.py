@@ -1,1 +1,1 @@
-"""TOSA graphs in MLIR text: reading them, validating them, and lowering them to an `IrModule`."""
+"""TOSA graphs: reading them, validating them, and lowering them to an `IrModule`."""

@@ -1,9 +1,7 @@
-"""MLIR as far as TOSA needs it: operations, values, types and attributes. Constants stay text until needed."""
+"""A TOSA graph, whatever file it came from: operations, values, types and attributes, in MLIR's terms."""
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterator
-from functools import cached_property
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from hsamd.lowering.ir.locations import Location
@@ -45,13 +43,22 @@ Type = Element | TensorType | ShapeType | FunctionType
 """Any other type is an `Element` whose name is its text."""
 
 
-class Dense(NamedTuple):
-    """`dense<...>` or `dense_resource<...>`, as the span of the text between its brackets."""
+class Constant:
+    """Elements that stay in the file until they are asked for. Each reader has a subclass."""
 
     type: Type
-    start: int
-    end: int
-    is_resource: bool = False
+
+    @abstractmethod
+    def integers(self, *, of_any_size: bool = False) -> list[int] | None:
+        """The elements of a small constant of integers, or one for a splat. None for any other constant."""
+
+    @abstractmethod
+    def first_number(self) -> float | None:
+        """The first element, if it can be had without decoding the rest."""
+
+    @abstractmethod
+    def to_bytes(self) -> bytes:
+        """The elements, or one for a splat: little-endian, with a byte for each bool. Raises `ValueError`."""
 
 
 class Value:
@@ -71,7 +78,7 @@ class Block(NamedTuple):
 
 
 class Op:
-    """An attribute is a bool, number, list, dict, type, `Dense` or str, which may name an enumerator or a symbol."""
+    """An attribute is a bool, number, list, dict, type, `Constant` or str, such as an enumerator or a symbol."""
 
     __slots__ = ("attributes", "name", "offset", "operands", "parent", "regions", "results")
 
@@ -86,7 +93,7 @@ class Op:
         self.regions: list[list[Block]] = []
 
     def walk(self) -> "Iterator[Op]":
-        """This operation and all inside it, in the order of the text."""
+        """This operation and all inside it, in the order of the file."""
         pending = [self]
         while pending:
             op = pending.pop()
@@ -96,50 +103,14 @@ class Op:
                     pending += reversed(block.ops)
 
 
-class Source:
-    def __init__(self, name: str, text: str) -> None:
-        self.name, self.text = name, text
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        starts, find = [0], self.text.find
-        while start := find("\n", starts[-1]) + 1:
-            starts.append(start)
-        return starts
-
-    def location(self, offset: int) -> Location:
-        line = bisect_right(self._line_starts, offset)
-        return Location(self.name, line, offset - self._line_starts[line - 1] + 1)
-
-
 class Graph(NamedTuple):
-    source: Source
+    name: str
+    """The file's."""
     module: Op
-    """A `builtin.module` around everything in the text."""
-    resources: dict[str, tuple[int, int]]
-    """The span of each `dense_resource`'s hex digits, which start with four bytes of alignment."""
-
-    def integers(self, dense: Dense, *, of_any_size: bool = False) -> list[int] | None:
-        """The values of a small constant of integers, as written: one for a splat. None if it has other values."""
-        is_too_long = dense.end - dense.start > _SMALL and not of_any_size
-        if dense.is_resource or is_too_long or not isinstance(dense.type, TensorType):
-            return None
-        text, element = self.source.text[dense.start : dense.end].strip(), dense.type.element.name
-        try:
-            if not text.startswith('"'):
-                words = re.findall(r"[^\s\[\],]+", text.replace("true", "1").replace("false", "0"))
-                values = [int(word, 16 if "x" in word else 10) for word in words]
-                return None if any(value.bit_length() > 64 for value in values) else values
-            width = 8 if element == "index" else -(-int(element.lstrip("sui")) // 8)
-            data = bytes.fromhex(text[3:-1])
-        except ValueError:
-            return None
-        if not 1 <= width <= 8:
-            return None
-        pieces = (data[start : start + width] for start in range(0, len(data), width))
-        return [int.from_bytes(piece, "little", signed=not element.startswith("u")) for piece in pieces]
+    """A `builtin.module` around everything in the file."""
+    locate: Callable[[int], Location]
+    """Where the operation with an `offset` is. Only the reader knows what offsets count."""
 
 
-_SMALL = 1 << 16
 CONSTANTS = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 """The operations that are constants, and the attribute that holds the elements of each."""

@@ -3,10 +3,10 @@
 import re
 from dataclasses import KW_ONLY, dataclass
 
-from hsamd.lowering.backends import file_stem
 from hsamd.lowering.backends.amdgpu.module_writer import write_module
 from hsamd.lowering.backends.amdgpu.signatures import signatures_of
 from hsamd.lowering.backends.amdgpu.support import refusal
+from hsamd.lowering.backends.file_names import file_stem
 from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.llvm.compiler import compile_ir
 from hsamd.lowering.signature.layout import choose_version, lay_out
@@ -30,7 +30,7 @@ class AmdgpuBackend:
 
     def translate(self, module: IrModule) -> dict[str, bytes]:
         code = self.compile(module)
-        return {f"{file_stem(module)}.co": code}
+        return {f"{file_stem(module.name)}.co": code}
 
     def compile(self, module: IrModule) -> bytes:
         target, signatures = Target.parse(self.target), signatures_of(module)

@@ -6,7 +6,7 @@ from hsamd.lowering.backends.amdgpu.arithmetic import convert, elementwise
 from hsamd.lowering.backends.amdgpu.instructions import Instructions
 from hsamd.lowering.backends.amdgpu.spelling import CONSTANT_POINTER, Typed, constant, memory_type, value_type
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.module import Function, Operation, Region, Value
+from hsamd.lowering.ir.functions import Function, Operation, Region, Value
 from hsamd.lowering.ir.opcodes import ELEMENTWISE, Atomic, Id, Opcode
 from hsamd.schemas.metadata import hidden
 

@@ -10,7 +10,8 @@ from hsamd.lowering.backends.amdgpu.spelling import Typed, memory_type, quoted, 
 from hsamd.lowering.backends.amdgpu.support import require_supported
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
-from hsamd.lowering.ir.module import Function, IrModule, Shader, Value
+from hsamd.lowering.ir.functions import Function, Shader, Value
+from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.llvm.kernels import SWITCHED_OFF_BY
 from hsamd.lowering.signature.layout import choose_version
 from hsamd.lowering.signature.model import KernelSignature, Parameter, SignatureSet

@@ -3,7 +3,8 @@
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import actual_access, callees_first
 from hsamd.lowering.ir.arguments import require
-from hsamd.lowering.ir.module import IrModule, Operation, Shader, Value
+from hsamd.lowering.ir.functions import Operation, Shader, Value
+from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.opcodes import Id, Opcode
 from hsamd.lowering.ir.verifier import verify
 from hsamd.lowering.llvm.kernels import SWITCHED_OFF_BY

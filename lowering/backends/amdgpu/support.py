@@ -2,7 +2,7 @@
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
-from hsamd.lowering.ir.module import Function, Operation, Shader
+from hsamd.lowering.ir.functions import Function, Operation, Shader
 from hsamd.lowering.ir.opcodes import TRANSCENDENTAL, Id, Opcode
 from hsamd.schemas.errors import NotSupportedError
 from hsamd.schemas.gpu import limits

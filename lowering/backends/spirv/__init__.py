@@ -1,6 +1,6 @@
 """SPIR-V 1.5 for Vulkan 1.2 compute."""
 
-from hsamd.lowering.backends import file_stem
+from hsamd.lowering.backends.file_names import file_stem
 from hsamd.lowering.backends.spirv.entry_points import write_module
 from hsamd.lowering.backends.spirv.interface import ShaderInterface, interface_of
 from hsamd.lowering.backends.spirv.options import VULKAN, SerializationOptions, or_defaults
@@ -25,4 +25,4 @@ class SpirvBackend:
 
     def translate(self, module: IrModule) -> dict[str, bytes]:
         binary = serialize_spirv(module, self.options)
-        return {f"{file_stem(module)}.spv": binary}
+        return {f"{file_stem(module.name)}.spv": binary}

@@ -17,7 +17,7 @@ from hsamd.lowering.backends.spirv.spec import GL_COMPUTE, LOCAL_SIZE, Capabilit
 from hsamd.lowering.backends.spirv.words import ModuleWords, string
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first
-from hsamd.lowering.ir.module import Function, Operation, Shader, Value
+from hsamd.lowering.ir.functions import Function, Operation, Shader, Value
 from hsamd.lowering.ir.opcodes import Opcode
 from hsamd.schemas.errors import NotSupportedError
 

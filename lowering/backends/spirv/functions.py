@@ -11,8 +11,8 @@ from hsamd.lowering.backends.spirv.memory import Place
 from hsamd.lowering.backends.spirv.spec import NO_CONTROL, Op, StorageClass
 from hsamd.lowering.backends.spirv.words import Section
 from hsamd.lowering.ir import types as t
+from hsamd.lowering.ir.functions import Function, Operation, Region, Value
 from hsamd.lowering.ir.locations import Location
-from hsamd.lowering.ir.module import Function, Operation, Region, Value
 from hsamd.lowering.ir.opcodes import ELEMENTWISE, TERMINATORS, Opcode
 from hsamd.schemas.errors import NotSupportedError
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.arguments import require
-from hsamd.lowering.ir.module import Shader
+from hsamd.lowering.ir.functions import Shader
 from hsamd.schemas.metadata.document import round_up
 
 DESCRIPTOR_SET = 0

@@ -3,7 +3,7 @@
 from math import isnan
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Expr
 
 INT32_MIN, INT32_MAX = -(1 << 31), (1 << 31) - 1
 _INFINITY_BITS = 0x7F800000

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from hsamd.lowering.tosa.codegen import elementwise, movement, reductions, windows
-from hsamd.lowering.tosa.codegen.operator import Operator
-from hsamd.lowering.tosa.codegen.tensors import Node, Storage, Tensor
+from hsamd.lowering.tosa.codegen.context import Node, OpContext
+from hsamd.lowering.tosa.codegen.tensors import Storage, Tensor
 from hsamd.lowering.tosa.graph import CONSTANTS, Graph, Op, Value
 from hsamd.schemas.errors import NotSupportedError
 
@@ -27,17 +27,17 @@ class Program(NamedTuple):
 def read_program(graph: Graph) -> Program:
     tensors: dict[Value, Tensor] = {}
     nodes: list[Node] = []
-    function = Operator(graph, _entry_function(graph), tensors, nodes)
+    function = OpContext(graph, _entry_function(graph), tensors, nodes)
     block, *other_blocks = function.op.regions[0]
     if other_blocks:
         function.unsupported("a function with several blocks")
     function.require(bool(block.ops) and block.ops[-1].name == "func.return", "it must end in a return")
-    *body, return_ = (Operator(graph, op, tensors, nodes) for op in block.ops)
-    for operator in body:
-        if operator.op.name in LOWERINGS:
-            operator.gives(LOWERINGS[operator.op.name](operator))
-        elif operator.op.name not in CONSTANTS:
-            operator.unsupported("hsamd cannot compile this operator")
+    *body, return_ = (OpContext(graph, op, tensors, nodes) for op in block.ops)
+    for context in body:
+        if context.op.name in LOWERINGS:
+            context.set_result(LOWERINGS[context.op.name](context))
+        elif context.op.name not in CONSTANTS:
+            context.unsupported("hsamd cannot compile this operator")
     outputs = _outputs(return_, {node.result.storage for node in nodes})
     inputs = [function.tensor(argument).storage for argument in block.arguments]
     return Program(str(function.op.attributes.get("sym_name", "")), inputs, outputs, _needed(nodes, outputs))
@@ -50,11 +50,11 @@ def _entry_function(graph: Graph) -> Op:
         if len(candidates) == 1:
             return candidates[0]
     raise NotSupportedError(
-        f"{graph.source.name}: not supported: it has {len(defined)} functions; expected one, or one called @main"
+        f"{graph.name}: not supported: it has {len(defined)} functions; expected one, or one called @main"
     )
 
 
-def _outputs(return_: Operator, unclaimed: set[Storage]) -> list[Tensor]:
+def _outputs(return_: OpContext, unclaimed: set[Storage]) -> list[Tensor]:
     """An input, a constant or a result that is returned twice is copied."""
     if not return_.op.operands:
         return_.unsupported("a function without results")

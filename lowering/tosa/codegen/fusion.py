@@ -8,8 +8,9 @@ those waits, and a kernel is a connected set of nodes in one stage.
 from collections import Counter
 from collections.abc import Iterator
 
+from hsamd.lowering.tosa.codegen.context import Node
 from hsamd.lowering.tosa.codegen.function import Program
-from hsamd.lowering.tosa.codegen.tensors import MAX_BUFFERS, Node, Storage
+from hsamd.lowering.tosa.codegen.tensors import MAX_BUFFERS, Storage
 
 MAX_NODES = 256
 """Compilers take more than linear time over one long kernel."""

@@ -6,8 +6,7 @@ from math import prod
 from operator import add
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.builder import Builder
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Builder, Expr
 from hsamd.lowering.tosa.codegen.tensors import Shape, Storage, Tensor
 
 _LONG_LOOP, _UNROLLED = 1024, 16

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.builder import Builder
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Builder, Expr
 from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.signature.c_types import pointer_extent
 from hsamd.lowering.tosa.codegen.function import Program
@@ -56,11 +55,11 @@ def _buffers(program: Program, groups: list[Group]) -> dict[Storage, PlannedBuff
 
 
 def _kernel(module: IrModule, group: Group, buffers: dict[Storage, PlannedBuffer]) -> PlannedKernel:
-    chief = next((node for node in group.nodes if not node.is_elementwise), group.nodes[0])
-    name, count = f"{module.name}_{len(module.shaders)}_{chief.name}", chief.result.storage.count
+    main = next((node for node in group.nodes if not node.is_elementwise), group.nodes[0])
+    name, count = f"{module.name}_{len(module.shaders)}_{main.name}", main.result.storage.count
     columns, rows = _grid(count)
     b = Builder.shader(module, name, WORKGROUP_SIZE)
-    b.built.location = chief.location
+    b.built.location = main.location
     arguments, parameters = [], {}
     pointer_size, _ = pointer_extent("global")
     for binding, storage in enumerate([*group.reads, *group.writes]):
@@ -72,7 +71,7 @@ def _kernel(module: IrModule, group: Group, buffers: dict[Storage, PlannedBuffer
         )
         arguments.append(argument)
         parameters[storage] = b.parameter(argument.buffer, t.Buffer(storage.scalar, argument.access, restrict=True))
-    with b.at(chief.location):
+    with b.at(main.location):
         position = b.global_id(1) * (columns * WORKGROUP_SIZE) + b.global_id(0) if rows > 1 else b.global_id(0)
         with b.if_(position < count):
             _compute(group, position, parameters)

@@ -6,9 +6,9 @@ from math import prod
 from operator import and_
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Expr
+from hsamd.lowering.tosa.codegen.context import LowerOp, OpContext
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
-from hsamd.lowering.tosa.codegen.operator import Lowering, Operator
 from hsamd.lowering.tosa.codegen.tensors import MAX_BUFFERS, Tensor, with_size
 
 _INFERRED = -1
@@ -16,25 +16,25 @@ _INFERRED = -1
 
 
 def _rearranged(
-    op: Operator, source: Tensor, shape: Sequence[int], origin: Callable[[Sequence[Expr]], Sequence[Expr]]
+    op: OpContext, source: Tensor, shape: Sequence[int], origin: Callable[[Sequence[Expr]], Sequence[Expr]]
 ) -> Tensor:
     """`origin` takes coordinates in the result to coordinates in the source."""
-    return op.step([source], source.scalar, shape, lambda item: item.read(source, *origin(item.coordinates)))
+    return op.add_node([source], source.scalar, shape, lambda item: item.read(source, *origin(item.coordinates)))
 
 
-def _sizes(op: Operator, operand: int) -> tuple[int, ...]:
+def _sizes(op: OpContext, operand: int) -> tuple[int, ...]:
     _, stated = op.stated
     given = op.constant_integers(operand, len(stated))
     return tuple(known if size == _INFERRED else size for size, known in zip(given, stated, strict=True))
 
 
-def _reshape(op: Operator) -> Tensor:
+def _reshape(op: OpContext) -> Tensor:
     source, shape = op.input(0), _sizes(op, 1)
     op.require(prod(shape) == prod(source.shape), f"{list(source.shape)} cannot be reshaped to {list(shape)}")
     return Tensor(source.storage, shape)
 
 
-def _transpose(op: Operator) -> Tensor:
+def _transpose(op: OpContext) -> Tensor:
     source = op.input(0)
     axes = list(range(len(source.shape)))
     order = op.integers("perms", len(axes), least=0)
@@ -46,7 +46,7 @@ def _transpose(op: Operator) -> Tensor:
     return _rearranged(op, source, shape, lambda at: [at[order.index(axis)] for axis in axes])
 
 
-def _slice(op: Operator) -> Tensor:
+def _slice(op: OpContext) -> Tensor:
     source, shape = op.input(0), _sizes(op, 2)
     starts = op.constant_integers(1, len(source.shape))
     fits = len(shape) == len(starts) and all(
@@ -56,14 +56,14 @@ def _slice(op: Operator) -> Tensor:
     return _rearranged(op, source, shape, lambda at: [x + start for x, start in zip(at, starts, strict=True)])
 
 
-def _reverse(op: Operator) -> Tensor:
+def _reverse(op: OpContext) -> Tensor:
     source = op.input(0)
     axis = op.axis(source)
     last = source.shape[axis] - 1
     return _rearranged(op, source, source.shape, lambda at: [*at[:axis], last - at[axis], *at[axis + 1 :]])
 
 
-def _tile(op: Operator) -> Tensor:
+def _tile(op: OpContext) -> Tensor:
     source, (_, stated) = op.input(0), op.stated
     multiples = op.constant_integers(1, len(source.shape))
     shape = [
@@ -74,7 +74,7 @@ def _tile(op: Operator) -> Tensor:
     return _rearranged(op, source, shape, lambda at: [x % size for x, size in zip(at, source.shape, strict=True)])
 
 
-def _pad(op: Operator) -> Tensor:
+def _pad(op: OpContext) -> Tensor:
     source = op.input(0)
     padding, filler = op.constant_integers(1, 2 * len(source.shape)), op.input(2, 1, source.scalar)
     op.require(min(padding, default=0) >= 0, f"the padding {padding} must not be negative")
@@ -90,10 +90,10 @@ def _pad(op: Operator) -> Tensor:
             value.store(item.read(source, *inner))
         return value.load()
 
-    return op.step([source, filler], source.scalar, shape, compute)
+    return op.add_node([source, filler], source.scalar, shape, compute)
 
 
-def _concat(op: Operator) -> Tensor:
+def _concat(op: OpContext) -> Tensor:
     first = op.input(0)
     axis = op.axis(first)
     parts = [op.input(index, len(first.shape), first.scalar) for index in range(len(op.op.operands))]
@@ -106,7 +106,7 @@ def _concat(op: Operator) -> Tensor:
     return parts[0]
 
 
-def _joined(op: Operator, parts: Sequence[Tensor], axis: int) -> Tensor:
+def _joined(op: OpContext, parts: Sequence[Tensor], axis: int) -> Tensor:
     first = parts[0]
     if len(parts) == 1:
         return first
@@ -119,10 +119,12 @@ def _joined(op: Operator, parts: Sequence[Tensor], axis: int) -> Tensor:
             place -= part.shape[axis]  # Once it has wrapped, it is within no later part.
         return value.load()
 
-    return op.step(parts, first.scalar, with_size(first.shape, axis, sum(part.shape[axis] for part in parts)), compute)
+    return op.add_node(
+        parts, first.scalar, with_size(first.shape, axis, sum(part.shape[axis] for part in parts)), compute
+    )
 
 
-def _gather(op: Operator) -> Tensor:
+def _gather(op: OpContext) -> Tensor:
     values, indexes = op.input(0, rank=3), op.input(1, 2, t.I32)
     batches, rows, channels = values.shape
     op.require(indexes.shape[0] == batches, f"the values have {batches} batches, and the indices {indexes.shape[0]}")
@@ -133,10 +135,10 @@ def _gather(op: Operator) -> Tensor:
         row = item.b.min(item.read(indexes, batch, place).bitcast(t.U32), rows - 1)
         return item.read(values, batch, row, channel)
 
-    return op.step([values, indexes], values.scalar, (*indexes.shape, channels), compute)
+    return op.add_node([values, indexes], values.scalar, (*indexes.shape, channels), compute)
 
 
-LOWERINGS: dict[str, Lowering] = {
+LOWERINGS: dict[str, LowerOp] = {
     "concat": _concat,
     "gather": _gather,
     "identity": lambda op: op.input(0),

@@ -5,21 +5,21 @@ from collections.abc import Callable
 from functools import partial
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Expr
 from hsamd.lowering.tosa.codegen.arithmetic import extreme, is_nan
+from hsamd.lowering.tosa.codegen.context import LowerOp, OpContext
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
-from hsamd.lowering.tosa.codegen.operator import Lowering, Operator
 from hsamd.lowering.tosa.codegen.tensors import Tensor, with_size
 
 
-def _numbers(op: Operator, rank: int | None = None) -> Tensor:
+def _numbers(op: OpContext, rank: int | None = None) -> Tensor:
     tensor = op.input(0, rank)
     if tensor.scalar == t.BOOL:
         op.unsupported("operands of bool")
     return tensor
 
 
-def _reduce(combine: Callable[[Expr, Expr], Expr], op: Operator, *, of_bools: bool = False) -> Tensor:
+def _reduce(combine: Callable[[Expr, Expr], Expr], op: OpContext, *, of_bools: bool = False) -> Tensor:
     source = op.input(0, scalar=t.BOOL) if of_bools else _numbers(op)
     axis = op.axis(source)
 
@@ -30,14 +30,14 @@ def _reduce(combine: Callable[[Expr, Expr], Expr], op: Operator, *, of_bools: bo
             total.store(combine(total.load(), item.read_along(source, axis, index + 1)))
         return total.load()
 
-    return op.step([source], source.scalar, with_size(source.shape, axis, 1), compute)
+    return op.add_node([source], source.scalar, with_size(source.shape, axis, 1), compute)
 
 
-def _reduce_to_extreme(op: Operator, *, largest: bool) -> Tensor:
+def _reduce_to_extreme(op: OpContext, *, largest: bool) -> Tensor:
     return _reduce(partial(extreme, largest=largest, propagates_nan=op.propagates_nan), op)
 
 
-def _argmax(op: Operator) -> Tensor:
+def _argmax(op: OpContext) -> Tensor:
     source, propagates_nan = _numbers(op), op.propagates_nan
     axis = op.axis(source)
 
@@ -59,10 +59,10 @@ def _argmax(op: Operator) -> Tensor:
                 winner.store(index)
         return winner.load().to(t.I32)
 
-    return op.step([source], t.I32, with_size(source.shape, axis), compute)
+    return op.add_node([source], t.I32, with_size(source.shape, axis), compute)
 
 
-def _matmul(op: Operator) -> Tensor:
+def _matmul(op: OpContext) -> Tensor:
     left = _numbers(op, rank=3)
     right = op.input(1, 3, left.scalar)
     op.require_zero_points(2, 3)
@@ -76,10 +76,10 @@ def _matmul(op: Operator) -> Tensor:
             total.store(total.load() + item.read(left, batch, row, index) * item.read(right, batch, index, column))
         return total.load()
 
-    return op.step([left, right], left.scalar, (batches, rows, right.shape[2]), compute)
+    return op.add_node([left, right], left.scalar, (batches, rows, right.shape[2]), compute)
 
 
-LOWERINGS: dict[str, Lowering] = {
+LOWERINGS: dict[str, LowerOp] = {
     "argmax": _argmax,
     "matmul": _matmul,
     "reduce_all": partial(_reduce, python.and_, of_bools=True),

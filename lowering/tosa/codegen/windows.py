@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from math import inf, nan
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Expr
 from hsamd.lowering.tosa.codegen.arithmetic import extreme
+from hsamd.lowering.tosa.codegen.context import LowerOp, OpContext
 from hsamd.lowering.tosa.codegen.indexing import WorkItem, scaled
-from hsamd.lowering.tosa.codegen.operator import Lowering, Operator
 from hsamd.lowering.tosa.codegen.tensors import Shape, Tensor
 
 
 class _Window:
-    def __init__(self, op: Operator, image: Tensor, kernel: Sequence[int], dilation: Sequence[int] = (1, 1)) -> None:
+    def __init__(self, op: OpContext, image: Tensor, kernel: Sequence[int], dilation: Sequence[int] = (1, 1)) -> None:
         if image.scalar != t.F32:
             op.unsupported(f"operands of {image.scalar}")
         self.image, self.kernel, self.dilation = image, kernel, dilation
@@ -44,18 +44,18 @@ class _Window:
                 yield place, tap
 
 
-def _convolution_operands(op: Operator) -> list[Tensor]:
+def _convolution_operands(op: OpContext) -> list[Tensor]:
     image = op.input(0, rank=4)
     op.require_zero_points(3, 4)
     return [image, op.input(1, 4, image.scalar), op.input(2, 1, image.scalar)]
 
 
-def _require_channels(op: Operator, image: Tensor, bias: Tensor, taken: int, given: int) -> None:
+def _require_channels(op: OpContext, image: Tensor, bias: Tensor, taken: int, given: int) -> None:
     op.require(image.shape[3] == taken, f"the input has {image.shape[3]} channels, and the weights take {taken}")
     op.require(bias.shape[0] in (1, given), f"the bias has {bias.shape[0]} channels, and the weights give {given}")
 
 
-def _conv2d(op: Operator) -> Tensor:
+def _conv2d(op: OpContext) -> Tensor:
     image, weights, bias = inputs = _convolution_operands(op)
     filters, height, width, channels = weights.shape
     window = _Window(op, image, (height, width), op.integers("dilation", 2, least=1))
@@ -70,10 +70,10 @@ def _conv2d(op: Operator) -> Tensor:
                 total.store(total.load() + item.read(image, batch, y, x, channel) * weight)
         return total.load() + item.read(bias, filter_)
 
-    return op.step(inputs, t.F32, window.result_shape(filters), compute)
+    return op.add_node(inputs, t.F32, window.result_shape(filters), compute)
 
 
-def _depthwise_conv2d(op: Operator) -> Tensor:
+def _depthwise_conv2d(op: OpContext) -> Tensor:
     image, weights, bias = inputs = _convolution_operands(op)
     height, width, channels, multiplier = weights.shape
     window = _Window(op, image, (height, width), op.integers("dilation", 2, least=1))
@@ -88,17 +88,17 @@ def _depthwise_conv2d(op: Operator) -> Tensor:
             total.store(total.load() + item.read(image, batch, y, x, channel) * weight)
         return total.load() + item.read(bias, filter_)
 
-    return op.step(inputs, t.F32, window.result_shape(channels * multiplier), compute)
+    return op.add_node(inputs, t.F32, window.result_shape(channels * multiplier), compute)
 
 
-def _pool_window(op: Operator) -> _Window:
+def _pool_window(op: OpContext) -> _Window:
     window = _Window(op, op.input(0, rank=4), op.integers("kernel", 2, least=1))
     fits = all(pad < window.kernel[side // 2] for side, pad in enumerate(window.pad))
     op.require(fits, f"the padding {window.pad} must be smaller than the kernel {window.kernel}")
     return window
 
 
-def _avg_pool2d(op: Operator) -> Tensor:
+def _avg_pool2d(op: OpContext) -> Tensor:
     window = _pool_window(op)
     image = window.image
     op.require_zero_points(1, 2)
@@ -111,10 +111,10 @@ def _avg_pool2d(op: Operator) -> Tensor:
             count.store(count.load() + 1)
         return total.load() / count.load().to(t.F32)
 
-    return op.step([image], t.F32, window.result_shape(image.shape[3]), compute)
+    return op.add_node([image], t.F32, window.result_shape(image.shape[3]), compute)
 
 
-def _max_pool2d(op: Operator) -> Tensor:
+def _max_pool2d(op: OpContext) -> Tensor:
     window, propagates_nan = _pool_window(op), op.propagates_nan
     image = window.image
 
@@ -126,10 +126,10 @@ def _max_pool2d(op: Operator) -> Tensor:
             best.store(extreme(best.load(), value, largest=True, propagates_nan=propagates_nan))
         return best.load()
 
-    return op.step([image], t.F32, window.result_shape(image.shape[3]), compute)
+    return op.add_node([image], t.F32, window.result_shape(image.shape[3]), compute)
 
 
-LOWERINGS: dict[str, Lowering] = {
+LOWERINGS: dict[str, LowerOp] = {
     "avg_pool2d": _avg_pool2d,
     "conv2d": _conv2d,
     "depthwise_conv2d": _depthwise_conv2d,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from hsamd.lowering.tosa.graph import Block, FunctionType, Graph, Op, Source, Type, Value
+from hsamd.lowering.tosa.graph import Block, FunctionType, Graph, Op, Type, Value
 from hsamd.lowering.tosa.mlir.syntax import NAME, QUOTED, SPACE, WORD, Reader, token
 
 _USE = r"%[\w$.-]++(?:#\d+)?+"
@@ -27,14 +27,13 @@ def parse(name: str, text: str) -> Graph:
     """Raises `MlirSyntaxError`."""
     if "\r" in text:  # Alone, it ends a line too.
         text = re.sub(r"\r(?!\n)", "\n", text)
-    parser = _Parser(Source(name, text))
-    return Graph(parser.source, parser.top_level(), parser.resources)
+    parser = _Parser(name, text)
+    return Graph(name, parser.top_level(), parser.locate)
 
 
 class _Parser(Reader):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        self.resources: dict[str, tuple[int, int]] = {}
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(name, text)
         self.values: dict[str, Value] = {}
         self.custom_forms: dict[str, Callable[[Op], Sequence[Type]]] = {
             "builtin.module": self.module,
@@ -305,7 +304,7 @@ class _Parser(Reader):
         return results
 
     def variable(self, op: Op) -> Sequence[Type]:
-        """With the attributes of its generic form: `var_shape` is a list here, and a `Dense` there."""
+        """With the attributes of its generic form: `var_shape` is a list here, and a `Constant` there."""
         op.attributes["sym_name"] = self.symbol()
         self.optional_attributes(op)
         if self.accept("="):

@@ -2,11 +2,15 @@
 
 import re
 import struct
+from bisect import bisect_right
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 
 from hsamd.lowering.ir.locations import Location
-from hsamd.lowering.tosa.graph import Dense, Element, FunctionType, ShapeType, Source, TensorType, Type
+from hsamd.lowering.tosa.element_types import element_info
+from hsamd.lowering.tosa.graph import Element, FunctionType, ShapeType, TensorType, Type
+from hsamd.lowering.tosa.mlir.dense import Dense, Resources
 from hsamd.schemas.errors import InputError
 
 MAX_NESTING = 100
@@ -40,8 +44,6 @@ _SCALE = re.compile(r"\b(\d+\.\d*(?:[eE][-+]?\d+)?)(?::0\b)?", re.ASCII)
 _STORAGE = re.compile(r"<\s*(?:([iu])(\d+)|(\w+))")
 _ENUMERATOR = re.compile(r"<\s*(?:\w+[\s<]+)?(\w+)[\s>]+")
 """What follows the name in `#tosa.nan_mode<IGNORE>` or `#tosa<nan_mode<IGNORE>>`."""
-_FLOAT_FORMATS = {"f16": ("<e", 2, 0), "bf16": ("<f", 4, 16), "f32": ("<f", 4, 0), "f64": ("<d", 8, 0)}
-"""How to read a float that is written as its bits: format, bytes, shift."""
 
 
 class MlirSyntaxError(InputError):
@@ -53,19 +55,31 @@ class MlirSyntaxError(InputError):
 class Reader:
     """`position` is always at the start of a token."""
 
-    def __init__(self, source: Source) -> None:
-        self.source, self.text = source, source.text
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self.text = name, text
+        self.resources: Resources = {}
         self.position = self.token_end = self.depth = 0
         self.aliases: dict[str, Any] = {}
         self._meanings: dict[str, Any] = {}
         self.move_to(0)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts, find = [0], self.text.find
+        while start := find("\n", starts[-1]) + 1:
+            starts.append(start)
+        return starts
+
+    def locate(self, offset: int) -> Location:
+        line = bisect_right(self._line_starts, offset)
+        return Location(self.name, line, offset - self._line_starts[line - 1] + 1)
 
     def move_to(self, end: int) -> None:
         self.token_end = end
         self.position = _SPACE.match(self.text, end).end()  # type: ignore[union-attr]
 
     def fail(self, cause: str, offset: int | None = None) -> NoReturn:
-        raise MlirSyntaxError(self.source.location(self.position if offset is None else offset), cause)
+        raise MlirSyntaxError(self.locate(self.position if offset is None else offset), cause)
 
     def expected(self, what: str) -> NoReturn:
         found = self.text[self.position : self.position + 24].split()[:1]
@@ -270,13 +284,13 @@ class Reader:
         text = text.replace(" ", "")
         if "x" not in text:
             return float(text) if "." in text else int(text)
-        if not (isinstance(of, Element) and of.name in _FLOAT_FORMATS):
+        if not (isinstance(of, Element) and (info := element_info(of.name)).float_format):
             return int(text, 16)
-        layout, size, shift = _FLOAT_FORMATS[of.name]
-        bits = int(text, 16) << shift
+        size = struct.calcsize(info.float_format)
+        bits = int(text, 16) << 8 * size - info.bits
         if not 0 <= bits < 1 << 8 * size:
             self.fail(f"{text} is no {of}")
-        return float(struct.unpack(layout, bits.to_bytes(size, "little"))[0])
+        return float(struct.unpack(info.float_format, bits.to_bytes(size, "little"))[0])
 
     def _dialect_attribute(self) -> Any:
         start = self.position
@@ -299,4 +313,4 @@ class Reader:
         offset, of = self.position, self.type()
         if isinstance(of, TensorType) and (of.shape is None or None in of.shape) and not is_resource:
             self.fail(f"a constant's sizes must be known, but it is a {of}", offset)
-        return Dense(of, start, end, is_resource)
+        return Dense(of, self.text, start, end, self.resources if is_resource else None)

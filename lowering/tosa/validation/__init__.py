@@ -1,35 +1,28 @@
 """Holds a graph to TOSA 1.0. With a profile named and strict alignment on, the verdict is that of MLIR 22."""
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple
 
-from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.graph import Graph, Op
 from hsamd.lowering.tosa.options import ValidationOptions
+from hsamd.lowering.tosa.validation.cache_key import cache_key
 from hsamd.lowering.tosa.validation.conditions import conditions, constant_operands
-from hsamd.lowering.tosa.validation.element_types import availability, legal_types
 from hsamd.lowering.tosa.validation.level import level
-from hsamd.lowering.tosa.validation.likeness import likeness
+from hsamd.lowering.tosa.validation.op_view import Messages, OpView
 from hsamd.lowering.tosa.validation.operands import operand_values
 from hsamd.lowering.tosa.validation.operators import operator
+from hsamd.lowering.tosa.validation.profiles import availability, legal_types
 from hsamd.lowering.tosa.validation.shapes import shapes
 from hsamd.lowering.tosa.validation.signatures import signature
 from hsamd.lowering.tosa.validation.structure import Variables, control_flow, function, module
-from hsamd.lowering.tosa.validation.subject import Complaints, Subject
 from hsamd.lowering.tosa.validation.table import DRAFT_OPERATORS, OPERATORS
+from hsamd.schemas.findings import Finding
 
-_Rules = dict[str, Callable[[Subject], Complaints]]
+_Rules = dict[str, Callable[[OpView], Messages]]
 _CONTAINERS = {"builtin.module": module, "func.func": function}
 
 
-class Violation(NamedTuple):
-    location: Location
-    rule: str
-    message: str
-
-
-def validate(graph: Graph, options: ValidationOptions) -> list[Violation]:
-    """Every violation, in the order of the text."""
+def validate(graph: Graph, options: ValidationOptions) -> list[Finding]:
+    """In the order of the file."""
     rules: _Rules = {
         "tosa-type": legal_types,
         "tosa-profile": availability,
@@ -41,31 +34,31 @@ def validate(graph: Graph, options: ValidationOptions) -> list[Violation]:
     }
     if options.strict_operation_spec_alignment:
         rules |= {"tosa-constant": constant_operands, "tosa-condition": conditions}
-    violations = []
-    faultless: set[Hashable] = set()
+    findings = []
+    passed: set[Hashable] = set()
     for op in graph.module.walk():
-        if (kind := likeness(op)) in faultless:
+        if (key := cache_key(op)) in passed:
             continue
-        complaints = list(_judge(op, graph, options, rules))
-        if not complaints:
-            faultless.add(kind)
-        for rule, complaint in complaints:
-            violations.append(Violation(graph.source.location(op.offset), rule, f"{op.name}: {complaint}"))
-    return violations
+        messages = list(_check(op, options, rules))
+        if not messages:
+            passed.add(key)
+        for rule, message in messages:
+            findings.append(Finding("error", rule, str(graph.locate(op.offset)), None, f"{op.name}: {message}"))
+    return findings
 
 
-def _judge(op: Op, graph: Graph, options: ValidationOptions, rules: _Rules) -> Iterator[tuple[str, str]]:
+def _check(op: Op, options: ValidationOptions, rules: _Rules) -> Iterator[tuple[str, str]]:
     if op.name in OPERATORS:
         if malformed := list(signature(op, operator(op.name))):
-            yield from (("tosa-signature", complaint) for complaint in malformed)
+            yield from (("tosa-signature", message) for message in malformed)
             return
-        subject = Subject(op, graph, options)
+        view = OpView(op, options)
         for name, rule in rules.items():
-            for complaint in rule(subject):
-                yield name, complaint
+            for message in rule(view):
+                yield name, message
     elif op.name in DRAFT_OPERATORS:
         yield "tosa-operator", "is from the draft of TOSA 1.1; no profile or extension of 1.0 has it"
     elif op.name.startswith("tosa."):
         yield "tosa-operator", "TOSA 1.0 has no such operator"
     elif op.name in _CONTAINERS:
-        yield from (("tosa-structure", complaint) for complaint in _CONTAINERS[op.name](op))
+        yield from (("tosa-structure", message) for message in _CONTAINERS[op.name](op))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hsamd.lowering.tosa.validation.subject import Complaints, Subject, element_count, is_constant
+from hsamd.lowering.tosa.validation.op_view import Messages, OpView, element_count, is_constant
 
 CONSTANT_OPERANDS = {
     *("input_zp", "input1_zp", "weight_zp", "output_zp", "a_zp", "b_zp"),
@@ -11,43 +11,43 @@ CONSTANT_OPERANDS = {
 _MAX_IMAGE_SIZE, _MAX_NUMERATOR, _MAX_DOWNSCALE = 16383, 2048, 16
 
 
-def constant_operands(subject: Subject) -> Complaints:
-    if "dynamic" in subject.options.extensions or subject.op.name == "tosa.apply_scale":
+def constant_operands(view: OpView) -> Messages:
+    if "dynamic" in view.options.extensions or view.op.name == "tosa.apply_scale":
         return
-    for field, value in subject.values:
+    for field, value in view.values:
         if field.name in CONSTANT_OPERANDS and not is_constant(value):
             yield f"{field.name} must be a constant, but {value.name} is not; extension dynamic allows it"
 
 
-def conditions(subject: Subject) -> Complaints:
-    if subject.op.name in _CONDITIONS:
-        yield from _CONDITIONS[subject.op.name](subject)
+def conditions(view: OpView) -> Messages:
+    if view.op.name in _CONDITIONS:
+        yield from _CONDITIONS[view.op.name](view)
 
 
-def _mul(subject: Subject) -> Complaints:
-    element, (shift,) = subject.element("input1"), subject.integers("shift", 1) or [0]
+def _mul(view: OpView) -> Messages:
+    element, (shift,) = view.element("input1"), view.integers("shift", 1) or [0]
     if element.name != "i32" and shift:
         yield f"shift is {shift}, but must be 0 for {element}"
     elif not 0 <= shift <= 63:
         yield f"shift is {shift}, but must be from 0 to 63"
 
 
-def _table(subject: Subject) -> Complaints:
-    element, length = subject.element("input1"), element_count(subject.shape("table"))
+def _table(view: OpView) -> Messages:
+    element, length = view.element("input1"), element_count(view.shape("table"))
     wanted = 256 if element.name == "i8" else 513
     if length not in (None, wanted):
         yield f"table has {length} entries, but must have {wanted} for {element}"
 
 
-def _pad(subject: Subject) -> Complaints:
-    dense = subject.constant("padding")
-    if (least := min((dense and subject.graph.integers(dense)) or [0])) < 0:
+def _pad(view: OpView) -> Messages:
+    constant = view.constant("padding")
+    if (least := min((constant and constant.integers()) or [0])) < 0:
         yield f"padding has {least}, but must not be negative"
 
 
-def _rescale(subject: Subject) -> Complaints:
-    given = subject.attributes
-    types = {side: subject.element(side).name for side in ("input", "output")}
+def _rescale(view: OpView) -> Messages:
+    given = view.attributes
+    types = {side: view.element(side).name for side in ("input", "output")}
     unsigned = [f"{side}_unsigned" for side in types if given[f"{side}_unsigned"]]
     if given["scale32"] and types["input"] == "i48":
         yield "scale32 must be false for an input of i48"
@@ -60,15 +60,15 @@ def _rescale(subject: Subject) -> Complaints:
             yield f"{' and '.join(unsigned)} must be false for an {side} of {element}"
 
 
-def _resize(subject: Subject) -> Complaints:
-    before, after = subject.shape("input"), subject.shape("output")
+def _resize(view: OpView) -> Messages:
+    before, after = view.shape("input"), view.shape("output")
     if before is None or after is None:
         yield "input and output must have a rank"
         return
     largest = max(size or 0 for size in before[1:3] + after[1:3])
     if None not in before + after and largest > _MAX_IMAGE_SIZE:
         yield f"a height or width is {largest}, but must be at most {_MAX_IMAGE_SIZE}"
-    scale, offsets, borders = subject.integers("scale", 4), subject.integers("offset", 2), subject.integers("border", 2)
+    scale, offsets, borders = view.integers("scale", 4), view.integers("offset", 2), view.integers("border", 2)
     if not (scale and offsets and borders) or min(scale) < 1:
         return
     for index, letter in enumerate("yx"):
@@ -90,18 +90,18 @@ def _resize(subject: Subject) -> Complaints:
                 yield f"dimension {index + 1} of output is {after[index + 1]}, but the scale gives {wanted}"
 
 
-def _scatter(subject: Subject) -> Complaints:
-    dense = subject.constant("indices")
-    indices = dense and subject.graph.integers(dense, of_any_size=True)
-    width = subject.sizes("indices", 2)[1]
+def _scatter(view: OpView) -> Messages:
+    constant = view.constant("indices")
+    indices = constant and constant.integers(of_any_size=True)
+    width = view.sizes("indices", 2)[1]
     if indices and width and width > 1:
         batches = (indices[start : start + width] for start in range(0, len(indices), width))
         if any(len(set(batch)) < width for batch in batches):
             yield "indices must not repeat within a batch"
 
 
-def _isolated_regions(subject: Subject) -> Complaints:
-    for name, (block,) in zip(subject.operator.regions, subject.op.regions, strict=True):
+def _isolated_regions(view: OpView) -> Messages:
+    for name, (block,) in zip(view.operator.regions, view.op.regions, strict=True):
         ops = [inner for op in block.ops for inner in op.walk()]
         blocks = [block, *(inner for op in ops for region in op.regions for inner in region)]
         own = {value for inner in blocks for value in inner.arguments} | {value for op in ops for value in op.results}
@@ -109,7 +109,7 @@ def _isolated_regions(subject: Subject) -> Complaints:
             yield f"{name} uses {', '.join(outer)} from outside, but may only use its own arguments"
 
 
-_CONDITIONS: dict[str, Callable[[Subject], Complaints]] = {
+_CONDITIONS: dict[str, Callable[[OpView], Messages]] = {
     "tosa.mul": _mul,
     "tosa.table": _table,
     "tosa.pad": _pad,

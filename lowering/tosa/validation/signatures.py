@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from hsamd.lowering.tosa.graph import Dense, Element, Op, ShapeType, TensorType, Value
+from hsamd.lowering.tosa.graph import Constant, Element, Op, ShapeType, TensorType, Value
+from hsamd.lowering.tosa.validation.op_view import Messages, element_of, is_constant
 from hsamd.lowering.tosa.validation.operators import Field, Operator
-from hsamd.lowering.tosa.validation.subject import Complaints, element_of, is_constant
 
 _ENUMERATIONS = {
     "nan_mode": ("PROPAGATE", "IGNORE"),
@@ -19,11 +19,14 @@ _ATTRIBUTE_KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "number": ("a number", lambda value: isinstance(value, int | float)),
     "string": ("a string", lambda value: isinstance(value, str)),
     "type": ("a scalar type", lambda value: isinstance(value, Element)),
-    "elements": ("a dense constant", lambda value: isinstance(value, Dense | list) or str(value).startswith("sparse<")),
+    "elements": (
+        "a dense constant",
+        lambda value: isinstance(value, Constant | list) or str(value).startswith("sparse<"),
+    ),
 }
 
 
-def signature(op: Op, operator: Operator) -> Complaints:
+def signature(op: Op, operator: Operator) -> Messages:
     miscounted = [*_count("operand", operator.operands, op.operands), *_count("result", operator.results, op.results)]
     yield from miscounted
     for field, value in () if miscounted else operator.values(op):
@@ -41,7 +44,7 @@ def signature(op: Op, operator: Operator) -> Complaints:
         yield f"takes {len(operator.regions)} regions of one block each"
 
 
-def _count(noun: str, fields: Sequence[Field], values: Sequence[Value]) -> Complaints:
+def _count(noun: str, fields: Sequence[Field], values: Sequence[Value]) -> Messages:
     is_open = any(field.is_list for field in fields)
     # Only concat's list, of tensors of rank 1 or more, may not be empty.
     least = sum(not field.is_list or field.kind == "nd" for field in fields)

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hsamd.lowering.tosa.graph import FunctionType, Op, TensorType, Value
-from hsamd.lowering.tosa.validation.subject import (
-    Complaints,
-    Subject,
+from hsamd.lowering.tosa.validation.op_view import (
+    Messages,
+    OpView,
     are_compatible,
     element_count,
     element_of,
@@ -14,13 +14,13 @@ from hsamd.lowering.tosa.validation.subject import (
 )
 
 
-def module(op: Op) -> Complaints:
+def module(op: Op) -> Messages:
     members = (member for region in op.regions for block in region for member in block.ops)
     names = Counter(str(member.attributes.get("sym_name")) for member in members if member.name == "func.func")
     yield from (f"@{name} is defined {count} times" for name, count in names.items() if count > 1)
 
 
-def function(op: Op) -> Complaints:
+def function(op: Op) -> Messages:
     stated = op.attributes.get("function_type")
     if not isinstance(stated, FunctionType):
         yield "the attribute function_type is missing"
@@ -37,22 +37,22 @@ def function(op: Op) -> Complaints:
             yield f"returns ({_types(last.operands)}), but its type has ({', '.join(map(str, stated.results))})"
 
 
-def control_flow(subject: Subject) -> Complaints:
-    op = subject.op
+def control_flow(view: OpView) -> Messages:
+    op = view.op
     if not op.regions:
         return
     if op.name == "tosa.cond_if":
         conditions, inputs, outputs = op.operands[:1], op.operands[1:], op.results
     else:
         conditions, inputs, outputs = [], op.operands, op.operands
-        yield from _handed_on("the results", op.results, inputs)
-    for name, (block,) in zip(subject.operator.regions, op.regions, strict=True):
-        yield from _handed_on(f"the arguments of {name}", block.arguments, inputs)
+        yield from _match_types("the results", op.results, inputs)
+    for name, (block,) in zip(view.operator.regions, op.regions, strict=True):
+        yield from _match_types(f"the arguments of {name}", block.arguments, inputs)
         last = block.ops[-1] if block.ops else None
         if last is None or last.name != "tosa.yield":
             yield f"{name} must end with tosa.yield"
         elif name != "cond_graph":
-            yield from _handed_on(f"the values that {name} yields", last.operands, outputs)
+            yield from _match_types(f"the values that {name} yields", last.operands, outputs)
         elif [str(element_of(value)) for value in last.operands] == ["i1"]:
             conditions += last.operands
         else:
@@ -62,7 +62,7 @@ def control_flow(subject: Subject) -> Complaints:
             yield f"the condition is a {condition.type}, but must have one element"
 
 
-def _handed_on(what: str, found: Sequence[Value], wanted: Sequence[Value]) -> Complaints:
+def _match_types(what: str, found: Sequence[Value], wanted: Sequence[Value]) -> Messages:
     if len(found) != len(wanted) or not all(
         element_of(a) == element_of(b) and are_compatible(shape_of(a), shape_of(b))
         for a, b in zip(found, wanted, strict=True)
@@ -80,15 +80,15 @@ class Variables:
     def __init__(self) -> None:
         self.declared: dict[str, TensorType] = {}
 
-    def __call__(self, subject: Subject) -> Complaints:
-        op = subject.op
+    def __call__(self, view: OpView) -> Messages:
+        op = view.op
         if op.name == "tosa.variable":
             name = op.attributes["sym_name"]
             if name in self.declared:
                 yield f"@{name} is declared twice"
             if op.parent is not None and op.parent.name == "func.func":
                 yield f"@{name} must be declared in a module, not in a function"
-            self.declared.setdefault(name, subject.variable_type())
+            self.declared.setdefault(name, view.variable_type())
         elif op.name in ("tosa.variable_read", "tosa.variable_write"):
             name, (value,) = op.attributes["name"], op.operands + op.results
             if name not in self.declared:

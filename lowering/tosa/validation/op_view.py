@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 
-from hsamd.lowering.tosa.graph import CONSTANTS, Dense, Element, Graph, Op, TensorType, Value
+from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Element, Op, TensorType, Value
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.validation.operators import operator
 
-Shape = tuple[int | None, ...]
-Complaints = Iterator[str]
+PartialShape = tuple[int | None, ...]
+"""A size that is not known is None."""
+Messages = Iterator[str]
+"""What a rule yields: one for each thing that is wrong."""
 _LONGEST_SPLAT = 1 << 16
 
 
-class Subject:
+class OpView:
     """The operation must have as many operands and results as its operator."""
 
-    def __init__(self, op: Op, graph: Graph, options: ValidationOptions) -> None:
-        self.op, self.graph, self.options = op, graph, options
+    def __init__(self, op: Op, options: ValidationOptions) -> None:
+        self.op, self.options = op, options
         self.attributes = op.attributes
         self.operator = operator(op.name)
         self.values = self.operator.values(op)
@@ -23,10 +25,10 @@ class Subject:
         self.row = tuple([str(self.element(name)).lstrip("su") for name in self.operator.typed])
         """Its element types as the table lists them, which does not tell `ui8` from `i8`."""
 
-    def shape(self, name: str) -> Shape | None:
+    def shape(self, name: str) -> PartialShape | None:
         return shape_of(self._named[name])
 
-    def sizes(self, name: str, rank: int) -> Shape:
+    def sizes(self, name: str, rank: int) -> PartialShape:
         """The shape of a value whose rank the operator fixes."""
         return self.shape(name) or (None,) * rank
 
@@ -34,42 +36,42 @@ class Subject:
         """The element type of an operand or a result, or the type that an attribute gives."""
         return element_of(self._named[name]) if name in self._named else self.attributes[name]
 
-    def constant(self, name: str) -> Dense | None:
+    def constant(self, name: str) -> Constant | None:
         producer = self._named[name].producer
         return constant_of(producer) if producer else None
 
     def integers(self, name: str, count: int) -> list[int] | None:
         """The `count` elements of an operand, if they are known."""
-        dense = self.constant(name)
-        return dense and expanded(self.graph, dense, count)
+        constant = self.constant(name)
+        return _expanded(constant, count) if constant else None
 
     def variable_type(self) -> TensorType:
         """Of a `tosa.variable`."""
         sizes = self.attributes["var_shape"]
-        if isinstance(sizes, Dense):
+        if isinstance(sizes, Constant):
             rank = element_count(getattr(sizes.type, "shape", None)) or 0
-            sizes = expanded(self.graph, sizes, rank) or [None] * bool(rank)
+            sizes = _expanded(sizes, rank) or [None] * bool(rank)
         shape = tuple(size if isinstance(size, int) and size >= 0 else None for size in sizes)
         return TensorType(shape, self.attributes["type"])
 
 
-def expanded(graph: Graph, dense: Dense, count: int) -> list[int] | None:
-    values = graph.integers(dense) or []
+def _expanded(constant: Constant, count: int) -> list[int] | None:
+    values = constant.integers() or []
     if len(values) == 1 and count <= _LONGEST_SPLAT:
         values *= count
     return values if len(values) == count else None
 
 
-def constant_of(op: Op) -> Dense | None:
-    dense = op.attributes.get(CONSTANTS.get(op.name, ""))
-    return dense if isinstance(dense, Dense) else None
+def constant_of(op: Op) -> Constant | None:
+    constant = op.attributes.get(CONSTANTS.get(op.name, ""))
+    return constant if isinstance(constant, Constant) else None
 
 
 def is_constant(value: Value) -> bool:
     return value.producer is not None and value.producer.name in CONSTANTS
 
 
-def shape_of(value: Value) -> Shape | None:
+def shape_of(value: Value) -> PartialShape | None:
     return value.type.shape if isinstance(value.type, TensorType) else None
 
 
@@ -83,7 +85,7 @@ def element_of(value: Value) -> Element:
     return Element(name[:-1].rpartition("x")[2]) if name.startswith("vector<") else value.type
 
 
-def element_count(shape: Shape | None) -> int | None:
+def element_count(shape: PartialShape | None) -> int | None:
     """It stops counting where no tensor could go on, so that an absurd shape costs nothing."""
     if shape is None or None in shape:
         return None
@@ -93,12 +95,12 @@ def element_count(shape: Shape | None) -> int | None:
     return count
 
 
-def are_compatible(first: Shape | None, second: Shape | None) -> bool:
+def are_compatible(first: PartialShape | None, second: PartialShape | None) -> bool:
     """Whether they could be the same once all sizes are known."""
     if first is None or second is None or first == second:
         return True
     return len(first) == len(second) and all(a == b or None in (a, b) for a, b in zip(first, second, strict=True))
 
 
-def spelt(shape: Shape | None) -> str:
+def format_shape(shape: PartialShape | None) -> str:
     return "unranked" if shape is None else f"[{', '.join('?' if size is None else str(size) for size in shape)}]"

@@ -1,82 +1,69 @@
 """Which element types an operator takes, and the profiles and extensions that they need."""
 
+from hsamd.lowering.tosa.element_types import element_info
 from hsamd.lowering.tosa.graph import ShapeType
 from hsamd.lowering.tosa.options import PROFILES, ValidationOptions
+from hsamd.lowering.tosa.validation.op_view import Messages, OpView, element_of
 from hsamd.lowering.tosa.validation.operators import Needs
-from hsamd.lowering.tosa.validation.subject import Complaints, Subject, element_of
 
-BITS = {
-    "i1": 1,
-    "i4": 4,
-    "i8": 8,
-    "i16": 16,
-    "i32": 32,
-    "i48": 48,
-    "f8E4M3FN": 8,
-    "f8E5M2": 8,
-    "f16": 16,
-    "bf16": 16,
-    "f32": 32,
-}
-DRAFT_BITS = {"i64": 64, "f4E2M1FN": 4, "f6E2M3FN": 6, "f6E3M2FN": 6, "f8E8M0FNU": 8, "!tosa.mxint8": 8}
-_UNSIGNED = ("ui8", "ui16", "ui32")
 _ROUNDING_EXTENSIONS = {"DOUBLE_ROUND": "doubleround", "INEXACT_ROUND": "inexactround"}
 
 
-def legal_types(subject: Subject) -> Complaints:
-    complaints = list(dict.fromkeys(_foreign_elements(subject)))
-    return iter(complaints) if complaints else _combination(subject)
+def legal_types(view: OpView) -> Messages:
+    messages = list(dict.fromkeys(_illegal_elements(view)))
+    return iter(messages) if messages else _combination(view)
 
 
-def _foreign_elements(subject: Subject) -> Complaints:
-    is_rescale = subject.op.name == "tosa.rescale"
-    for _, value in subject.values:
+def _illegal_elements(view: OpView) -> Messages:
+    is_rescale = view.op.name == "tosa.rescale"
+    for _, value in view.values:
         element = element_of(value)
+        status = element_info(element.name).status
         if element.quantisation:
             yield f"{element} is quantised; TOSA takes the storage type, with a zero point and tosa.rescale"
-        elif element.name in BITS or isinstance(value.type, ShapeType):
+        elif status == "released" or isinstance(value.type, ShapeType):
             pass
-        elif element.name in DRAFT_BITS:
+        elif status == "draft":
             # mlir-opt lets these through the operators that only hand values on, such as custom and cond_if.
-            if subject.operator.rows:
+            if view.operator.rows:
                 yield f"{element} is from the draft of TOSA 1.1; no profile or extension of 1.0 has it"
-        elif element.name in _UNSIGNED and is_rescale:
-            if subject.options.strict_operation_spec_alignment:
+        elif status == "unsigned" and is_rescale:
+            if view.options.strict_operation_spec_alignment:
                 yield f"{element} is not a TOSA type; use {element.name[1:]} with input_unsigned or output_unsigned"
         else:
             yield f"{element} is not a TOSA type; no profile or extension has it"
 
 
-def _described(subject: Subject, row: tuple[str, ...]) -> str:
+def _format_row(view: OpView, row: tuple[str, ...]) -> str:
     if len(set(row)) == 1:
         return row[0]
-    return ", ".join(f"{name} {element}" for name, element in zip(subject.operator.typed, row, strict=True))
+    return ", ".join(f"{name} {element}" for name, element in zip(view.operator.typed, row, strict=True))
 
 
-def _combination(subject: Subject) -> Complaints:
-    rows, row = subject.operator.rows, subject.row
+def _combination(view: OpView) -> Messages:
+    rows, row = view.operator.rows, view.row
     if rows.get(row) == ("draft",):
-        yield f"with {_described(subject, row)} is from the draft of TOSA 1.1; no profile or extension of 1.0 has it"
+        yield f"with {_format_row(view, row)} is from the draft of TOSA 1.1; no profile or extension of 1.0 has it"
     elif rows and row not in rows:
         released = (other for other, needs in rows.items() if needs != ("draft",))
         nearest = max(released, key=lambda other: sum(map(str.__eq__, row, other)))
         yield (
-            f"no profile or extension takes {_described(subject, row)}; "
-            f"the nearest is {_described(subject, nearest)}, with {_spelt(rows[nearest])}"
+            f"no profile or extension takes {_format_row(view, row)}; "
+            f"the nearest is {_format_row(view, nearest)}, with {_format_needs(rows[nearest])}"
         )
 
 
-def availability(subject: Subject) -> Complaints:
-    options, operator = subject.options, subject.operator
+def availability(view: OpView) -> Messages:
+    options, operator = view.options, view.operator
     if options.profile is None and not options.extensions:
         return
-    row = subject.row
+    row = view.row
     if missing := _missing(operator.rows.get(row, operator.needs), options):
-        yield f"{_described(subject, row) if row else 'the operator'} needs {_spelt(missing)}"
-    if subject.op.name == "tosa.rescale":
-        mode = subject.attributes["rounding_mode"]
+        yield f"{_format_row(view, row) if row else 'the operator'} needs {_format_needs(missing)}"
+    if view.op.name == "tosa.rescale":
+        mode = view.attributes["rounding_mode"]
         if mode in _ROUNDING_EXTENSIONS and (missing := _missing((_ROUNDING_EXTENSIONS[mode],), options)):
-            yield f"rounding_mode {mode} needs {_spelt(missing)}"
+            yield f"rounding_mode {mode} needs {_format_needs(missing)}"
 
 
 def _missing(needs: Needs, options: ValidationOptions) -> Needs:
@@ -85,7 +72,7 @@ def _missing(needs: Needs, options: ValidationOptions) -> Needs:
     return tuple(need for need in needs if enabled.isdisjoint(need.split("|")))
 
 
-def _spelt(needs: Needs) -> str:
+def _format_needs(needs: Needs) -> str:
     return " and ".join(
         f"{'profile' if need.startswith('pro_') else 'extension'} {need.replace('|', ' or ')}" for need in needs
     )

@@ -4,37 +4,58 @@ Validation does not repeat all of MLIR's shape verification, so whatever an inde
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import NoReturn
 
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.expressions import Expr
+from hsamd.lowering.ir.builder import Expr
+from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.codegen import constants
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
-from hsamd.lowering.tosa.codegen.tensors import SCALARS, Node, Shape, Storage, Tensor
-from hsamd.lowering.tosa.graph import CONSTANTS, Dense, Graph, Op, TensorType, Value
+from hsamd.lowering.tosa.codegen.tensors import SCALARS, Shape, Storage, Tensor
+from hsamd.lowering.tosa.element_types import element_info
+from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Graph, Op, TensorType, Value
 from hsamd.schemas.errors import InputError, NotSupportedError
 
 _MAX_BYTES = (1 << 32) - 1
 _MAX_INTEGER = (1 << 31) - 1
 
 
-class Operator:
+@dataclass(eq=False)
+class Node:
+    """A step that computes its result one element at a time."""
+
+    name: str
+    """The operator's, without `tosa.`."""
+    location: Location
+    inputs: Sequence[Tensor]
+    result: Tensor
+    compute: Callable[[WorkItem], Expr]
+    is_elementwise: bool = False
+    """Whether an element of the result needs only the inputs' elements at the same place, after broadcasting."""
+
+    @property
+    def reads(self) -> list[Storage]:
+        return [tensor.storage for tensor in self.inputs if tensor.storage.splat is None]
+
+
+class OpContext:
     """`tensors` and `nodes` belong to the whole function, and grow as its operations are lowered."""
 
     def __init__(self, graph: Graph, op: Op, tensors: dict[Value, Tensor], nodes: list[Node]) -> None:
-        self.op, self.name, self.location = op, op.name.partition(".")[2], graph.source.location(op.offset)
+        self.op, self.name, self.location = op, op.name.partition(".")[2], graph.locate(op.offset)
         self._graph, self._tensors, self._nodes = graph, tensors, nodes
 
-    def invalid(self, problem: str) -> NoReturn:
-        raise InputError(f"{self.location}: {self.op.name}: {problem}")
+    def invalid(self, message: str) -> NoReturn:
+        raise InputError(f"{self.location}: {self.op.name}: {message}")
 
-    def unsupported(self, problem: str) -> NoReturn:
-        raise NotSupportedError(f"{self.location}: {self.op.name}: not supported: {problem}")
+    def unsupported(self, message: str) -> NoReturn:
+        raise NotSupportedError(f"{self.location}: {self.op.name}: not supported: {message}")
 
-    def require(self, condition: bool, problem: str) -> None:
+    def require(self, condition: bool, message: str) -> None:
         if not condition:
-            self.invalid(problem)
+            self.invalid(message)
 
     # Operands
 
@@ -78,19 +99,18 @@ class Operator:
     def _elements(self, value: Value) -> constants.Elements:
         if value.producer is None or value.producer.name not in CONSTANTS:
             self.unsupported(f"{value.name} must be a constant")
-        constant = Operator(self._graph, value.producer, self._tensors, self._nodes)
-        dense = value.producer.attributes.get(CONSTANTS[value.producer.name])
-        if not (isinstance(dense, Dense) and isinstance(dense.type, TensorType)):
-            constant.unsupported("its values must be dense<...> or dense_resource<...>")
-        of = dense.type
-        shape = tuple(size or 0 for size in of.shape or ())
-        constant.require(of == value.type or constant.name == "const_shape", f"its values are a {of}, not {value.type}")
-        if of.element.name not in (*SCALARS, "i8", "index"):
-            constant.unsupported(f"its values are a {of}")
+        producer = OpContext(self._graph, value.producer, self._tensors, self._nodes)
+        constant = value.producer.attributes.get(CONSTANTS[value.producer.name])
+        if not (isinstance(constant, Constant) and isinstance(constant.type, TensorType)):
+            producer.unsupported("its values must be dense<...> or dense_resource<...>")
+        of = constant.type
+        producer.require(of == value.type or producer.name == "const_shape", f"its values are a {of}, not {value.type}")
+        if not (dtype := element_info(of.element.name).dtype):
+            producer.unsupported(f"its values are a {of}")
         try:
-            return constants.decode(self._graph, dense, of.element.name, shape)
+            return constants.decode(constant, dtype)
         except ValueError as error:
-            constant.invalid(f"its values cannot be read: {error}")
+            producer.invalid(f"its values cannot be read: {error}")
 
     def constant_integers(self, index: int, count: int) -> list[int]:
         """A shape, or another operand that must be known now."""
@@ -130,17 +150,17 @@ class Operator:
 
     @property
     def stated(self) -> tuple[t.Scalar, Shape]:
-        """The type that the text gives the result."""
+        """The type that the graph gives the result."""
         self.require(len(self.op.results) == 1, "expected one result")
         return self._static_type(self.op.results[0])
 
-    def gives(self, result: Tensor) -> None:
+    def set_result(self, result: Tensor) -> None:
         expected = "x".join([*map(str, result.shape), str(result.scalar).replace("bool", "i1")])
         if self.stated != (result.scalar, result.shape):
             self.invalid(f"its operands give a tensor<{expected}>, but its result is a {self.op.results[0].type}")
         self._tensors[self.op.results[0]] = result
 
-    def step(
+    def add_node(
         self,
         inputs: Sequence[Tensor],
         scalar: t.Scalar,
@@ -149,13 +169,14 @@ class Operator:
         *,
         is_elementwise: bool = False,
     ) -> Tensor:
-        """Adds a node, whose result the operator may give or compute with."""
-        result = Tensor.new(self.op.results[0].name if self.op.results else "", scalar, tuple(shape))
+        """Adds a node, whose result the operator may return or compute with."""
+        storage = Storage(self.op.results[0].name if self.op.results else "", scalar, tuple(shape))
+        result = Tensor(storage, storage.shape)
         self._nodes.append(Node(self.name, self.location, inputs, result, compute, is_elementwise))
         return result
 
 
-Lowering = Callable[[Operator], Tensor]
+LowerOp = Callable[[OpContext], Tensor]
 """It gives the result as its operands imply it, which is then held against the stated type."""
 
 
