@@ -56,7 +56,7 @@ HEADING = '''"""The operators of TOSA 1.0, as MLIR 22 has them. Written by tools
 """
 
 # fmt: off
-# ruff: noqa: E501
+# ruff: noqa: E501, RUF024
 '''
 
 Record = dict[str, Any]
@@ -162,9 +162,7 @@ class Definition:
         for row, needs in rows.items():
             grouped[simplified(needs)].append(" ".join(row))
         entries |= {f"with {needs}": ", ".join(group) for needs, group in grouped.items()}
-        yield f'    "tosa.{self.name}": {{'
         yield from (f'        "{key}": "{value}",' for key, value in entries.items() if value)
-        yield "    },"
 
 
 def table() -> str:
@@ -172,10 +170,16 @@ def table() -> str:
     found = (Definition(records, records[name]) for name in records["!instanceof"]["Tosa_Op"])
     definitions = sorted(found, key=lambda definition: definition.name)
     drafts = [definition for definition in definitions if definition.is_draft(rows[definition.name])]
-    lines = [HEADING, "OPERATORS = {"]
+    names_by_entry = defaultdict(list)
     for definition in definitions:
         if definition not in drafts:
-            lines += definition.lines(rows[definition.name])
+            names_by_entry[tuple(definition.lines(rows[definition.name]))].append(f'"tosa.{definition.name}"')
+    lines = [HEADING, "OPERATORS = {"]
+    for entry, names in names_by_entry.items():
+        if len(names) == 1:
+            lines += [f"    {names[0]}: {{", *entry, "    },"]
+        else:
+            lines += [f"    **dict.fromkeys([{', '.join(names)}], {{", *entry, "    }),"]
     lines += ["}", "", "DRAFT_OPERATORS = {", *(f'    "tosa.{draft.name}",' for draft in drafts), "}"]
     return "\n".join(lines)
 

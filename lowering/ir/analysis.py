@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 from hsamd.lowering.ir.functions import Function, Operation, Value
 from hsamd.lowering.ir.opcodes import Opcode
 from hsamd.lowering.ir.types import Buffer
+from hsamd.lowering.ir.walking import Walkable
 from hsamd.schemas.metadata.enums import Access
 
 _READS, _WRITES = 1, 2
@@ -13,10 +14,11 @@ _USES = {Opcode.LOAD: _READS, Opcode.STORE: _WRITES, Opcode.ATOMIC: _READS | _WR
 _ACCESSES = (Access.READ_ONLY, Access.READ_ONLY, Access.WRITE_ONLY, Access.READ_WRITE)
 
 
-def calls_in(function: Function) -> list[Operation]:
-    calls: list[Operation] = []
-    function.body.walk(lambda operation: calls.append(operation) if operation.opcode is Opcode.CALL else None)
-    return calls
+def operations_in(code: Walkable, *opcodes: Opcode) -> list[Operation]:
+    """Those with one of the opcodes, however deeply they are nested."""
+    found: list[Operation] = []
+    code.walk(lambda operation: found.append(operation) if operation.opcode in opcodes else None)
+    return found
 
 
 def callees_first(roots: Iterable[Function]) -> list[Function]:
@@ -26,7 +28,7 @@ def callees_first(roots: Iterable[Function]) -> list[Function]:
     while pending:
         function = pending.pop()
         if function not in graph:
-            graph[function] = [call.attribute for call in calls_in(function)]
+            graph[function] = [call.attribute for call in operations_in(function.body, Opcode.CALL)]
             pending += graph[function]
     return list(TopologicalSorter(graph).static_order())
 

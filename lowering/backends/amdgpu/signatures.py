@@ -1,9 +1,10 @@
 """A shader as a `KernelSignature`, with its types spelt as in OpenCL C."""
 
+from hsamd.lowering.backends.amdgpu.spelling import FLOAT_NAMES
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.analysis import actual_access, callees_first
+from hsamd.lowering.ir.analysis import actual_access, callees_first, operations_in
 from hsamd.lowering.ir.arguments import require
-from hsamd.lowering.ir.functions import Operation, Shader, Value
+from hsamd.lowering.ir.functions import Shader, Value
 from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.opcodes import Id, Opcode
 from hsamd.lowering.ir.verifier import verify
@@ -14,7 +15,6 @@ from hsamd.lowering.signature.model import KernelSignature, Parameter, Signature
 from hsamd.schemas.metadata.enums import Access
 
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
-_FLOATS = {16: "half", 32: "float", 64: "double"}
 _WORKGROUP_COUNTS = HiddenArguments(HiddenArguments.named("block_count").required, USUAL.difference(SWITCHED_OFF_BY))
 """With the counts come those hidden arguments that LLVM cannot be told to leave out."""
 
@@ -28,7 +28,8 @@ def signature_of(shader: Shader) -> KernelSignature:
     """The signature of a verified shader. It has hidden arguments only if the code asks for `workgroup_count`."""
     require(shader, Shader, "the shader", "one of a module's shaders")
     accesses = actual_access([shader])
-    needs_counts = any(function.body.walk(_is_no_count).was_interrupted() for function in callees_first([shader]))
+    ids = (operation for function in callees_first([shader]) for operation in operations_in(function.body, Opcode.ID))
+    needs_counts = any(operation.attribute[0] == Id.WORKGROUP_COUNT for operation in ids)
     return KernelSignature(
         shader.name,
         [_parameter(value, accesses.get(value)) for value in shader.parameters],
@@ -36,10 +37,6 @@ def signature_of(shader: Shader) -> KernelSignature:
         reqd_workgroup_size=shader.workgroup_size,
         uniform_work_group_size=True,
     )
-
-
-def _is_no_count(operation: Operation) -> bool:
-    return operation.opcode is not Opcode.ID or operation.attribute[0] != Id.WORKGROUP_COUNT
 
 
 def _parameter(value: Value, access: Access | None) -> Parameter:
@@ -71,4 +68,4 @@ def _opencl_name(of: t.DataType) -> str:
             return f"{_opencl_name(element)}{count}"
     if of.is_integer:
         return "u" * (of.kind == "uint") + _INTEGERS[of.bits]
-    return "bool" if of == t.BOOL else _FLOATS[of.bits]
+    return "bool" if of == t.BOOL else FLOAT_NAMES[of.bits]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hsamd.lowering.ir import types as t
 
-_FLOATS = {16: "half", 32: "float", 64: "double"}
+FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
 _SPACES = {"workgroup": 3, "private": 5}
 GLOBAL_POINTER, CONSTANT_POINTER = "ptr addrspace(1)", "ptr addrspace(4)"
 
@@ -36,7 +36,7 @@ def shaped(like: t.Type, element: str) -> str:
 def memory_type(of: t.Type) -> str:
     match of:
         case t.Scalar(kind, bits):
-            return _FLOATS[bits] if kind == "float" else f"i{bits}"
+            return FLOAT_NAMES[bits] if kind == "float" else f"i{bits}"
         case t.Vector(element):
             return shaped(of, memory_type(element))
         case t.Array(element, count):

@@ -16,8 +16,8 @@ from hsamd.lowering.backends.spirv.saving import save_for_validation
 from hsamd.lowering.backends.spirv.spec import GL_COMPUTE, LOCAL_SIZE, Capability, Op, StorageClass
 from hsamd.lowering.backends.spirv.words import ModuleWords, string
 from hsamd.lowering.ir import types as t
-from hsamd.lowering.ir.analysis import callees_first
-from hsamd.lowering.ir.functions import Function, Operation, Shader, Value
+from hsamd.lowering.ir.analysis import callees_first, operations_in
+from hsamd.lowering.ir.functions import Function, Shader, Value
 from hsamd.lowering.ir.opcodes import Opcode
 from hsamd.schemas.errors import NotSupportedError
 
@@ -42,16 +42,9 @@ def write_module(shaders: Sequence[Shader], options: SerializationOptions, diale
 
 def _reaching_a_barrier(shaders: Sequence[Shader]) -> set[Function]:
     found: set[Function] = set()
-
-    def never_waits(operation: Operation) -> bool:
-        return (
-            operation.attribute not in found
-            if operation.opcode is Opcode.CALL
-            else operation.opcode is not Opcode.BARRIER
-        )
-
     for function in callees_first(shaders):
-        if function.body.walk(never_waits).was_interrupted():
+        operations = operations_in(function.body, Opcode.BARRIER, Opcode.CALL)
+        if any(operation.opcode is Opcode.BARRIER or operation.attribute in found for operation in operations):
             found.add(function)
     return found
 

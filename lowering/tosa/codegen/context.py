@@ -1,22 +1,28 @@
 """One operation while it is lowered: its operands and attributes, checked as they are asked for.
 
-Validation does not repeat all of MLIR's shape verification, so whatever an index relies on is checked here.
+Validation has checked its signature, but not all that MLIR verifies of shapes, so what an index relies on is checked.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.builder import Expr
 from hsamd.lowering.ir.locations import Location
-from hsamd.lowering.tosa.codegen import constants
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
 from hsamd.lowering.tosa.codegen.tensors import SCALARS, Shape, Storage, Tensor
 from hsamd.lowering.tosa.element_types import element_info
 from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Graph, Op, TensorType, Value
 from hsamd.schemas.errors import InputError, NotSupportedError
+
+try:
+    import numpy as np
+except ImportError:
+    raise NotSupportedError(
+        "compiling a TOSA graph needs NumPy: pip install 'hsamd[tosa]', or for AMD GPUs 'hsamd[all]'"
+    ) from None
 
 _MAX_BYTES = (1 << 32) - 1
 _MAX_INTEGER = (1 << 31) - 1
@@ -59,12 +65,8 @@ class OpContext:
 
     # Operands
 
-    def _operand(self, index: int) -> Value:
-        self.require(index < len(self.op.operands), f"expected at least {index + 1} operands")
-        return self.op.operands[index]
-
     def input(self, index: int, rank: int | None = None, scalar: t.Scalar | None = None) -> Tensor:
-        value = self._operand(index)
+        value = self.op.operands[index]
         tensor = self.tensor(value)
         self.require(rank in (None, len(tensor.shape)), f"{value.name} is a {value.type}; expected rank {rank}")
         self.require(scalar in (None, tensor.scalar), f"{value.name} is a {value.type}; expected elements of {scalar}")
@@ -96,7 +98,8 @@ class OpContext:
             self.unsupported(f"{value.name} is a {of}, which is too large for 32-bit indexes")
         return scalar, shape
 
-    def _elements(self, value: Value) -> constants.Elements:
+    def _elements(self, value: Value) -> np.ndarray[Any, np.dtype[Any]]:
+        """All of a constant's in a row, or just one if they are all alike."""
         if value.producer is None or value.producer.name not in CONSTANTS:
             self.unsupported(f"{value.name} must be a constant")
         producer = OpContext(self._graph, value.producer, self._tensors, self._nodes)
@@ -108,13 +111,15 @@ class OpContext:
         if not (dtype := element_info(of.element.name).dtype):
             producer.unsupported(f"its values are a {of}")
         try:
-            return constants.decode(constant, dtype)
+            elements = np.frombuffer(constant.to_bytes(), dtype)
         except ValueError as error:
             producer.invalid(f"its values cannot be read: {error}")
+        bits = elements.view(f"u{elements.itemsize}")
+        return elements[:1] if (bits == bits[:1]).all() else elements
 
     def constant_integers(self, index: int, count: int) -> list[int]:
         """A shape, or another operand that must be known now."""
-        value = self._operand(index)
+        value = self.op.operands[index]
         elements = self._elements(value)
         stated = value.type.shape if isinstance(value.type, TensorType) else (getattr(value.type, "rank", None),)
         fits = stated == (count,) and len(elements) in (1, count) and elements.dtype.kind == "i"
@@ -142,16 +147,13 @@ class OpContext:
 
     @property
     def propagates_nan(self) -> bool:
-        mode = self.op.attributes.get("nan_mode", "PROPAGATE")
-        self.require(mode in ("PROPAGATE", "IGNORE"), "'nan_mode' must be PROPAGATE or IGNORE")
-        return bool(mode == "PROPAGATE")
+        return bool(self.op.attributes.get("nan_mode") != "IGNORE")
 
     # The result
 
     @property
     def stated(self) -> tuple[t.Scalar, Shape]:
         """The type that the graph gives the result."""
-        self.require(len(self.op.results) == 1, "expected one result")
         return self._static_type(self.op.results[0])
 
     def set_result(self, result: Tensor) -> None:

@@ -4,7 +4,7 @@
 """
 
 # fmt: off
-# ruff: noqa: E501
+# ruff: noqa: E501, RUF024
 
 OPERATORS = {
     "tosa.abs": {
@@ -17,7 +17,7 @@ OPERATORS = {
         "with draft": "i64 i64",
         "with pro_fp bf16": "bf16 bf16",
     },
-    "tosa.add": {
+    **dict.fromkeys(["tosa.add", "tosa.sub"], {
         "operands": "input1:tensor input2:tensor",
         "results": "output:tensor",
         "traits": "broadcast",
@@ -26,7 +26,7 @@ OPERATORS = {
         "with pro_fp": "f16 f16 f16, f32 f32 f32",
         "with draft": "i64 i64 i64",
         "with pro_fp bf16": "bf16 bf16 bf16",
-    },
+    }),
     "tosa.apply_scale": {
         "operands": "value:any multiplier:any shift:any",
         "attributes": "rounding_mode:rounding_mode",
@@ -66,14 +66,14 @@ OPERATORS = {
         "with pro_fp fp8e5m2": "f8E5M2 f8E5M2 f8E5M2 f16 f8E5M2",
         "with pro_fp bf16": "bf16 bf16 bf16 f32 bf16",
     },
-    "tosa.bitwise_and": {
+    **dict.fromkeys(["tosa.bitwise_and", "tosa.bitwise_or", "tosa.bitwise_xor"], {
         "operands": "input1:tensor input2:tensor",
         "results": "output:tensor",
         "traits": "broadcast",
         "typed": "input1 input2 output",
         "with pro_int": "i8 i8 i8, i16 i16 i16, i32 i32 i32",
         "with draft": "i64 i64 i64",
-    },
+    }),
     "tosa.bitwise_not": {
         "operands": "input1:tensor",
         "results": "output:tensor",
@@ -81,22 +81,6 @@ OPERATORS = {
         "typed": "input1 output",
         "with pro_int": "i8 i8, i16 i16, i32 i32",
         "with draft": "i64 i64",
-    },
-    "tosa.bitwise_or": {
-        "operands": "input1:tensor input2:tensor",
-        "results": "output:tensor",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int": "i8 i8 i8, i16 i16 i16, i32 i32 i32",
-        "with draft": "i64 i64 i64",
-    },
-    "tosa.bitwise_xor": {
-        "operands": "input1:tensor input2:tensor",
-        "results": "output:tensor",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int": "i8 i8 i8, i16 i16 i16, i32 i32 i32",
-        "with draft": "i64 i64 i64",
     },
     "tosa.cast": {
         "operands": "input:tensor",
@@ -112,14 +96,14 @@ OPERATORS = {
         "with pro_fp fp8e4m3": "f8E4M3FN f16, f8E4M3FN f32, f16 f8E4M3FN, f32 f8E4M3FN",
         "with pro_fp fp8e5m2": "f8E5M2 f16, f8E5M2 f32, f16 f8E5M2, f32 f8E5M2",
     },
-    "tosa.ceil": {
+    **dict.fromkeys(["tosa.ceil", "tosa.cos", "tosa.exp", "tosa.floor", "tosa.log", "tosa.reciprocal", "tosa.rsqrt", "tosa.sin"], {
         "operands": "input1:tensor",
         "results": "output:tensor",
         "traits": "same_shape broadcast",
         "typed": "input1 output",
         "with pro_fp": "f16 f16, f32 f32",
         "with pro_fp bf16": "bf16 bf16",
-    },
+    }),
     "tosa.clamp": {
         "operands": "input:tensor",
         "attributes": "min_val:number max_val:number nan_mode:nan_mode?",
@@ -177,7 +161,7 @@ OPERATORS = {
         "results": "output:shape",
         "needs": "pro_int|pro_fp",
     },
-    "tosa.conv2d": {
+    **dict.fromkeys(["tosa.conv2d", "tosa.depthwise_conv2d"], {
         "operands": "input:4d weight:4d bias:1d input_zp:scalar weight_zp:scalar",
         "attributes": "pad:4ints stride:2ints dilation:2ints acc_type:type local_bound:bool?",
         "results": "output:4d",
@@ -189,7 +173,7 @@ OPERATORS = {
         "with pro_fp fp8e4m3": "f8E4M3FN f8E4M3FN f16 f8E4M3FN f8E4M3FN f16 f16",
         "with pro_fp fp8e5m2": "f8E5M2 f8E5M2 f16 f8E5M2 f8E5M2 f16 f16",
         "with pro_fp bf16": "bf16 bf16 bf16 bf16 bf16 f32 bf16",
-    },
+    }),
     "tosa.conv3d": {
         "operands": "input:5d weight:5d bias:1d input_zp:scalar weight_zp:scalar",
         "attributes": "pad:6ints stride:3ints dilation:3ints acc_type:type local_bound:bool?",
@@ -203,34 +187,13 @@ OPERATORS = {
         "with pro_fp fp8e5m2": "f8E5M2 f8E5M2 f16 f8E5M2 f8E5M2 f16 f16",
         "with pro_fp bf16": "bf16 bf16 bf16 bf16 bf16 f32 bf16",
     },
-    "tosa.cos": {
-        "operands": "input1:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input1 output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
-    },
     "tosa.custom": {
         "operands": "input_list:tensor*",
         "attributes": "operator_name:string domain_name:string implementation_attrs:string",
         "results": "output_list:tensor*",
         "needs": "pro_int|pro_fp",
     },
-    "tosa.depthwise_conv2d": {
-        "operands": "input:4d weight:4d bias:1d input_zp:scalar weight_zp:scalar",
-        "attributes": "pad:4ints stride:2ints dilation:2ints acc_type:type local_bound:bool?",
-        "results": "output:4d",
-        "typed": "input weight bias input_zp weight_zp acc_type output",
-        "with pro_int": "i8 i8 i32 i8 i8 i32 i32",
-        "with pro_fp": "f16 f16 f16 f16 f16 f16 f16, f16 f16 f16 f16 f16 f32 f16, f32 f32 f32 f32 f32 f32 f32",
-        "with pro_int int4": "i8 i4 i32 i8 i4 i32 i32",
-        "with pro_int int16": "i16 i8 i48 i16 i8 i48 i48",
-        "with pro_fp fp8e4m3": "f8E4M3FN f8E4M3FN f16 f8E4M3FN f8E4M3FN f16 f16",
-        "with pro_fp fp8e5m2": "f8E5M2 f8E5M2 f16 f8E5M2 f8E5M2 f16 f16",
-        "with pro_fp bf16": "bf16 bf16 bf16 bf16 bf16 f32 bf16",
-    },
-    "tosa.equal": {
+    **dict.fromkeys(["tosa.equal", "tosa.greater", "tosa.greater_equal"], {
         "operands": "input1:tensor input2:tensor",
         "results": "output:tensor/i1",
         "traits": "broadcast",
@@ -239,23 +202,15 @@ OPERATORS = {
         "with pro_fp": "f16 f16 i1, f32 f32 i1",
         "with draft": "i64 i64 i1",
         "with pro_fp bf16": "bf16 bf16 i1",
-    },
-    "tosa.erf": {
+    }),
+    **dict.fromkeys(["tosa.erf", "tosa.sigmoid", "tosa.tanh"], {
         "operands": "input:tensor",
         "results": "output:tensor",
         "traits": "same_shape broadcast",
         "typed": "input output",
         "with pro_fp": "f16 f16, f32 f32",
         "with pro_fp bf16": "bf16 bf16",
-    },
-    "tosa.exp": {
-        "operands": "input1:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input1 output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
-    },
+    }),
     "tosa.fft2d": {
         "operands": "input_real:3d input_imag:3d",
         "attributes": "inverse:bool local_bound:bool?",
@@ -263,14 +218,6 @@ OPERATORS = {
         "traits": "same_shape",
         "typed": "input_real input_imag output_real output_imag",
         "with pro_fp fft": "f32 f32 f32 f32",
-    },
-    "tosa.floor": {
-        "operands": "input1:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input1 output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
     },
     "tosa.gather": {
         "operands": "values:3d indices:2d",
@@ -282,26 +229,6 @@ OPERATORS = {
         "with pro_fp fp8e5m2": "f8E5M2 i32 f8E5M2",
         "with pro_fp bf16": "bf16 i32 bf16",
         "with draft": "i8 i64 i8, i16 i64 i16, i32 i64 i32, i64 i64 i64, f16 i64 f16, f32 i64 f32, f8E4M3FN i64 f8E4M3FN, f8E5M2 i64 f8E5M2, bf16 i64 bf16",
-    },
-    "tosa.greater": {
-        "operands": "input1:tensor input2:tensor",
-        "results": "output:tensor/i1",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int": "i32 i32 i1",
-        "with pro_fp": "f16 f16 i1, f32 f32 i1",
-        "with draft": "i64 i64 i1",
-        "with pro_fp bf16": "bf16 bf16 i1",
-    },
-    "tosa.greater_equal": {
-        "operands": "input1:tensor input2:tensor",
-        "results": "output:tensor/i1",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int": "i32 i32 i1",
-        "with pro_fp": "f16 f16 i1, f32 f32 i1",
-        "with draft": "i64 i64 i1",
-        "with pro_fp bf16": "bf16 bf16 i1",
     },
     "tosa.identity": {
         "operands": "input1:tensor",
@@ -324,57 +251,27 @@ OPERATORS = {
         "with pro_int|pro_fp": "i32 i32 i32",
         "with draft": "i64 i64 i64",
     },
-    "tosa.log": {
-        "operands": "input1:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input1 output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
-    },
-    "tosa.logical_and": {
+    **dict.fromkeys(["tosa.logical_and", "tosa.logical_or", "tosa.logical_xor"], {
         "operands": "input1:tensor/i1 input2:tensor/i1",
         "results": "output:tensor/i1",
         "traits": "broadcast",
         "typed": "input1 input2 output",
         "with pro_int|pro_fp": "i1 i1 i1",
-    },
-    "tosa.logical_left_shift": {
+    }),
+    **dict.fromkeys(["tosa.logical_left_shift", "tosa.logical_right_shift"], {
         "operands": "input1:tensor input2:tensor",
         "results": "output:tensor",
         "traits": "broadcast",
         "typed": "input1 input2 output",
         "with pro_int|pro_fp": "i8 i8 i8, i16 i16 i16, i32 i32 i32",
         "with draft": "i64 i64 i64",
-    },
+    }),
     "tosa.logical_not": {
         "operands": "input1:tensor/i1",
         "results": "output:tensor/i1",
         "traits": "same_shape broadcast",
         "typed": "input1 output",
         "with pro_int|pro_fp": "i1 i1",
-    },
-    "tosa.logical_or": {
-        "operands": "input1:tensor/i1 input2:tensor/i1",
-        "results": "output:tensor/i1",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int|pro_fp": "i1 i1 i1",
-    },
-    "tosa.logical_right_shift": {
-        "operands": "input1:tensor input2:tensor",
-        "results": "output:tensor",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int|pro_fp": "i8 i8 i8, i16 i16 i16, i32 i32 i32",
-        "with draft": "i64 i64 i64",
-    },
-    "tosa.logical_xor": {
-        "operands": "input1:tensor/i1 input2:tensor/i1",
-        "results": "output:tensor/i1",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int|pro_fp": "i1 i1 i1",
     },
     "tosa.matmul": {
         "operands": "a:3d b:3d a_zp:scalar b_zp:scalar",
@@ -400,7 +297,7 @@ OPERATORS = {
         "with pro_fp fp8e5m2": "f8E5M2 f8E5M2",
         "with pro_fp bf16": "bf16 bf16",
     },
-    "tosa.maximum": {
+    **dict.fromkeys(["tosa.maximum", "tosa.minimum"], {
         "operands": "input1:tensor input2:tensor",
         "attributes": "nan_mode:nan_mode?",
         "results": "output:tensor",
@@ -410,18 +307,7 @@ OPERATORS = {
         "with pro_fp": "f16 f16 f16, f32 f32 f32",
         "with draft": "i64 i64 i64",
         "with pro_fp bf16": "bf16 bf16 bf16",
-    },
-    "tosa.minimum": {
-        "operands": "input1:tensor input2:tensor",
-        "attributes": "nan_mode:nan_mode?",
-        "results": "output:tensor",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int": "i32 i32 i32",
-        "with pro_fp": "f16 f16 f16, f32 f32 f32",
-        "with draft": "i64 i64 i64",
-        "with pro_fp bf16": "bf16 bf16 bf16",
-    },
+    }),
     "tosa.mul": {
         "operands": "input1:tensor input2:tensor shift:scalar/i8",
         "results": "output:tensor",
@@ -461,29 +347,14 @@ OPERATORS = {
         "with pro_fp": "f16 f16 f16, f32 f32 f32",
         "with pro_fp bf16": "bf16 bf16 bf16",
     },
-    "tosa.reciprocal": {
-        "operands": "input1:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input1 output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
-    },
-    "tosa.reduce_all": {
+    **dict.fromkeys(["tosa.reduce_all", "tosa.reduce_any"], {
         "operands": "input:nd",
         "attributes": "axis:int",
         "results": "output:nd",
         "typed": "input output",
         "with pro_int|pro_fp": "i1 i1",
-    },
-    "tosa.reduce_any": {
-        "operands": "input:nd",
-        "attributes": "axis:int",
-        "results": "output:nd",
-        "typed": "input output",
-        "with pro_int|pro_fp": "i1 i1",
-    },
-    "tosa.reduce_max": {
+    }),
+    **dict.fromkeys(["tosa.reduce_max", "tosa.reduce_min"], {
         "operands": "input:nd",
         "attributes": "axis:int nan_mode:nan_mode?",
         "results": "output:nd",
@@ -492,17 +363,7 @@ OPERATORS = {
         "with pro_fp": "f16 f16, f32 f32",
         "with draft": "i64 i64",
         "with pro_fp bf16": "bf16 bf16",
-    },
-    "tosa.reduce_min": {
-        "operands": "input:nd",
-        "attributes": "axis:int nan_mode:nan_mode?",
-        "results": "output:nd",
-        "typed": "input output",
-        "with pro_int": "i8 i8, i16 i16, i32 i32",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with draft": "i64 i64",
-        "with pro_fp bf16": "bf16 bf16",
-    },
+    }),
     "tosa.reduce_product": {
         "operands": "input:nd",
         "attributes": "axis:int",
@@ -571,14 +432,6 @@ OPERATORS = {
         "typed": "input_real output_real output_imag",
         "with pro_fp fft": "f32 f32 f32",
     },
-    "tosa.rsqrt": {
-        "operands": "input1:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input1 output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
-    },
     "tosa.scatter": {
         "operands": "values_in:3d indices:2d input:3d",
         "results": "values_out:3d",
@@ -601,22 +454,6 @@ OPERATORS = {
         "with draft": "i64 i64 i64",
         "with pro_fp bf16": "bf16 bf16 bf16",
     },
-    "tosa.sigmoid": {
-        "operands": "input:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
-    },
-    "tosa.sin": {
-        "operands": "input1:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input1 output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
-    },
     "tosa.slice": {
         "operands": "input1:nd start:shape size:shape",
         "results": "output:nd",
@@ -629,30 +466,12 @@ OPERATORS = {
         "with pro_fp fp8e5m2": "f8E5M2 f8E5M2",
         "with pro_fp bf16": "bf16 bf16",
     },
-    "tosa.sub": {
-        "operands": "input1:tensor input2:tensor",
-        "results": "output:tensor",
-        "traits": "broadcast",
-        "typed": "input1 input2 output",
-        "with pro_int|pro_fp": "i32 i32 i32",
-        "with pro_fp": "f16 f16 f16, f32 f32 f32",
-        "with draft": "i64 i64 i64",
-        "with pro_fp bf16": "bf16 bf16 bf16",
-    },
     "tosa.table": {
         "operands": "input1:tensor table:1d",
         "results": "output:tensor",
         "typed": "input1 table output",
         "with pro_int": "i8 i8 i8",
         "with pro_int int16": "i16 i16 i32",
-    },
-    "tosa.tanh": {
-        "operands": "input:tensor",
-        "results": "output:tensor",
-        "traits": "same_shape broadcast",
-        "typed": "input output",
-        "with pro_fp": "f16 f16, f32 f32",
-        "with pro_fp bf16": "bf16 bf16",
     },
     "tosa.tile": {
         "operands": "input1:nd multiples:shape",
