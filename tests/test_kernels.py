@@ -6,6 +6,7 @@ import re
 import pytest
 
 import hsamd
+from hsamd.codeobj.elf.reader import Elf
 from hsamd.schemas.gpu.occupancy import Usage
 from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
@@ -157,7 +158,7 @@ def test_in_a_pipe_a_long_name_goes_last_and_pads_nothing():
 
 def test_a_damaged_symbol_table_hides_no_kernel():
     image = bytearray(compiled())
-    elf = hsamd.load(compiled()).elf
+    elf = Elf(memoryview(compiled()))
     table = next(index for index, section in enumerate(elf.sections) if section.type == 2)
     image[elf.header.shoff + 64 * table + 40] = 99  # Its string table
     assert [row[2:] for row in hsamd.kernels(image)] == [row[2:] for row in hsamd.kernels(compiled())]
