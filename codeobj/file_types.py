@@ -16,7 +16,7 @@ class FileType(Enum):
 
     CODE_OBJECT = "an AMDGPU code object"
     BITCODE = "LLVM bitcode"
-    SPIRV = "a SPIR-V module"
+    SPIRV = "SPIR-V"
     ELF = "an ELF file"
     COFF = "a Windows DLL, executable or object"
     BUNDLE = "an offload bundle"
@@ -43,7 +43,7 @@ class FileType(Enum):
     LLVM_IR = "LLVM IR ('hsamd generate' reads it)"
     ASSEMBLY = "AMDGPU assembly ('hsamd convert' reads its metadata)"
     METADATA = "metadata as text ('hsamd convert' reads it)"
-    SIGNATURES = "a signature YAML ('hsamd generate' makes metadata from it)"
+    SIGNATURES = "a signature YAML ('hsamd generate' reads it)"
     WEB_PAGE = "a web page"
     SOURCE_CODE = "source code (compile it with clang first)"
     PTX = "CUDA PTX"
@@ -109,7 +109,8 @@ def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
     head = bytes(data[:HEAD_SIZE])
     if head.startswith(r.MAGIC_64_LITTLE) and head[18:20] == _AMDGPU:
         return FileType.CODE_OBJECT
-    if head.startswith(_ANY_MAGIC) and (b"\0" in head or not head.startswith(_COULD_BE_WORDS)):
+    could_be_text = head.startswith(_COULD_BE_WORDS) and b"\0" not in head and head[-1] >= ord("\t")
+    if head.startswith(_ANY_MAGIC) and not could_be_text:
         return next(file_type for file_type, magics in MAGICS.items() if head.startswith(magics))
     if cut := _CUT_MAGICS.get(head):
         return cut

@@ -1,5 +1,3 @@
-import copy
-
 import jsonschema
 import pydantic
 import pytest
@@ -79,15 +77,13 @@ def test_a_value_that_does_not_fit_is_named(change, message):
         Metadata.from_document(document)
 
 
-def test_what_kernels_share_cannot_be_changed():
+def test_changing_one_object_changes_no_other():
     one, other = hsamd.load(compiled()), hsamd.load(compiled())
-    with pytest.raises(TypeError, match="shared"):
-        one.document["amdhsa.kernels"][0][".args"][0][".size"] = 1
+    one.document["amdhsa.kernels"][0][".args"][0][".size"] = 1
     with pytest.raises(pydantic.ValidationError):
         one.metadata.kernels[0].args[0].size = 1
     one.metadata.kernels[0].args.pop()
-    copy.deepcopy(one.document)["amdhsa.kernels"][0][".args"][0][".size"] = 1
-    assert other.metadata.to_document() == judges.note(compiled())
+    assert other.document == other.metadata.to_document() == judges.note(compiled())
 
 
 def test_the_schema_accepts_what_clang_writes_and_rejects_mistakes():

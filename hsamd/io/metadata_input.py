@@ -8,7 +8,7 @@ from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.file_types import FileType, identify
 from hsamd.io import inputs
 from hsamd.io.entry import Entry
-from hsamd.io.scan import METADATA_FILES, one_code_object
+from hsamd.io.scan import METADATA_FILES, OPENABLE_TYPES, one_code_object
 from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.errors import InputError, MetadataError, located
 from hsamd.schemas.metadata.dialects import path_in
@@ -44,7 +44,7 @@ def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataIn
     """`prefer_v2` keeps what only V2 can say, if the source is a model."""
     if isinstance(source, dict):
         return MetadataInput("<metadata>", source)
-    if isinstance(source, Entry | inputs.Source):
+    if isinstance(source, OPENABLE_TYPES):
         payload = metadata_or_code_object(source)
         with located(payload.source):
             return read_payload(payload)
@@ -79,5 +79,5 @@ def read_payload(payload: Payload) -> MetadataInput:
             FileType.METADATA,
         ):
             raise
-        raise InputError(f"is {language.value}, not metadata") from None
+        raise MetadataError(f"is {language.value}, not metadata") from None
     return MetadataInput(payload.source, text.document, text)

@@ -15,6 +15,7 @@ from hsamd.schemas.errors import Error, InputError, and_more, located, remark
 from hsamd.schemas.gpu.target import Target
 
 Openable = inputs.Source | Entry
+OPENABLE_TYPES = (Entry, *inputs.SOURCE_TYPES)
 METADATA_FILES = (FileType.TEXT, FileType.MSGPACK)
 _T = TypeVar("_T")
 
