@@ -42,9 +42,8 @@ def write_kernels(target: Target, version: int, document: Document, kernels: Seq
         [rodata, text], notes.pack_notes([notes.Note(notes.METADATA, msgpack_codec.encode(document))]), symbols
     )
     for kernel, code, stored in zip(kernels, symbols[::2], symbols[1::2], strict=True):
-        descriptor = kernel.descriptor._replace(
-            entry_offset=text.address + code.offset - rodata.address - stored.offset
-        )
+        distance = text.address + code.offset - rodata.address - stored.offset
+        descriptor = kernel.descriptor._replace(entry_offset=distance)
         DESCRIPTOR.pack_into(output.image, rodata.offset + stored.offset, *descriptor)
     return output.finish(version, flags_for(target, version))
 

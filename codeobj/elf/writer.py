@@ -4,6 +4,7 @@ The layout is lld's. ROCr reads `.symtab` and the section headers, comgr `.dynsy
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate, starmap
 from struct import Struct, pack
 
@@ -21,35 +22,22 @@ _SEGMENT_FLAGS = (r.PF_R, r.PF_R | r.PF_X, r.PF_R | r.PF_W)
 _NOT_LOADED = len(_SEGMENT_FLAGS)
 
 
+@dataclass(eq=False, slots=True)
 class OutputSection:
     """`index`, `address` and `offset` are known once the section is part of a `SharedObject`."""
 
-    __slots__ = (
-        "address",
-        "alignment",
-        "entsize",
-        "flags",
-        "index",
-        "info",
-        "link",
-        "name",
-        "offset",
-        "pieces",
-        "size",
-        "type",
-    )
-
-    def __init__(self, name: bytes, kind: int, flags: int, alignment: int = 1, entsize: int = 0, size: int = 0) -> None:
-        self.name, self.type, self.flags, self.alignment, self.entsize, self.size = (
-            name,
-            kind,
-            flags,
-            alignment,
-            entsize,
-            size,
-        )
-        self.index = self.address = self.offset = self.link = self.info = 0
-        self.pieces: list[tuple[int, bytes | memoryview]] = []
+    name: bytes
+    type: int
+    flags: int
+    alignment: int = 1
+    entsize: int = 0
+    size: int = 0
+    index: int = 0
+    address: int = 0
+    offset: int = 0
+    link: int = 0
+    info: int = 0
+    pieces: list[tuple[int, bytes | memoryview]] = field(default_factory=list)
 
     def add(self, contents: bytes | memoryview, alignment: int = 1, size: int | None = None) -> int:
         """Append contents, or `size` zeros, and return where they start."""
@@ -61,23 +49,18 @@ class OutputSection:
         return start
 
 
+@dataclass(eq=False, slots=True)
 class OutputSymbol:
-    __slots__ = ("info", "name", "offset", "other", "section", "size")
-
-    def __init__(self, name: bytes, info: int, other: int, section: OutputSection, offset: int, size: int) -> None:
-        self.name, self.info, self.other, self.section, self.offset, self.size = (
-            name,
-            info,
-            other,
-            section,
-            offset,
-            size,
-        )
+    name: bytes
+    info: int
+    other: int
+    section: OutputSection
+    offset: int
+    size: int
 
 
 UNDEFINED = OutputSection(b"*UND*", r.SHT_NULL, 0)
-ABSOLUTE = OutputSection(b"*ABS*", r.SHT_NULL, 0)
-ABSOLUTE.index = r.SHN_ABS
+ABSOLUTE = OutputSection(b"*ABS*", r.SHT_NULL, 0, index=r.SHN_ABS)
 
 
 def _order(section: OutputSection) -> int:

@@ -169,13 +169,8 @@ def _cover(
     vgprs, agprs = max(own_vgprs, callees.vgprs), max(stated(".agpr_count"), callees.agprs)
     if gpu.has_unified_agprs and agprs:
         vgprs = max(vgprs, descriptor.accum_offset)
-    reserved = (
-        max(stated(".sgpr_count") - own.sgprs, 0)
-        if own and own.sgprs
-        else _MOST_RESERVED_SGPRS
-        if gpu.major < 10
-        else 2
-    )
+    most_reserved = _MOST_RESERVED_SGPRS if gpu.major < 10 else 2
+    reserved = max(stated(".sgpr_count") - own.sgprs, 0) if own and own.sgprs else most_reserved
     wanted = {
         ".vgpr_count": gpu.total_vgprs(vgprs, agprs),
         ".agpr_count": agprs,

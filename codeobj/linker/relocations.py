@@ -131,16 +131,16 @@ class Relocator:
                 self._undefined.setdefault(symbol, item.name)
             return _ZERO
         if symbol.section is ABSOLUTE:
-            problem = (
-                "is an absolute value, so its distance is not known" if kind.is_relative and not kind.uses_got else ""
-            )
+            if kind.uses_got or not kind.is_relative:
+                return symbol
+            problem = "is an absolute value, so its distance is not known"
         elif not symbol.section.flags & r.SHF_ALLOC:
             problem = "lies in a section that is discarded or not loaded"
+        elif through_pointer:
+            return symbol
         else:
-            problem = "" if through_pointer else "has no address until it is loaded; use @rel32 or a 64-bit pointer"
-        if problem:
-            raise LinkError(f"{kind.name} cannot refer to '{item.symbol_name(index)}', which {problem}")
-        return symbol
+            problem = "has no address until it is loaded; use @rel32 or a 64-bit pointer"
+        raise LinkError(f"{kind.name} cannot refer to '{item.symbol_name(index)}', which {problem}")
 
     def _add_slot(self, item: InputObject, symbol: OutputSymbol) -> OutputSymbol:
         slot = self._slots[symbol] = OutputSymbol(symbol.name, 0, 0, self.got, self.got.add(b"", 8, 8), 8)
