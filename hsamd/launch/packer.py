@@ -10,7 +10,7 @@ from hsamd.launch.grid import NEED_A_GRID, Dimensions, grid_values
 from hsamd.launch.host_types import BOOL, SCALARS, parse_type
 from hsamd.launch.layout import Field, layout_of, require_fillable, size_of
 from hsamd.launch.values import encode
-from hsamd.schemas.errors import Error, InputError, did_you_mean
+from hsamd.schemas.errors import Error, InputError, did_you_mean, located
 from hsamd.schemas.metadata.document import name_of
 from hsamd.schemas.metadata.hidden import is_hidden
 
@@ -32,19 +32,15 @@ class Packer:
             raise InputError(f"expected a Kernel, found {type(kernel).__name__}")
         self._kernel = kernel.to_document()
         self._place = f"kernel '{name_of(self._kernel)}'"
-        try:
+        with located(self._place):
             layout = layout_of(self._kernel)
             require_fillable(layout)
             self._explicit = sorted(field for field in layout if field.is_explicit)
             self.names = tuple(field.identifier for field in self._explicit)
             """The explicit arguments, as a host struct names them. The metadata's own names work too."""
-            self._positions: dict[str, int] = {
-                f.name: at for at, f in reversed(list(enumerate(self._explicit))) if f.name
-            }
-            self._positions |= {name: position for position, name in enumerate(self.names)}
+            named = {field.name: at for at, field in reversed(list(enumerate(self._explicit))) if field.name}
+            self._positions = named | {name: position for position, name in enumerate(self.names)}
             self._set_types({} if types is None else types)
-        except Error as error:
-            raise error.within(self._place) from None
         self.size = size_of(layout)
         """The length of what `pack` returns."""
         self._hidden = [field for field in layout if is_hidden(field.kind)]
@@ -67,15 +63,13 @@ class Packer:
         `hidden` gives those that no grid decides, such as `{"hostcall_buffer": address}`. They are otherwise 0.
         """
         background = bytearray(self.size)
-        try:
+        with located(self._place):
             values: dict[str, Any] = grid_values(self._kernel, workgroups, work_items, workgroup_size, global_offset)
             values["hidden_dynamic_lds_size"] = dynamic_lds
             values |= self._listed_hidden(hidden or {})
             for field in self._hidden:
                 if field.kind in values:
                     _store(background, field, values[field.kind])
-        except Error as error:
-            raise error.within(self._place) from None
         packer = copy(self)
         packer._use(bytes(background))
         return packer

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hsamd.codeobj.descriptor.settings import PREFIX, SETTINGS
 from hsamd.lowering.signature import validators
 from hsamd.lowering.signature.model import KernelSignature
-from hsamd.schemas.errors import MetadataError
+from hsamd.schemas.errors import MetadataError, located
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import KeyPath, SharedDict
 
@@ -135,7 +135,7 @@ class KernelSpec:
     def __post_init__(self) -> None:
         if not isinstance(self.signature, KernelSignature):
             raise validators.mismatch("signature", "a KernelSignature", self.signature)
-        try:
+        with located(f"kernel '{self.signature.name}'"):
             if not isinstance(self.resources, Resources):
                 raise validators.mismatch("resources", "a Resources", self.resources)
             if not self.signature.name.isprintable():
@@ -145,8 +145,6 @@ class KernelSpec:
                 message = f"wavefront_size is {sizes[0]} in the signature and {sizes[1]} in the resources"
                 raise MetadataError(message, ("resources", "wavefront_size"))
             vars(self)["code"] = _instructions(self.code)
-        except MetadataError as error:
-            raise error.within(f"kernel '{self.signature.name}'") from None
 
 
 def _instructions(code: Any) -> bytes:

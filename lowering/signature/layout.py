@@ -5,7 +5,7 @@ from dataclasses import fields
 from hsamd.lowering.signature.hidden_arguments import listed_slots
 from hsamd.lowering.signature.model import KernelSignature, Parameter, SignatureSet
 from hsamd.lowering.signature.validators import MAX_U32
-from hsamd.schemas.errors import Error, NotSupportedError, TargetError
+from hsamd.schemas.errors import NotSupportedError, TargetError, located
 from hsamd.schemas.gpu import limits
 from hsamd.schemas.gpu.table import Gpu
 from hsamd.schemas.gpu.target import FEATURES, Target
@@ -53,10 +53,8 @@ def metadata_for(signatures: SignatureSet, target: Target, version: int | None =
 def lay_out(signature: KernelSignature, target: Target, version: int) -> Document:
     """One kernel's metadata. Keys that the code object version lacks are left out, as LLVM leaves them out."""
     gpu = target.gpu
-    try:
+    with located(f"kernel '{signature.name}'"):
         return _kernarg_segment(signature, gpu, version) | _properties(signature, gpu, version)
-    except Error as error:
-        raise error.within(f"kernel '{signature.name}'") from None
 
 
 def with_needed_features(target: Target, signatures: SignatureSet) -> Target:

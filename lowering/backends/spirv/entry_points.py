@@ -1,8 +1,7 @@
 """A whole module: each shader as an entry point, and the functions that it reaches."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hsamd.lowering.backends.spirv.arguments import DataBlock, declare_buffer
@@ -19,7 +18,7 @@ from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.analysis import callees_first, operations_in
 from hsamd.lowering.ir.functions import Function, Shader, Value
 from hsamd.lowering.ir.opcodes import Opcode
-from hsamd.schemas.errors import NotSupportedError
+from hsamd.schemas.errors import located
 
 
 class Written(NamedTuple):
@@ -49,13 +48,9 @@ def _reaching_a_barrier(shaders: Sequence[Shader]) -> set[Function]:
     return found
 
 
-@contextmanager
-def _declaring(function: Function, value: Value | None = None) -> Iterator[None]:
-    try:
-        yield
-    except NotSupportedError as error:
-        place = f"{function.location}: '{function.full_name}'"
-        raise error.within(f"{place}: '{value.name}'" if value else place) from None
+def _declaring(function: Function, value: Value | None = None) -> located:
+    place = f"{function.location}: '{function.full_name}'"
+    return located(f"{place}: '{value.name}'" if value else place)
 
 
 def _buffers_and_data(function: Function) -> tuple[list[Value], list[Value]]:
