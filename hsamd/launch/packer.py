@@ -44,7 +44,7 @@ class Packer:
         self.size = size_of(layout)
         """The length of what `pack` returns."""
         self._hidden = [field for field in layout if is_hidden(field.kind)]
-        self._shortcut = _Shortcut(self._explicit) if _is_in_order(self._explicit + self._hidden) else None
+        self._fast_path = _FastPath(self._explicit) if _is_in_order(self._explicit + self._hidden) else None
         needs_grid = any(field.kind.startswith(NEED_A_GRID) for field in self._hidden)
         self._use(None if needs_grid else bytes(self.size))
 
@@ -62,16 +62,16 @@ class Packer:
 
         `hidden` gives those that no grid decides, such as `{"hostcall_buffer": address}`. They are otherwise 0.
         """
-        background = bytearray(self.size)
+        template = bytearray(self.size)
         with located(self._place):
             values: dict[str, Any] = grid_values(self._kernel, workgroups, work_items, workgroup_size, global_offset)
             values["hidden_dynamic_lds_size"] = dynamic_lds
             values |= self._listed_hidden(hidden or {})
             for field in self._hidden:
                 if field.kind in values:
-                    _store(background, field, values[field.kind])
+                    _store(template, field, values[field.kind])
         packer = copy(self)
-        packer._use(bytes(background))
+        packer._use(bytes(template))
         return packer
 
     def _listed_hidden(self, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,15 +103,15 @@ class Packer:
                 raise InputError(f"{field}: has {field.size} bytes, which is not the size of {name}")
             self._explicit[position] = field._replace(host_type=host_type)
 
-    def _use(self, background: bytes | None) -> None:
-        """`background` is the segment without the explicit arguments, or None while the grid is missing."""
+    def _use(self, template: bytes | None) -> None:
+        """`template` is the segment without the explicit arguments, or None while the grid is missing."""
 
         def pack_each(*values: Any, **named: Any) -> bytes:
             try:
                 arranged = self._arranged(values, named)
-                if background is None:
+                if template is None:
                     raise InputError("has hidden arguments that depend on the grid; call with_grid() first")
-                segment = bytearray(background)
+                segment = bytearray(template)
                 for field, value in zip(self._explicit, arranged, strict=True):
                     _store(segment, field, value)
             except Error as error:
@@ -119,8 +119,8 @@ class Packer:
             return bytes(segment)
 
         self.pack = pack_each
-        if self._shortcut and background is not None:
-            self.pack = self._shortcut.before(pack_each, background)
+        if self._fast_path and template is not None:
+            self.pack = self._fast_path.before(pack_each, template)
 
     def _arranged(self, values: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
         count = len(self.names)
@@ -149,7 +149,7 @@ def _is_in_order(fields: list[Field]) -> bool:
     return all(before.end <= after.offset for before, after in pairwise(fields))
 
 
-class _Shortcut:
+class _FastPath:
     """Packs plain values by position in one call of `struct`, and leaves all else, mistakes included, to a fallback."""
 
     def __init__(self, fields: list[Field]) -> None:
@@ -169,8 +169,8 @@ class _Shortcut:
                     self._bools.append(position)
         self._struct = struct.Struct(codes)
 
-    def before(self, fallback: Callable[..., bytes], background: bytes) -> Callable[..., bytes]:
-        pack_all, tail, lengths, bools = self._struct.pack, background[self._struct.size :], self._lengths, self._bools
+    def before(self, fallback: Callable[..., bytes], template: bytes) -> Callable[..., bytes]:
+        pack_all, tail, lengths, bools = self._struct.pack, template[self._struct.size :], self._lengths, self._bools
         needs_checks = bool(lengths or bools)
 
         def pack(*values: Any, **named: Any) -> bytes:

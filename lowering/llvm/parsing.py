@@ -20,9 +20,7 @@ def as_printed(source: Ir) -> str:
         printed: str = process.call("read", source)
     except CompileError as error:
         if _is_from_newer_llvm(source, str(error)):
-            raise CompileError(
-                f"{error}; this IR is from an LLVM newer than {_LLVM_VERSION}, which hsamd uses"
-            ) from None
+            error.args = (f"{error}; this IR is from an LLVM newer than {_LLVM_VERSION}, which hsamd uses",)
         raise
     return printed
 

@@ -10,6 +10,8 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -77,11 +79,9 @@ class _Worker:
 
     def _send(self, request: bytes) -> None:
         remaining = memoryview(request)
-        try:
+        with suppress(OSError):  # It has died, and its last words say why.
             while remaining:
                 remaining = remaining[self._process.stdin.write(remaining) :]
-        except OSError:
-            pass  # It has died, and its last words say why.
 
     def stop(self) -> None:
         self._process.kill()
@@ -172,18 +172,12 @@ def _death(printed: str, status: int) -> CompileError:
     return CompileError(f"LLVM crashed with {how}" + (f": {last_words}" if last_words else ""))
 
 
-@atexit.register
-def _stop_all() -> None:
+def _release_all(release: Callable[[_Worker], None]) -> None:
     _idle.clear()
     for worker in list(_started):
-        worker.stop()
+        release(worker)
 
 
-def _forget_all() -> None:
-    _idle.clear()
-    for worker in list(_started):
-        worker.forget()
-
-
+atexit.register(_release_all, _Worker.stop)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_all)
+    os.register_at_fork(after_in_child=lambda: _release_all(_Worker.forget))

@@ -27,10 +27,7 @@ _PARAMETER_CHECKS: dict[str, validators.Check] = {
     "size": validators.integer,
     "align": validators.alignment,
     "value_kind": validators.one_of(kind for kind in ValueKind if not kind.is_hidden),
-    "is_const": validators.flag,
-    "is_restrict": validators.flag,
-    "is_volatile": validators.flag,
-    "is_pipe": validators.flag,
+    **dict.fromkeys(("is_const", "is_restrict", "is_volatile", "is_pipe"), validators.flag),
 }
 _OPTIONAL_PARAMETER_CHECKS: dict[str, validators.Check] = {
     "name": validators.text,

@@ -153,10 +153,8 @@ def _parameter(entry: Any, parse: Callable[[str], Parameter]) -> Parameter:
 
 def _defined_extent(definition: Any, types: dict[str, Extent]) -> Extent:
     if isinstance(definition, dict):
-        size, align = (
-            validators.integer("size", definition.get("size")),
-            validators.alignment("align", definition.get("align")),
-        )
+        size = validators.integer("size", definition.get("size"))
+        align = validators.alignment("align", definition.get("align"))
         if size % align:
             raise MetadataError(
                 f"size {size} is not a multiple of align {align}; did you mean {round_up(size, align)}?"

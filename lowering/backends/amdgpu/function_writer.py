@@ -167,9 +167,8 @@ class FunctionWriter:
             exchange = f"cmpxchg {address}, {operands[-2]}, {value} {relaxed} monotonic"
             old_and_success = code.compute(f"{{ {value.type}, i1 }}", exchange)
             return code.compute(value.type, f"extractvalue {old_and_success}, 0")
-        name = (
-            "xchg" if kind == Atomic.EXCHANGE else _UNSIGNED_ATOMICS.get(kind, kind) if of in (t.U32, t.U64) else kind
-        )
+        names = _UNSIGNED_ATOMICS if of in (t.U32, t.U64) else {}
+        name = "xchg" if kind == Atomic.EXCHANGE else names.get(kind, kind)
         return code.compute(value.type, f"atomicrmw {name} {address}, {value} {relaxed}")
 
     def _id(self, kind: Id, dimension: int) -> Typed:

@@ -16,7 +16,7 @@ from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.ir.opcodes import ELEMENTWISE, TERMINATORS, Opcode
 from hsamd.schemas.errors import NotSupportedError
 
-_AS_THEY_ARE = {Opcode.SELECT: Op.Select, Opcode.BITCAST: Op.Bitcast, Opcode.CONSTRUCT: Op.CompositeConstruct}
+_DIRECT_OPS = {Opcode.SELECT: Op.Select, Opcode.BITCAST: Op.Bitcast, Opcode.CONSTRUCT: Op.CompositeConstruct}
 
 Specialise = Callable[[Function, tuple[Place, ...]], int]
 """Gives the ID of a function's copy for these buffers. Vulkan's functions cannot take any."""
@@ -172,7 +172,7 @@ class FunctionWriter:
             return arithmetic.convert(code, operands[0], source, of)
         if opcode is Opcode.EXTRACT:
             return code.compute(Op.CompositeExtract, of, *operands, attribute)
-        return code.compute(_AS_THEY_ARE[opcode], of, *operands)
+        return code.compute(_DIRECT_OPS[opcode], of, *operands)
 
     def variable(self, of: t.DataType, name: str | None) -> Place:
         storage = StorageClass.Function

@@ -1,6 +1,6 @@
 """Operators whose result depends, at each place, only on their inputs at that place."""
 
-import operator as python
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -59,18 +59,20 @@ def _clamp(op: OpContext) -> Tensor:
 def _mul(op: OpContext) -> Tensor:
     (shift,) = op.constant_integers(2, 1)
     if shift == 0:
-        return _plain(2, _NUMBER, python.mul, op)
+        return _plain(2, _NUMBER, operator.mul, op)
     op.require(op.input(0).scalar == t.I32 and 0 < shift <= _MAX_SHIFT, f"the shift {shift} is out of range")
     return _plain(2, _INTEGER, partial(arithmetic.multiply_and_shift, shift=shift), op)
 
 
 def _negate(op: OpContext) -> Tensor:
     op.require_zero_points(1, 2)
-    return _plain(1, _NUMBER, python.neg, op)
+    return _plain(1, _NUMBER, operator.neg, op)
 
 
 def _arithmetic_right_shift(op: OpContext) -> Tensor:
-    return _plain(2, _INTEGER, arithmetic.shift_right_rounding if op.op.attributes.get("round") else python.rshift, op)
+    return _plain(
+        2, _INTEGER, arithmetic.shift_right_rounding if op.op.attributes.get("round") else operator.rshift, op
+    )
 
 
 def _select(op: OpContext) -> Tensor:
@@ -91,23 +93,23 @@ LOWERINGS: dict[str, LowerOp] = {
     "abs": partial(_plain, 1, _NUMBER, abs),
     "reciprocal": partial(_plain, 1, _FLOAT, lambda x: 1 / x),
     "sigmoid": partial(_plain, 1, _FLOAT, arithmetic.sigmoid),
-    "add": partial(_plain, 2, _NUMBER, python.add),
-    "sub": partial(_plain, 2, _NUMBER, python.sub),
-    "intdiv": partial(_plain, 2, _INTEGER, python.truediv),
-    "bitwise_and": partial(_plain, 2, _INTEGER, python.and_),
-    "bitwise_or": partial(_plain, 2, _INTEGER, python.or_),
-    "bitwise_xor": partial(_plain, 2, _INTEGER, python.xor),
-    "bitwise_not": partial(_plain, 1, _INTEGER, python.invert),
-    "logical_and": partial(_plain, 2, _BOOL, python.and_),
-    "logical_or": partial(_plain, 2, _BOOL, python.or_),
-    "logical_xor": partial(_plain, 2, _BOOL, python.xor),
-    "logical_not": partial(_plain, 1, _BOOL, python.invert),
-    "logical_left_shift": partial(_plain, 2, _INTEGER, python.lshift),
+    "add": partial(_plain, 2, _NUMBER, operator.add),
+    "sub": partial(_plain, 2, _NUMBER, operator.sub),
+    "intdiv": partial(_plain, 2, _INTEGER, operator.truediv),
+    "bitwise_and": partial(_plain, 2, _INTEGER, operator.and_),
+    "bitwise_or": partial(_plain, 2, _INTEGER, operator.or_),
+    "bitwise_xor": partial(_plain, 2, _INTEGER, operator.xor),
+    "bitwise_not": partial(_plain, 1, _INTEGER, operator.invert),
+    "logical_and": partial(_plain, 2, _BOOL, operator.and_),
+    "logical_or": partial(_plain, 2, _BOOL, operator.or_),
+    "logical_xor": partial(_plain, 2, _BOOL, operator.xor),
+    "logical_not": partial(_plain, 1, _BOOL, operator.invert),
+    "logical_left_shift": partial(_plain, 2, _INTEGER, operator.lshift),
     "logical_right_shift": partial(_plain, 2, _INTEGER, arithmetic.shift_right_logically),
     "arithmetic_right_shift": _arithmetic_right_shift,
-    "equal": partial(_plain, 2, _NUMBER, python.eq, result=t.BOOL),
-    "greater": partial(_plain, 2, _NUMBER, python.gt, result=t.BOOL),
-    "greater_equal": partial(_plain, 2, _NUMBER, python.ge, result=t.BOOL),
+    "equal": partial(_plain, 2, _NUMBER, operator.eq, result=t.BOOL),
+    "greater": partial(_plain, 2, _NUMBER, operator.gt, result=t.BOOL),
+    "greater_equal": partial(_plain, 2, _NUMBER, operator.ge, result=t.BOOL),
     "maximum": partial(_extreme, largest=True),
     "minimum": partial(_extreme, largest=False),
     "cast": _cast,

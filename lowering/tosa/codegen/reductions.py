@@ -1,6 +1,6 @@
 """Operators that run along one axis: the reductions, argmax and matmul."""
 
-import operator as python
+import operator
 from collections.abc import Callable
 from functools import partial
 
@@ -82,10 +82,10 @@ def _matmul(op: OpContext) -> Tensor:
 LOWERINGS: dict[str, LowerOp] = {
     "argmax": _argmax,
     "matmul": _matmul,
-    "reduce_all": partial(_reduce, python.and_, of_bools=True),
-    "reduce_any": partial(_reduce, python.or_, of_bools=True),
+    "reduce_all": partial(_reduce, operator.and_, of_bools=True),
+    "reduce_any": partial(_reduce, operator.or_, of_bools=True),
     "reduce_max": partial(_reduce_to_extreme, largest=True),
     "reduce_min": partial(_reduce_to_extreme, largest=False),
-    "reduce_product": partial(_reduce, python.mul),
-    "reduce_sum": partial(_reduce, python.add),
+    "reduce_product": partial(_reduce, operator.mul),
+    "reduce_sum": partial(_reduce, operator.add),
 }

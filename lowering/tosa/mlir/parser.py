@@ -242,12 +242,10 @@ class _Parser(Reader):
         self.expect("(")
         arguments, results = self.listed(lambda: self.argument(op.attributes["arg_attrs"]), ")"), []
         if self.accept("->"):
-            in_brackets = self.accept("(")
-            results = (
-                self.listed(lambda: self.argument(op.attributes["res_attrs"]), ")")
-                if in_brackets
-                else [self.argument()]
-            )
+            if self.accept("("):
+                results = self.listed(lambda: self.argument(op.attributes["res_attrs"]), ")")
+            else:
+                results = [self.argument()]
         sides = (tuple(value.type for value in side if value.type is not None) for side in (arguments, results))
         op.attributes["function_type"] = FunctionType(*sides)
         if self.keyword("attributes"):
