@@ -53,10 +53,8 @@ class SymbolTable:
         section, start, limit = placement or (ABSOLUTE if shndx == r.SHN_ABS or not index else DISCARDED, 0, value)
         if value > limit:
             raise _outside(item, index)
-        symbol = item.symbols[index] = OutputSymbol(
-            item.names.raw(name), info & 0xF, other, section, start + value, size
-        )
-        return symbol
+        item.symbols[index] = OutputSymbol(item.names.raw(name), info & 0xF, other, section, start + value, size)
+        return item.symbols[index]
 
     def _add_globals(self, item: InputObject) -> None:
         by_name, definers, placements, name_at = self.by_name, self.definers, item.placements, item.names.raw

@@ -346,9 +346,7 @@ class Builder:
         return whole
 
     def _field(self, of: t.Type, name: str) -> int:
-        names = (
-            [field for field, _ in of.fields] if isinstance(of, t.Struct) else list("xyzw") * isinstance(of, t.Vector)
-        )
+        names = [*dict(of.fields)] if isinstance(of, t.Struct) else list("xyzw") * isinstance(of, t.Vector)
         return names.index(name) if name in names else self.fail(f"{of} has no field '{name}'")
 
     def call(self, callee: "Function | Builder", *arguments: Operand) -> Any:
@@ -357,10 +355,7 @@ class Builder:
         require(function, Function, "call: the callee", "a Function or its Builder")
         if len(arguments) != len(function.parameters):
             self.fail(f"call: '{function.name}' takes {len(function.parameters)} arguments, not {len(arguments)}")
-        values = [
-            self._as(argument, parameter.type)
-            for argument, parameter in zip(arguments, function.parameters, strict=True)
-        ]
+        values = list(map(self._as, arguments, [parameter.type for parameter in function.parameters]))
         result = Value(function.result_type) if function.result_type else None
         self._add(Opcode.CALL, values, result, function)
         return result and Expr(self, result)

@@ -77,9 +77,8 @@ class _Verifier:
                 self.report(function, f"parameter '{value.name}' holds a vector of bools, which has no layout")
         for used in (function.result_type, *(value.type for value in (*function.parameters, *shared))):
             self.check_structs(function, used)
-        if isinstance(function.owner, t.Struct) and [value.type for value in function.parameters[:1]] != [
-            function.owner
-        ]:
+        first = function.parameters[0].type if function.parameters else None
+        if isinstance(function.owner, t.Struct) and first != function.owner:
             self.report(function, f"a method's first parameter must be a {function.owner}")
         if isinstance(function, Shader):
             self.shader(function)
@@ -117,9 +116,8 @@ class _Verifier:
                 elif operation.regions and depth >= MAX_NESTING:
                     self.report(operation, f"is nested more than {MAX_NESTING} deep")
                 elif operation.opcode is Opcode.IF:
-                    goes_on &= True in [
-                        self.region(arm, function, visible, depth + 1, loop) for arm in operation.regions
-                    ]
+                    ends = [self.region(arm, function, visible, depth + 1, loop) for arm in operation.regions]
+                    goes_on &= any(ends)
                 elif operation.opcode is Opcode.LOOP:
                     goes_on &= self.loop(operation, function, visible, depth + 1)
             if operation.result:

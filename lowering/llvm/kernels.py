@@ -27,7 +27,7 @@ SWITCHED_OFF_BY = {
 }
 _NO_FIXED_CLUSTER = ((0, 0, 0), (1024, 1024, 1024))
 """How "amdgpu-cluster-dims" says that there are no clusters, and that their size varies."""
-_OPENCL_INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
+OPENCL_INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 _RUNTIME_HANDLE_SECTION = '".amdgpu.kernel.runtime.handle"'
 _NUMBER = re.compile(r"\s*(?:(0[0-7]{1,20})|(0|[1-9][0-9]{0,20}|0[xX][0-9a-fA-F]{1,20}))\s*")
 
@@ -159,5 +159,5 @@ def _opencl_name(of: Type, is_signed: bool) -> str:
         case Scalar("half" | "float" | "double" as name):
             return name
         case Scalar(name) if name.startswith("i"):
-            return ("" if is_signed else "u") + _OPENCL_INTEGERS.get(name, name)
+            return ("" if is_signed else "u") + OPENCL_INTEGERS.get(name, name)
     return "unknown"

@@ -8,13 +8,12 @@ from hsamd.lowering.ir.functions import Shader, Value
 from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.ir.opcodes import Id, Opcode
 from hsamd.lowering.ir.verifier import verify
-from hsamd.lowering.llvm.kernels import SWITCHED_OFF_BY
+from hsamd.lowering.llvm.kernels import OPENCL_INTEGERS, SWITCHED_OFF_BY
 from hsamd.lowering.signature.c_types import OPENCL_TYPES, pointer_extent
 from hsamd.lowering.signature.hidden_arguments import USUAL, HiddenArguments
 from hsamd.lowering.signature.model import KernelSignature, Parameter, SignatureSet
 from hsamd.schemas.metadata.enums import Access
 
-_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _WORKGROUP_COUNTS = HiddenArguments(HiddenArguments.named("block_count").required, USUAL.difference(SWITCHED_OFF_BY))
 """With the counts come those hidden arguments that LLVM cannot be told to leave out."""
 
@@ -67,5 +66,5 @@ def _opencl_name(of: t.DataType) -> str:
         case t.Vector(element, count):
             return f"{_opencl_name(element)}{count}"
     if of.is_integer:
-        return "u" * (of.kind == "uint") + _INTEGERS[of.bits]
+        return "u" * (of.kind == "uint") + OPENCL_INTEGERS[f"i{of.bits}"]
     return "bool" if of == t.BOOL else FLOAT_NAMES[of.bits]

@@ -30,34 +30,24 @@ class Declarations:
     def __init__(self, words: ModuleWords) -> None:
         self.words = words
         self._types: dict[tuple[t.Type, bool], int] = {}
-        self._shared: dict[tuple[int, ...], int] = {}
+        self._ids: dict[tuple[int, ...], int] = {}
 
-    def _new_type(self, op: Op, *operands: int) -> int:
+    def _new(self, op: Op, *operands: int, type_id: int = 0) -> int:
+        """A type, or with `type_id` a value of that type."""
         result = self.words.new_id()
-        self.words.declarations.add(op, result, *operands)
+        self.words.declarations.add(op, *((type_id, result) if type_id else (result,)), *operands)
         return result
 
-    def _shared_type(self, op: Op, *operands: int) -> int:
-        key = (op, *operands)
-        if key not in self._shared:
-            self._shared[key] = self._new_type(op, *operands)
-        return self._shared[key]
-
-    def _new_value(self, op: Op, type_id: int, *operands: int) -> int:
-        result = self.words.new_id()
-        self.words.declarations.add(op, type_id, result, *operands)
-        return result
-
-    def _shared_value(self, op: Op, type_id: int, *operands: int) -> int:
+    def _shared(self, op: Op, *operands: int, type_id: int = 0) -> int:
         key = (op, type_id, *operands)
-        if key not in self._shared:
-            self._shared[key] = self._new_value(op, type_id, *operands)
-        return self._shared[key]
+        if key not in self._ids:
+            self._ids[key] = self._new(op, *operands, type_id=type_id)
+        return self._ids[key]
 
     def type(self, of: t.Type | None, *, laid_out: bool = False) -> int:
         """None is void, and a buffer the array of its elements."""
         if of is None:
-            return self._shared_type(Op.TypeVoid)
+            return self._shared(Op.TypeVoid)
         known = self._types.get((of, laid_out))
         if known is None:
             known = self._types[of, laid_out] = self._declare(of, laid_out)
@@ -72,13 +62,13 @@ class Declarations:
             case t.Scalar():
                 return self._scalar(of)
             case t.Vector():
-                return self._shared_type(Op.TypeVector, self.type(of.element), of.count)
+                return self._shared(Op.TypeVector, self.type(of.element), of.count)
             case t.Struct():
                 return self.struct(of.name, of.fields, of.offsets if laid_out else None)
             case t.Array():
-                array = self._new_type(Op.TypeArray, self.type(of.element, laid_out=laid_out), self.u32(of.count))
+                array = self._new(Op.TypeArray, self.type(of.element, laid_out=laid_out), self.u32(of.count))
             case _:
-                array = self._new_type(Op.TypeRuntimeArray, self.type(of.element, laid_out=laid_out))
+                array = self._new(Op.TypeRuntimeArray, self.type(of.element, laid_out=laid_out))
         if laid_out:
             self.words.decorate(array, Decoration.ArrayStride, of.element.size)
         return array
@@ -98,18 +88,18 @@ class Declarations:
         if of in self.words.dialect.lacks:
             raise NotSupportedError(f"{of} is not supported in {self.words.dialect.name}")
         if of == t.BOOL:
-            return self._shared_type(Op.TypeBool)
+            return self._shared(Op.TypeBool)
         if capability := (_INTEGER_CAPABILITIES if of.is_integer else _FLOAT_CAPABILITIES).get(of.bits):
             self.words.capabilities.add(capability)
         if of.is_integer:
-            return self._shared_type(Op.TypeInt, of.bits, int(of.kind == "int"))
-        return self._shared_type(Op.TypeFloat, of.bits)
+            return self._shared(Op.TypeInt, of.bits, int(of.kind == "int"))
+        return self._shared(Op.TypeFloat, of.bits)
 
     def struct(self, name: str, fields: Sequence[tuple[str, t.Type]], offsets: Sequence[int] | None) -> int:
         """A new type, which is laid out if it has offsets."""
         if len(fields) > spec.MAX_STRUCT_MEMBERS:
             raise NotSupportedError(f"{name}: more than {spec.MAX_STRUCT_MEMBERS} fields are not supported in SPIR-V")
-        result = self._new_type(Op.TypeStruct, *(self.type(of, laid_out=offsets is not None) for _, of in fields))
+        result = self._new(Op.TypeStruct, *(self.type(of, laid_out=offsets is not None) for _, of in fields))
         self.words.name(result, name)
         for index, (field, _) in enumerate(fields):
             self.words.name_member(result, index, field)
@@ -129,31 +119,31 @@ class Declarations:
         return result
 
     def pointer(self, storage: StorageClass, type_id: int) -> int:
-        return self._shared_type(Op.TypePointer, storage, type_id)
+        return self._shared(Op.TypePointer, storage, type_id)
 
     def function_type(self, result: t.Type | None, parameters: Sequence[t.Type]) -> int:
         if len(parameters) > spec.MAX_PARAMETERS:
             raise NotSupportedError(f"more than {spec.MAX_PARAMETERS} parameters are not supported in SPIR-V")
-        return self._shared_type(Op.TypeFunction, self.type(result), *map(self.type, parameters))
+        return self._shared(Op.TypeFunction, self.type(result), *map(self.type, parameters))
 
     def constant(self, number: float, of: t.Type) -> int:
         """For a vector, the number in every element."""
         type_id = self.type(of)
         if isinstance(of, t.Vector):
-            return self._shared_value(Op.ConstantComposite, type_id, *[self.constant(number, of.element)] * of.count)
+            return self._shared(Op.ConstantComposite, *[self.constant(number, of.element)] * of.count, type_id=type_id)
         assert isinstance(of, t.Scalar)
         if of.kind == "bool":
-            return self._shared_value(Op.ConstantTrue if number else Op.ConstantFalse, type_id)
+            return self._shared(Op.ConstantTrue if number else Op.ConstantFalse, type_id=type_id)
         if of.is_integer:  # A narrow one fills its word, with its sign if it has one.
             data = int(number).to_bytes(max(of.size, 4), "little", signed=of.kind == "int")
         else:
             data = struct.pack(t.FLOAT_FORMATS[of.bits], number)
-        return self._shared_value(Op.Constant, type_id, *words_of(data))
+        return self._shared(Op.Constant, *words_of(data), type_id=type_id)
 
     def u32(self, number: int) -> int:
         return self.constant(number, t.U32)
 
     def variable(self, storage: StorageClass, type_id: int, name: str | None = None) -> int:
-        result = self._new_value(Op.Variable, self.pointer(storage, type_id), storage)
+        result = self._new(Op.Variable, storage, type_id=self.pointer(storage, type_id))
         self.words.name(result, name)
         return result

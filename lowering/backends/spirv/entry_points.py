@@ -107,9 +107,8 @@ class _ModuleWriter:
 
     def function(self, function: Function, given: tuple[Place, ...], shared: dict[Value, Place]) -> None:
         buffers, data = _buffers_and_data(function)
-        body = FunctionWriter(
-            self.declared, self.invocation, shared | dict(zip(buffers, given, strict=True)), self.specialise
-        )
+        places = shared | dict(zip(buffers, given, strict=True))
+        body = FunctionWriter(self.declared, self.invocation, places, self.specialise)
         with _declaring(function):
             body.open(function, self.copies[function, given], data)
         self.words.functions += body.finish(function.body)

@@ -70,9 +70,8 @@ def _negate(op: OpContext) -> Tensor:
 
 
 def _arithmetic_right_shift(op: OpContext) -> Tensor:
-    return _plain(
-        2, _INTEGER, arithmetic.shift_right_rounding if op.op.attributes.get("round") else operator.rshift, op
-    )
+    shift = arithmetic.shift_right_rounding if op.op.attributes.get("round") else operator.rshift
+    return _plain(2, _INTEGER, shift, op)
 
 
 def _select(op: OpContext) -> Tensor:

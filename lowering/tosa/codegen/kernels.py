@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Literal
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.builder import Builder, Expr
@@ -63,14 +64,10 @@ def _kernel(module: IrModule, group: Group, buffers: dict[Storage, PlannedBuffer
     arguments, parameters = [], {}
     pointer_size, _ = pointer_extent("global")
     for binding, storage in enumerate([*group.reads, *group.writes]):
-        argument = PlannedArgument(
-            buffers[storage].name,
-            "read_only" if storage in group.reads else "write_only",
-            binding,
-            binding * pointer_size,
-        )
-        arguments.append(argument)
-        parameters[storage] = b.parameter(argument.buffer, t.Buffer(storage.scalar, argument.access, restrict=True))
+        buffer = buffers[storage].name
+        access: Literal["read_only", "write_only"] = "read_only" if storage in group.reads else "write_only"
+        arguments.append(PlannedArgument(buffer, access, binding, binding * pointer_size))
+        parameters[storage] = b.parameter(buffer, t.Buffer(storage.scalar, access, restrict=True))
     with b.at(main.location):
         position = b.global_id(1) * (columns * WORKGROUP_SIZE) + b.global_id(0) if rows > 1 else b.global_id(0)
         with b.if_(position < count):

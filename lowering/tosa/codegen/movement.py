@@ -119,9 +119,8 @@ def _joined(op: OpContext, parts: Sequence[Tensor], axis: int) -> Tensor:
             place -= part.shape[axis]  # Once it has wrapped, it is within no later part.
         return value.load()
 
-    return op.add_node(
-        parts, first.scalar, with_size(first.shape, axis, sum(part.shape[axis] for part in parts)), compute
-    )
+    shape = with_size(first.shape, axis, sum(part.shape[axis] for part in parts))
+    return op.add_node(parts, first.scalar, shape, compute)
 
 
 def _gather(op: OpContext) -> Tensor:

@@ -194,9 +194,8 @@ class Reader:
         if self.accept(","):
             self.attribute()
         self.expect(">")
-        return TensorType(
-            None if sizes == ["*"] else tuple(None if size == "?" else int(size) for size in sizes), element
-        )
+        shape = None if sizes == ["*"] else tuple(None if size == "?" else int(size) for size in sizes)
+        return TensorType(shape, element)
 
     def function_type(self) -> FunctionType:
         self.expect("(")

@@ -83,10 +83,8 @@ class _Editor:
                 place, last_key = self._end_of(node.items[-1]), node.items[-2].start_mark
                 new_line = self.newline + " " * last_key.column
                 if node.flow_style:
-                    starts_line = not self.part.excerpt.text[
-                        self.line_starts[last_key.line] : self._index(last_key)
-                    ].strip()
-                    separator = "," + (new_line if starts_line else " ")
+                    before_key = self.part.excerpt.text[self.line_starts[last_key.line] : self._index(last_key)]
+                    separator = "," + (" " if before_key.strip() else new_line)
                 else:
                     place += len(re.split(r"[\r\n]", self.part.excerpt.text[place : place + 4096], maxsplit=1)[0])
                     separator = new_line

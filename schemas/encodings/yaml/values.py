@@ -3,7 +3,7 @@
 import binascii
 from typing import Any
 
-from hsamd.schemas.encodings.yaml import scalars as scalars
+from hsamd.schemas.encodings.yaml import scalars
 from hsamd.schemas.encodings.yaml.tree import Alias, Collection, Node, resolved
 from hsamd.schemas.errors import MetadataError
 
