@@ -1,11 +1,13 @@
 """What a check finds, whether in metadata, a code object or a TOSA graph, and the rules that find it."""
 
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.metadata.document import Document, KeyPath, describe_path
 
 Severity = Literal["error", "warning"]
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class Finding(NamedTuple):
@@ -49,3 +51,17 @@ RULES: dict[str, Rule] = {}
 def declare(name: str, severity: Severity) -> Rule:
     rule = RULES[name] = Rule(name, severity)
     return rule
+
+
+class Registry(Generic[_F]):
+    """The rules that look at one kind of thing. `key` is the metadata key that a rule's findings point at."""
+
+    def __init__(self) -> None:
+        self.entries: list[tuple[_F, Rule, KeyPath]] = []
+
+    def __call__(self, name: str, severity: Severity, key: str | None = None) -> Callable[[_F], _F]:
+        def register(function: _F) -> _F:
+            self.entries.append((function, declare(name, severity), (key,) if key else ()))
+            return function
+
+        return register

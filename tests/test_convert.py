@@ -61,7 +61,9 @@ def test_assembly_gives_our_msgpack_in_every_llvm(llvm, document):
 def test_yaml_equals_readelf_but_for_the_words_that_older_llvms_misread(document):
     (theirs,) = judges.readelf_documents(judges.assemble(hsamd.convert(document, "asm"), "gfx906"))
     untagged = re.sub(
-        r"(?m)!str (?=(?:[yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|'(?:True|TRUE|False|FALSE)')$)", "", hsamd.convert(document, "yaml")
+        r"(?m)!str (?=(?:[yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|'(?:True|TRUE|False|FALSE)')$)",
+        "",
+        hsamd.convert(document, "yaml"),
     )
     assert untagged == theirs
 

@@ -15,6 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hsamd.lowering.tosa.validation.operators import usual_fields
+
 INCLUDE = Path("/usr/lib/llvm-22/include")
 DIALECT = INCLUDE / "mlir/Dialect/Tosa/IR"
 DRAFT_EXTENSIONS = {"int64", "mxfp", "shape"}
@@ -162,7 +164,10 @@ class Definition:
         for row, needs in rows.items():
             grouped[simplified(needs)].append(" ".join(row))
         entries |= {f"with {needs}": ", ".join(group) for needs, group in grouped.items()}
-        yield from (f'        "{key}": "{value}",' for key, value in entries.items() if value)
+        usual = usual_fields(entries["operands"], entries["results"])
+        if not rows:
+            del usual["typed"]
+        yield from (f'        "{key}": "{value}",' for key, value in entries.items() if value != usual.get(key, ""))
 
 
 def table() -> str:

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.io.entry import Entry
-from hsamd.schemas import garbage_collection
 from hsamd.schemas.errors import InputError, MetadataError, located
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.dialects import as_v3
-from hsamd.schemas.metadata.document import Document, kernels_of, plain_copy, same
+from hsamd.schemas.metadata.document import Document, gc_paused, kernels_of, plain_copy, same
 
 if TYPE_CHECKING:
     from hsamd.codeobj.kernel import CompiledKernel
@@ -34,7 +33,7 @@ class CodeObject(Entry):
     @cached_property
     def document(self) -> Document:
         """The metadata as stored, valid or not, its notes merged."""
-        with garbage_collection.paused(), located(self.source):
+        with gc_paused(), located(self.source):
             return plain_copy(self._payload.read_document())  # type: ignore[no-any-return]
 
     @cached_property
@@ -42,7 +41,7 @@ class CodeObject(Entry):
         """The typed view of `document`. Raises `MetadataError` if there is none, or a value does not fit its key."""
         from hsamd.schemas.metadata.models import Metadata
 
-        with garbage_collection.paused(), located(self.source):
+        with gc_paused(), located(self.source):
             return Metadata.from_document(self._payload.read_document())
 
     @property

@@ -40,8 +40,7 @@ def compile(
     if not isinstance(source, inputs.SOURCE_TYPES):
         refuse_libraries(libraries)
         return _compile_module(source, target, optimization, code_object_version, check)
-    given = inputs.read(source)
-    if is_graph(given):
+    if is_graph(given := inputs.read(source)):
         refuse_libraries(libraries)
         graph = compile_graph(
             given, target, optimization=optimization, code_object_version=code_object_version, check=check

@@ -3,14 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hsamd.codeobj.containers.payload import Payload
-from hsamd.codeobj.file_types import identify
 from hsamd.edit.code_objects import bare_code_object, set_in_code_object
 from hsamd.edit.metadata_files import set_in_metadata
-from hsamd.io import inputs
-from hsamd.io.entry import Entry
-from hsamd.io.scan import METADATA_FILES, Openable
-from hsamd.schemas.errors import located
+from hsamd.io.metadata_input import metadata_or_code_object
+from hsamd.io.scan import Openable
 
 
 def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | None = None, check: bool = True) -> bytes:
@@ -20,9 +16,5 @@ def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | Non
     V3, V2 or Python. A string is read as the key's type. Without `kernel`, a glob, every kernel changes.
     A change is refused as in `embed`.
     """
-    if not isinstance(source, Entry):
-        source = inputs.read(source)
-        if (file_type := identify(source.data)) in METADATA_FILES:
-            with located(source.name):
-                return set_in_metadata(Payload.of_file(source.name, file_type, source.data), fields, kernel, check)
-    return bytes(set_in_code_object(bare_code_object(source), fields, kernel, check).data)
+    payload = metadata_or_code_object(source, bare_code_object)
+    return (set_in_code_object if payload.is_code_object else set_in_metadata)(payload, fields, kernel, check)

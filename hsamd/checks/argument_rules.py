@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from hsamd.checks.registry import Registry
 from hsamd.checks.schema_rules import examine
-from hsamd.schemas.findings import Finding
+from hsamd.schemas.findings import Finding, Registry
 from hsamd.schemas.metadata import hidden
 from hsamd.schemas.metadata.enums import Access, AddressSpace, ValueKind
 from hsamd.schemas.metadata.models import Argument
@@ -92,10 +91,7 @@ def _pointer_layout(arguments: ArgumentList) -> Messages:
             space = argument.address_space or AddressSpace.GLOBAL
             yield one, f"has {argument.size} bytes, but a {space} pointer has 8; set its size to 8"
         if one.start % _POINTER_SIZE:
-            yield (
-                one,
-                f"is a pointer at {one.start}, no multiple of 8; move it to {one.start + -one.start % 8}",
-            )
+            yield (one, f"is a pointer at {one.start}, no multiple of 8; move it to {one.start + -one.start % 8}")
 
 
 @rule("lds-pointer-size", "error")

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from math import prod
 from typing import NamedTuple
 
-from hsamd.checks.registry import Registry
 from hsamd.codeobj.descriptor.fields import Descriptor
 from hsamd.codeobj.descriptor.settings import scratch_switch
+from hsamd.schemas.findings import Registry
 from hsamd.schemas.gpu import limits
 from hsamd.schemas.gpu.table import Gpu
 from hsamd.schemas.metadata.enums import Language

@@ -4,6 +4,7 @@ import marshal
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from hsamd.checks import figure_rules
@@ -12,6 +13,7 @@ from hsamd.checks.figure_rules import Context
 from hsamd.checks.kernel_rules import KernelChecker
 from hsamd.checks.loading_rules import check_loading
 from hsamd.checks.schema_rules import UNREADABLE_NOTE, examine, repeated_key
+from hsamd.codeobj.descriptor.fields import Descriptor
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.kernel import Program
 from hsamd.io.metadata_input import MetadataInput
@@ -21,15 +23,7 @@ from hsamd.schemas.gpu.table import GPUS, Gpu
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata import v2
 from hsamd.schemas.metadata.dialects import as_v3, path_in
-from hsamd.schemas.metadata.document import (
-    Document,
-    KeyPath,
-    RepeatingDict,
-    is_v2,
-    kernels_key,
-    name_of,
-    once,
-)
+from hsamd.schemas.metadata.document import Document, KeyPath, RepeatingDict, is_v2, kernels_key, name_of, once
 from hsamd.schemas.metadata.hidden import metadata_version
 from hsamd.schemas.metadata.models import Kernel, Metadata
 
@@ -38,8 +32,7 @@ TARGET_MISMATCH = declare("target-mismatch", "error")
 NO_TARGET = declare("no-target", "warning")
 METADATA_VERSION = declare("metadata-version", "warning")
 _KERNELS = "amdhsa.kernels"
-_MAX_VERDICTS, _MAX_KEY_SIZE = 50_000, 1024
-_verdicts: dict[tuple[Any, ...], list[Finding]] = {}
+_MAX_CACHE_KEY = 1024
 
 
 class Checked(NamedTuple):
@@ -163,29 +156,22 @@ def _check_kernel(
     # Most kernels of a library have an earlier one's figures. The key holds all that the rules on figures can see.
     if type(figures.get(".name")) is type(figures.get(".symbol")) is str:
         figures[".name"] = figures[".symbol"] = ""
+    context = gpu, version, descriptor and (*descriptor[:3], 0, *descriptor[4:]), has_arguments
     try:
-        cache_key = (
-            marshal.dumps(figures, 2),
-            descriptor and descriptor[:3] + descriptor[4:],
-            has_arguments,
-            gpu,
-            version,
-            in_v2,
-        )
+        packed = marshal.dumps(figures, 2)
     except ValueError:  # It holds something other than plain values.
-        findings += _check_figures(figures, Context(gpu, version, descriptor, has_arguments), in_v2)
-        return
-    known = _verdicts.get(cache_key)
-    if known is None:
-        known = _check_figures(figures, Context(gpu, version, descriptor, has_arguments), in_v2)
-        if len(_verdicts) >= _MAX_VERDICTS:
-            _verdicts.clear()
-        if len(cache_key[0]) <= _MAX_KEY_SIZE:
-            _verdicts[cache_key] = known
-    findings += known
+        packed = b""
+    is_cached = 0 < len(packed) <= _MAX_CACHE_KEY
+    findings += _check_packed(packed, context, in_v2) if is_cached else _check_figures(figures, context, in_v2)
 
 
-def _check_figures(figures: Document, context: Context, in_v2: bool) -> list[Finding]:
+@lru_cache(maxsize=50_000)
+def _check_packed(packed: bytes, context: tuple[Any, ...], in_v2: bool) -> list[Finding]:
+    return _check_figures(marshal.loads(packed), context, in_v2)
+
+
+def _check_figures(figures: Document, values: tuple[Any, ...], in_v2: bool) -> list[Finding]:
+    context = Context(values[0], values[1], values[2] and Descriptor._make(values[2]), values[3])
     findings: list[Finding] = []
     kernel = examine(Kernel, dict.fromkeys(v2.ZERO_WHEN_ABSENT, 0) | figures if in_v2 else figures, in_v2, findings)
     if kernel is None:

@@ -14,9 +14,11 @@ _MAX_PROCESSES = 4
 """A cautious cap, since one process alone finds the code objects and prints for all the others."""
 
 
-def add_paths(parser: ArgumentParser) -> None:
+def add_paths(parser: ArgumentParser, *, by_kernel: bool = False) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="any file or directory with GPU code; - for stdin")
     add_target_filter(parser)
+    if by_kernel:
+        add_kernel_filter(parser)
 
 
 def add_target_filter(parser: ArgumentParser) -> None:

@@ -41,10 +41,10 @@ def embed_metadata(original: Payload, metadata: MetadataSource, check: bool) -> 
     )
 
 
-def set_in_code_object(original: Payload, fields: Mapping[str, Any], glob: str | None, check: bool) -> Payload:
+def set_in_code_object(original: Payload, fields: Mapping[str, Any], glob: str | None, check: bool) -> bytes:
     with located(original.source):
         changed, _ = assignments.apply(original.read_document(), fields, glob)
-    return _embed(original, MetadataInput(original.source, changed), check)
+    return bytes(_embed(original, MetadataInput(original.source, changed), check).data)
 
 
 def _embed(original: Payload, given: MetadataInput, check: bool) -> Payload:

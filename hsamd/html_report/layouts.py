@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from hsamd.schemas.metadata.document import maps_in, name_of
-from hsamd.schemas.metadata.hidden import is_hidden
+from hsamd.launch.layout import PADDING, Field, layout_of
+from hsamd.schemas.metadata.document import maps_in
 
 _ROLES = {"by_value": "value", "global_buffer": "pointer", "dynamic_shared_pointer": "pointer"}
 
@@ -17,24 +17,19 @@ class Box(NamedTuple):
     type: str = ""
 
 
-def boxes_of(arguments: Any, kernarg_size: int | None) -> tuple[Box, ...]:
+def boxes_of(arguments: Any, kernarg_size: int | None) -> list[Box]:
     """The arguments that have a place, by offset, and the padding around them."""
-    placed = []
-    for index, argument in enumerate(maps_in(arguments)):
-        offset, size, kind = argument.get(".offset"), argument.get(".size"), str(argument.get(".value_kind", ""))
-        if type(offset) is not int or type(size) is not int or min(offset, size) < 0:
-            continue
-        if is_hidden(kind):
-            placed.append(Box(offset, size, "hidden", kind))
-        else:
-            label, type_name = name_of(argument) or f"arg{index}", str(argument.get(".type_name", kind))
-            placed.append(Box(offset, size, _ROLES.get(kind, "other"), label, type_name))
-    boxes, end = [], 0
-    for box in sorted(placed):
-        boxes += [*_padding(end, box.offset), box]
-        end = max(end, box.offset + box.size)
-    return (*boxes, *_padding(end, kernarg_size or 0)) if boxes else ()
+    placed = [one for one in maps_in(arguments) if _is_count(one.get(".offset")) and _is_count(one.get(".size"))]
+    size = kernarg_size if placed and _is_count(kernarg_size) else 0
+    return list(map(_box, layout_of({".args": placed, ".kernarg_segment_size": size})))
 
 
-def _padding(start: int, end: int) -> list[Box]:
-    return [Box(start, end - start, "padding", "padding")] if end > start else []
+def _is_count(value: object) -> bool:
+    return type(value) is int and 0 <= value < 1 << 64
+
+
+def _box(field: Field) -> Box:
+    if not field.is_explicit:
+        return Box(field.offset, field.size, PADDING if field.position is None else "hidden", field.kind)
+    label = field.name or f"arg{field.position}"
+    return Box(field.offset, field.size, _ROLES.get(field.kind, "other"), label, field.type_name or field.kind)

@@ -1,6 +1,6 @@
 """Metadata from wherever a caller has it: a model, a document, any encoding, an assembly file or a code object."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, Union
 
@@ -8,7 +8,7 @@ from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.file_types import FileType, identify
 from hsamd.io import inputs
 from hsamd.io.entry import Entry
-from hsamd.io.scan import METADATA_FILES, OPENABLE_TYPES, one_code_object
+from hsamd.io.scan import METADATA_FILES, OPENABLE_TYPES, Openable, one_code_object
 from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.errors import InputError, MetadataError, located
 from hsamd.schemas.metadata.dialects import path_in
@@ -55,12 +55,12 @@ def read_input(source: MetadataSource, *, prefer_v2: bool = False) -> MetadataIn
     return MetadataInput("<metadata>", source.to_document(v2=prefer_v2))
 
 
-def metadata_or_code_object(source: inputs.Source | Entry) -> Payload:
+def metadata_or_code_object(source: Openable, open_code: Callable[[Openable], Payload] = one_code_object) -> Payload:
     if not isinstance(source, Entry):
         source = inputs.read(source)
         if (file_type := identify(source.data)) in METADATA_FILES:
             return Payload.of_file(source.name, file_type, source.data)
-    return one_code_object(source)
+    return open_code(source)
 
 
 def read_payload(payload: Payload) -> MetadataInput:

@@ -5,13 +5,22 @@ import re
 from functools import cached_property
 from typing import Any
 
-from hsamd.schemas import garbage_collection
 from hsamd.schemas.encodings.excerpts import Excerpt, find_documents
 from hsamd.schemas.encodings.msgpack_codec import share_arguments
 from hsamd.schemas.encodings.yaml.tree import Node, compose, line_offset
 from hsamd.schemas.encodings.yaml.values import ValueReader
 from hsamd.schemas.errors import MetadataError
-from hsamd.schemas.metadata.document import TOO_DEEP, Document, KeyPath, is_v2, kernels_key, kernels_of, merge, name_of
+from hsamd.schemas.metadata.document import (
+    TOO_DEEP,
+    Document,
+    KeyPath,
+    gc_paused,
+    is_v2,
+    kernels_key,
+    kernels_of,
+    merge,
+    name_of,
+)
 from hsamd.schemas.metadata.keys import shape_of
 from hsamd.schemas.metadata.models import Metadata
 
@@ -52,7 +61,7 @@ class MetadataText:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        with garbage_collection.paused():
+        with gc_paused():
             self.parts = [Part(excerpt) for excerpt in find_documents(text, _ROOT_KEYS)]
         if not self.parts:
             raise NoMetadata("holds no AMDGPU metadata: found no amdhsa.kernels, amdhsa.version or Kernels key")

@@ -23,8 +23,7 @@ _TABLE_COLUMNS = ("offset", "size", "kind", "name", "type")
 
 
 def configure(parser: ArgumentParser) -> None:
-    shared.add_paths(parser)
-    shared.add_kernel_filter(parser)
+    shared.add_paths(parser, by_kernel=True)
     shared.add_format(parser, *FORMATS, *LANGUAGES)
 
 

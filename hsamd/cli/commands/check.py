@@ -19,8 +19,7 @@ from hsamd.schemas.display import printable
 
 
 def configure(parser: ArgumentParser) -> None:
-    shared.add_paths(parser)
-    shared.add_kernel_filter(parser)
+    shared.add_paths(parser, by_kernel=True)
     parser.add_argument("--gpu", metavar="ID", help="will it run there? A target ID or a product name, such as MI300X")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     parser.add_argument("--ignore", action="append", default=[], metavar="RULE", help="silence a rule; repeatable")

@@ -19,8 +19,7 @@ from hsamd.cli.rows import print_lines
 
 
 def configure(parser: ArgumentParser) -> None:
-    shared.add_paths(parser)
-    shared.add_kernel_filter(parser)
+    shared.add_paths(parser, by_kernel=True)
     shared.add_format(parser, "asm", "json")
 
 

@@ -15,8 +15,7 @@ from hsamd.cli.console import Console
 
 
 def configure(parser: ArgumentParser) -> None:
-    shared.add_paths(parser)
-    shared.add_kernel_filter(parser)
+    shared.add_paths(parser, by_kernel=True)
     shared.add_format(parser, "yaml", "json")
 
 

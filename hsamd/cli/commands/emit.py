@@ -15,11 +15,7 @@ from hsamd.cli.console import Console
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("spec", metavar="SPEC", help="a spec YAML; - for stdin")
-    parser.add_argument(
-        "--target",
-        metavar="ID",
-        help="the GPU, such as gfx90a:xnack-; default: what the spec states",
-    )
+    parser.add_argument("--target", metavar="ID", help="the GPU, such as gfx90a:xnack-; default: what the spec states")
     shared.add_version(parser)
     shared.add_no_check(parser)
     shared.add_output(parser, required=True)

@@ -42,8 +42,7 @@ _DISPENSABLE = ("source", "agprs", "hostcall", "sgprs", "limiter")
 
 
 def configure(parser: ArgumentParser) -> None:
-    shared.add_paths(parser)
-    shared.add_kernel_filter(parser)
+    shared.add_paths(parser, by_kernel=True)
     parser.add_argument("--spilling", action="store_true", help="only kernels that spill registers")
     parser.add_argument("--sort", metavar="COLUMN", choices=KernelRow._fields, help="worst first: %(choices)s")
     parser.add_argument("--top", type=shared.count, metavar="N", help="only the first N rows")

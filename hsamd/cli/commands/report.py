@@ -14,8 +14,7 @@ from hsamd.cli.console import Console
 
 
 def configure(parser: ArgumentParser) -> None:
-    shared.add_paths(parser)
-    shared.add_kernel_filter(parser)
+    shared.add_paths(parser, by_kernel=True)
     shared.add_output(parser, required=True)
 
 

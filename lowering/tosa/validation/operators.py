@@ -14,6 +14,7 @@ from typing import NamedTuple
 from hsamd.lowering.tosa.graph import Op, Value
 from hsamd.lowering.tosa.validation.table import OPERATORS
 
+_USUAL_RESULT = "output:tensor"
 Needs = tuple[str, ...]
 
 
@@ -48,6 +49,7 @@ class Operator(NamedTuple):
 @cache
 def operator(name: str) -> Operator:
     entry = OPERATORS[name]
+    entry = usual_fields(entry.get("operands", ""), entry.get("results", _USUAL_RESULT)) | entry
 
     def words(key: str) -> tuple[str, ...]:
         return tuple(entry.get(key, "").split())
@@ -60,8 +62,21 @@ def operator(name: str) -> Operator:
         for row in group.split(",")
     }
     return Operator(
-        operands, attributes, results, words("regions"), words("traits"), words("typed"), rows, words("needs")
+        operands,
+        attributes,
+        results,
+        words("regions"),
+        words("traits"),
+        words("typed") * bool(rows),
+        rows,
+        words("needs"),
     )
+
+
+def usual_fields(operands: str, results: str) -> dict[str, str]:
+    """What an entry leaves out: one tensor as the result, and a column of types for each operand and result."""
+    names = [field.partition(":")[0] for field in f"{operands} {results}".split() if ":shape" not in field]
+    return {"results": _USUAL_RESULT, "typed": " ".join(names)}
 
 
 def _field(text: str) -> Field:
