@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 from hsamd.codeobj.elf import records as r
-from hsamd.schemas.encodings.msgpack_codec import MAP_TAGS
+from hsamd.schemas.encodings import MSGPACK_MAP_TAGS
 
 HEAD_SIZE = 64
 """Enough to tell code and containers."""
@@ -118,7 +118,7 @@ def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
         return FileType.COFF
     if not head:
         return FileType.EMPTY
-    if head[0] in MAP_TAGS and b"amd" in bytes(data[: 1 << 16]):
+    if head[0] in MSGPACK_MAP_TAGS and b"amd" in bytes(data[: 1 << 16]):
         return FileType.MSGPACK
     if b"\0" in bytes(data[:_BINARY_WINDOW]):
         return FileType.BINARY

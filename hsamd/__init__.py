@@ -48,8 +48,4 @@ _EXPORTS = {
     "schemas.metadata.enums": "Access AddressSpace KernelKind Language ValueKind ValueType",
     "schemas.metadata.models": "Argument Kernel Metadata",
 }
-__all__, __getattr__ = lazy.exports(__name__, _EXPORTS)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+__all__, __getattr__, __dir__ = lazy.exports(__name__, _EXPORTS)

@@ -16,8 +16,4 @@ _EXPORTS = {
     "ir.walking": "WalkOrder WalkResult",
     "signature.model": "KernelSignature Parameter",
 }
-__all__, __getattr__ = lazy.exports(__name__, _EXPORTS)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__, __getattr__, __dir__ = lazy.exports(__name__, _EXPORTS)

@@ -10,9 +10,6 @@ class ViewFile(io.RawIOBase):
         self.data = data
         self.position = 0
 
-    def readable(self) -> bool:
-        return True
-
     def seekable(self) -> bool:
         return True
 

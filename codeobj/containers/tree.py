@@ -66,10 +66,6 @@ class Node:
             self.target = member.target or parent.target
             parent.children.append(self)
 
-    @staticmethod
-    def root(name: str, size: int) -> "Node":
-        return Node(Member(name, "file", 0, size, size))
-
     def lineage(self) -> Iterator["Node"]:
         """This node, its parent, and so on."""
         node: Node | None = self

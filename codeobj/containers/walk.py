@@ -57,8 +57,9 @@ class Walker:
         self.is_wanted = is_wanted
         self.reading, self.unpacking = Allowance(size), Allowance(size)
 
-    def walk(self, root: Node, data: memoryview, *, search_unknown: bool) -> Iterator[Item]:
+    def walk(self, name: str, data: memoryview, *, search_unknown: bool) -> Iterator[Item]:
         """With `search_unknown`, a file whose format is unknown, as a memory dump's is, is searched."""
+        root = Node(Member.plain(name, "file", 0, len(data)))
         is_known = not search_unknown or may_hold_code(identify(data))
         return _guarded(root, (self._file if is_known else self._search)(root, data, 0))
 

@@ -15,5 +15,4 @@ def bundle(code_objects: Iterable[Openable], *, compress: bool = False) -> bytes
         objects = list(scan.map(lambda payload: (payload.source, payload.elf), scan.items()))
     if not objects:
         raise InputError("a bundle needs at least one code object")
-    plain = write_bundle(objects)
-    return compress_bundle(plain) if compress else plain
+    return compress_bundle(write_bundle(objects)) if compress else write_bundle(objects)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.io.entry import Entry
 from hsamd.schemas.errors import InputError, MetadataError, located
+from hsamd.schemas.garbage_collection import gc_paused
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.dialects import as_v3
-from hsamd.schemas.metadata.document import Document, gc_paused, kernels_of, plain_copy, same
+from hsamd.schemas.metadata.document import Document, kernels_of, plain_copy, same
 
 if TYPE_CHECKING:
     from hsamd.codeobj.kernel import CompiledKernel

@@ -138,7 +138,7 @@ class ScanPass:
             )
 
     def _walk(self, name: str, data: memoryview, *, is_named: bool) -> Iterator[Item]:
-        return Walker(len(data), self._is_wanted).walk(Node.root(name, len(data)), data, search_unknown=is_named)
+        return Walker(len(data), self._is_wanted).walk(name, data, search_unknown=is_named)
 
     def _walk_folder(self, folder: str) -> Iterator[Item]:
         for path in inputs.files_under(folder):

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgpack
 
+from hsamd.schemas.encodings import MSGPACK_MAP_TAGS
 from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.metadata.document import (
     MAX_NESTING,
@@ -23,9 +24,8 @@ from hsamd.schemas.view_file import ViewFile
 
 MAX_SIZE, MAX_COLLECTIONS = 128 << 20, 3_000_000
 _OPTIONS = {"strict_map_key": False, "unicode_errors": "surrogateescape"}
-MAP_TAGS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _ARRAY_TAGS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
-_COLLECTION_TAGS = bytes(MAP_TAGS | _ARRAY_TAGS)
+_COLLECTION_TAGS = bytes(MSGPACK_MAP_TAGS | _ARRAY_TAGS)
 _DECODING_ERRORS = (msgpack.UnpackException, ValueError, TypeError, IndexError)
 _FLOAT32_RANGE = (1.1754943508222875e-38, 3.4028234663852886e38)
 
@@ -101,7 +101,7 @@ def _decode_kernels(unpacker: Any, packed: bytes) -> list[Any]:
     is_whole = False
     previous, arguments = b"\xc1", None  # no value starts with 0xc1
     for _ in range(unpacker.read_array_header()):
-        if packed[tell()] not in MAP_TAGS:
+        if packed[tell()] not in MSGPACK_MAP_TAGS:
             kernels.append(unpack())
             continue
         kernel: Document = {}

@@ -10,17 +10,8 @@ from hsamd.schemas.encodings.msgpack_codec import share_arguments
 from hsamd.schemas.encodings.yaml.tree import Node, compose, line_offset
 from hsamd.schemas.encodings.yaml.values import ValueReader
 from hsamd.schemas.errors import MetadataError
-from hsamd.schemas.metadata.document import (
-    TOO_DEEP,
-    Document,
-    KeyPath,
-    gc_paused,
-    is_v2,
-    kernels_key,
-    kernels_of,
-    merge,
-    name_of,
-)
+from hsamd.schemas.garbage_collection import gc_paused
+from hsamd.schemas.metadata.document import TOO_DEEP, Document, KeyPath, is_v2, kernels_key, kernels_of, merge, name_of
 from hsamd.schemas.metadata.keys import shape_of
 from hsamd.schemas.metadata.models import Metadata
 

@@ -1,6 +1,5 @@
 """Documents: metadata as plain dicts, lists and scalars, valid or not."""
 
-import gc
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, TypeVar
 
@@ -169,15 +168,3 @@ def _child(node: Any, step: Any) -> Any:
 
 def round_up(value: int, alignment: int) -> int:
     return -(-value // alignment) * alignment
-
-
-class gc_paused:
-    """A context for building many objects. The collector would go through each of them several times meanwhile."""
-
-    def __enter__(self) -> None:
-        self.was_enabled = gc.isenabled()
-        gc.disable()
-
-    def __exit__(self, *failure: object) -> None:
-        if self.was_enabled:
-            gc.enable()
