@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from itertools import chain
 from struct import Struct
 from typing import Any
@@ -17,6 +18,22 @@ MAX_UNPACKED = 8 << 30
 """The largest size that one compressed file or bundle may unpack to."""
 _MAX_RATIO, _ANY_RATIO_UP_TO = 500, 256 << 20
 _MAX_IN_MEMORY = 64 << 20
+
+
+class InputWatcher:
+    """Hears of the files that a command reads. The library's own does nothing."""
+
+    def protect(self, file: str | int) -> None:
+        """The path or descriptor is an input."""
+
+    def is_protected(self, status: os.stat_result) -> bool:
+        return False
+
+    def before_mapping(self, path: str) -> None:
+        pass
+
+
+input_watcher = ContextVar("input_watcher", default=InputWatcher())  # noqa: B039 (it has no state)
 
 
 def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
@@ -56,16 +73,19 @@ def skip_zeros(data: memoryview, offset: int) -> int:
     return len(data)
 
 
-def read_file(path: str, *, may_map: bool = True) -> memoryview:
+def read_file(path: str, *, may_map: bool = True, is_input: bool = True) -> memoryview:
     """A file's bytes; `-` is standard input. Large files are mapped. Small ones are not: a map holds a descriptor."""
     try:
         if path == "-":
             if sys.stdin is None:
                 raise InputError("standard input is closed")
+            input_watcher.get().protect(0)
             return gather(iter(lambda: sys.stdin.buffer.read(CHUNK), b""))
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
         try:
-            return _read_open_file(descriptor, may_map)
+            if is_input:
+                input_watcher.get().protect(descriptor)
+            return _read_open_file(path, descriptor, may_map)
         finally:
             os.close(descriptor)
     except (OSError, ValueError) as error:
@@ -80,11 +100,12 @@ def _why_not_read(path: str, error: Exception) -> str:
     return "no such file or directory" if is_no_name else reason(error)
 
 
-def _read_open_file(descriptor: int, may_map: bool) -> memoryview:
+def _read_open_file(path: str, descriptor: int, may_map: bool) -> memoryview:
     status = os.fstat(descriptor)
     if stat.S_ISCHR(status.st_mode) and not os.isatty(descriptor):
         raise InputError("is a device, not a file")
     if may_map and status.st_size > CHUNK:
+        input_watcher.get().before_mapping(path)
         return memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
     # One call reads a small file. A pipe has no size, and goes on until it gives nothing.
     start = os.read(descriptor, min(status.st_size, CHUNK) + 1)

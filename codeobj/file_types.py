@@ -5,6 +5,7 @@ from enum import Enum
 
 from hsamd.codeobj.elf import records as r
 from hsamd.schemas.encodings import MSGPACK_MAP_TAGS
+from hsamd.schemas.errors import InputError
 
 HEAD_SIZE = 64
 """Enough to tell code and containers."""
@@ -33,7 +34,6 @@ class FileType(Enum):
     MACH_O = "a macOS binary"
     MLIR_BYTECODE = "MLIR bytecode (mlir-opt turns it into text)"
     LFS_POINTER = "a Git LFS pointer (fetch the real file with 'git lfs pull')"
-    UTF16 = "UTF-16 text (save it as UTF-8)"
     MSGPACK = "metadata as msgpack ('hsamd convert' reads it)"
     BINARY = "binary data"
     EMPTY = "empty"
@@ -69,10 +69,10 @@ MAGICS = {
     FileType.MACH_O: (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"),
     FileType.MLIR_BYTECODE: (b"ML\xefR",),
     FileType.LFS_POINTER: (b"version https://git-lfs",),
-    FileType.UTF16: (b"\xff\xfe", b"\xfe\xff"),
 }
 BIG_COFF_ID = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _ANY_MAGIC = tuple(magic for magics in MAGICS.values() for magic in magics)
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _COULD_BE_WORDS = (b"CCOB", b"MZ", b"KPAK")
 _COFF_MACHINES = (b"\x64\x86", b"\x64\xaa")  # x86-64, ARM64
 _CUT_MAGICS = {
@@ -120,12 +120,28 @@ def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
         return FileType.EMPTY
     if head[0] in MSGPACK_MAP_TAGS and b"amd" in bytes(data[: 1 << 16]):
         return FileType.MSGPACK
-    if b"\0" in bytes(data[:_BINARY_WINDOW]):
+    is_wide = head.startswith(_UTF16_MARKS)
+    if b"\0" in bytes(data[:_BINARY_WINDOW]) and not is_wide:
         return FileType.BINARY
     if not read_text:
         return FileType.TEXT
-    text = b"\n" + bytes(data[:_TEXT_WINDOW]).removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
+    start = bytes(data[:_TEXT_WINDOW])
+    text = b"\n" + start.decode(encoding_of(start), "replace").encode().replace(b"\r", b"\n")
     return next((file_type for file_type, pattern in _TEXT_PATTERNS.items() if re.search(pattern, text)), FileType.TEXT)
+
+
+def encoding_of(text: memoryview | bytes) -> str:
+    """Windows PowerShell redirects output as UTF-16."""
+    from json import detect_encoding
+
+    return detect_encoding(bytes(text[:4]))
+
+
+def decode_text(data: memoryview) -> str:
+    try:
+        return str(data, encoding_of(data), "surrogateescape")
+    except UnicodeError as error:
+        raise InputError(f"cut short or damaged: {error}") from None
 
 
 def describe(data: memoryview) -> str:

@@ -112,7 +112,3 @@ def did_you_mean(word: str, known: "list[str]") -> str:
 
 def and_more(count: int) -> str:
     return f" (and {count:,} more)" if count else ""
-
-
-def no_kernel_matches(glob: str | None) -> InputError:
-    return InputError(f"no kernel matches '{glob}'")

@@ -240,15 +240,24 @@ def test_spellings_of_newer_llvms_and_odd_bytes():
     ("ir", "options", "words"),
     [
         (kernel(tail='"target-features"="+nonsense"'), {}, r"LLVM: '\+nonsense' is not a recognized feature"),
-        (PROGRAM + flag(5), {"code_object_version": 4}, "V4 has its hidden arguments elsewhere"),
         (kernel(body="store i8 0, ptr poison"), {"check": False}, "kernel 'k' has no machine code"),
     ],
-    ids=["from LLVM", "another version", "undefined behaviour"],
+    ids=["from LLVM", "undefined behaviour"],
 )
 def test_remarks(ir, options, words, capfd):
     with pytest.warns(hsamd.Remark, match=words):
         hsamd.compile(ir, "gfx942", **options)
     assert capfd.readouterr() == ("", "")
+
+
+def test_hidden_arguments_are_never_moved_under_the_code():
+    with pytest.raises(hsamd.NotSupportedError, match="V4 has its hidden arguments elsewhere"):
+        hsamd.compile(PROGRAM + flag(5), "gfx942", code_object_version=4)
+    source = "kernel void k(global long* x) { *x = *(constant long*)__builtin_amdgcn_implicitarg_ptr(); }"
+    from_clang_14 = judges.opencl(source, "gfx906", "-S", "-emit-llvm", llvm=14)
+    ours = hsamd.load(hsamd.compile(from_clang_14, "gfx906"))
+    assert ours.version == 4 and ours.metadata.kernels[0].args[1].value_kind == "hidden_global_offset_x"
+    assert hsamd.generate(from_clang_14, "gfx906").version == [1, 1]
 
 
 def device_libraries(*names):

@@ -184,8 +184,9 @@ def test_the_example_jit():
 
 def test_target_and_version():
     assert [hsamd.load(hsamd.emit(CLEAR, gpu)).version for gpu in (None, "gfx1101", "gfx11-generic")] == [5, 5, 6]
-    with pytest.warns(hsamd.Remark, match="code is for gfx1100"):
-        assert str(hsamd.load(hsamd.emit(CLEAR, "gfx90a:xnack-")).target) == "gfx90a:xnack-"
+    with pytest.raises(hsamd.CheckError, match="code is for gfx1100"):
+        hsamd.emit(CLEAR, "gfx90a:xnack-")
+    assert str(hsamd.load(hsamd.emit(CLEAR, "gfx90a:xnack-", check=False)).target) == "gfx90a:xnack-"
     with pytest.raises(hsamd.TargetError, match="no target"):
         hsamd.emit(kernel())
 

@@ -191,4 +191,10 @@ def test_a_carriage_return_alone_ends_a_line():
 
 def test_a_file_without_tosa_gets_a_remark():
     with pytest.warns(hsamd.Remark, match="no TOSA operation"):
-        assert hsamd.tosa_validate(b"") == []
+        assert hsamd.tosa_validate(b"func.func @f() { return }") == []
+
+
+@pytest.mark.parametrize("text", [b"", b"// nothing\n", b"module {}\n"])
+def test_an_empty_file_is_no_valid_graph(text):
+    with pytest.raises(hsamd.InputError, match="holds no operation"):
+        hsamd.tosa_validate(text)

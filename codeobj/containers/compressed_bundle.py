@@ -67,9 +67,8 @@ class CompressedBundle(SizedContainer):
                 return
         if header.total and header.total > len(self.data):
             raise InputError(f"cut short: the compressed bundle has {len(self.data)} of its {header.total} bytes")
-        # zstd streams carry no checksum here. With entries left unread, checking would cost what skipping them saved.
-        is_all_read = stream.entries_read == sum(entry.size > 0 for entry in table)
-        if is_all_read and stream.digest_at(header.unpacked_size) != header.digest:
+        # zstd streams carry no checksum here. Even an entry that was passed over may be one whose ID was damaged.
+        if stream.digest_at(header.unpacked_size) != header.digest:
             raise InputError("damaged: the unpacked bundle does not match its hash, so its entries may be wrong")
 
     def read(self, member: Member) -> memoryview:
@@ -85,7 +84,6 @@ class _Stream:
         self.hash = md5(usedforsecurity=False)
         self.unhashed: list[bytes] = []
         self.hashed_size = 0
-        self.entries_read = 0
         self.is_broken = False
         self.last: tuple[tuple[int, int], memoryview] | None = None
 
@@ -109,7 +107,6 @@ class _Stream:
             self.hashing.join()
 
     def read_entry(self, entry: Member) -> memoryview:
-        self.entries_read += 1
         if self.last and self.last[0] == (entry.offset, entry.size):  # Several IDs may share one payload.
             return self.last[1]
         if entry.offset < self.inflater.position:

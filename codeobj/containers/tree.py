@@ -40,6 +40,10 @@ class Member(NamedTuple):
     unit: str | None = None
     """In a kpack archive, the binary and the translation unit that it was taken from: `lib/x.so#0`."""
 
+    @property
+    def binary(self) -> str | None:
+        return self.unit and (self.unit.rpartition("#")[0] or self.unit)
+
     @staticmethod
     def plain(name: str, role: Role, offset: int, size: int) -> "Member":
         return Member(name, role, offset, size, size)

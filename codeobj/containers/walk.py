@@ -51,22 +51,23 @@ def may_hold_code(file_type: FileType) -> bool:
 
 
 class Walker:
-    """For one file. A member is read only if `is_wanted` says so."""
+    """For one file. A member is read only if `is_wanted` says so. One that it `stops_at` comes out whatever it is."""
 
-    def __init__(self, size: int, is_wanted: Callable[[Node], bool]) -> None:
-        self.is_wanted = is_wanted
+    def __init__(
+        self, size: int, is_wanted: Callable[[Node], bool], stops_at: Callable[[Node], bool] = lambda node: False
+    ) -> None:
+        self.is_wanted, self.stops_at = is_wanted, stops_at
         self.reading, self.unpacking = Allowance(size), Allowance(size)
 
-    def walk(self, name: str, data: memoryview, *, search_unknown: bool) -> Iterator[Item]:
+    def walk(self, root: Node, data: memoryview, *, search_unknown: bool) -> Iterator[Item]:
         """With `search_unknown`, a file whose format is unknown, as a memory dump's is, is searched."""
-        root = Node(Member.plain(name, "file", 0, len(data)))
-        is_known = not search_unknown or may_hold_code(identify(data))
+        is_known = root.member.role != "data" and (not search_unknown or may_hold_code(identify(data)))
         return _guarded(root, (self._file if is_known else self._search)(root, data, 0))
 
     def _file(self, node: Node, data: memoryview, depth: int, *, must_hold_code: bool = False) -> Iterator[Item]:
         file_type = identify(data)
         if file_type is FileType.CODE_OBJECT:
-            if _is_followed_by_more(data):
+            if holds_more_code(data):
                 yield from self._search(node, data, depth)
             else:
                 yield Payload(node, file_type, data)
@@ -100,13 +101,16 @@ class Walker:
 
     def _member(self, node: Node, container: Container, depth: int) -> Iterator[Item]:
         member = node.member
-        if member.role == "file" and not may_hold_code(identify(container.peek(member))):
+        is_last = self.stops_at(node)
+        if member.role == "file" and not is_last and not may_hold_code(identify(container.peek(member))):
             return
         if member.compression and member.stored_size is not None:
             self.unpacking.spend(max(member.size, 0))
         data = container.read(member)
         self.reading.spend(len(data))
-        if member.role == "kpack-reference":
+        if is_last:
+            yield Payload(node, FileType.BINARY, data)
+        elif member.role == "kpack-reference":
             yield Payload(node, FileType.KPACK_REFERENCE, data)
         elif member.role == "data":
             yield from self._search(node, data, depth)
@@ -131,16 +135,14 @@ class Walker:
             following = skip_zeros(data, end)
             is_alone = not index and following == len(data)
             inner = node if is_alone else Node(Member.plain(f"[{index}]", "adjacent", offset, end - offset), node)
-            if is_alone or self.is_wanted(inner):
-                yield from _guarded(inner, self._members(inner, data[offset:end], depth))
+            yield from self._part(inner, self._members, data[offset:end], depth)
             offset, index = following, index + 1
 
     def _search(
         self, node: Node, data: memoryview, depth: int, start: int = 0, *, bundles_only: bool = False
     ) -> Iterator[Item]:
         """Code anywhere in `data`. Magic that nothing sound follows is some program's string constant."""
-        magics = [MAGICS[file_type][0] for file_type, kind in formats().items() if issubclass(kind, SizedContainer)]
-        for offset in find_all(data, magics + [records.MAGIC_64_LITTLE] * (not bundles_only)):
+        for offset in find_all(data, _magics(bundles_only=bundles_only)):
             if offset < start:
                 continue
             rest, label = data[offset:], f"+{offset:#x}"
@@ -157,10 +159,15 @@ class Walker:
                 self.reading.spend(_FALSE_START + len(rest))
                 continue
             inner = Node(Member.plain(label, "embedded", offset, start - offset), node)
-            if self.is_wanted(inner):
-                yield from _guarded(
-                    inner, (self._members if container else self._file)(inner, data[offset:start], depth)
-                )
+            yield from self._part(inner, self._members if container else self._file, data[offset:start], depth)
+
+    def _part(
+        self, node: Node, walk: Callable[[Node, memoryview, int], Iterator[Item]], data: memoryview, depth: int
+    ) -> Iterator[Item]:
+        if self.stops_at(node):
+            yield Payload(node, FileType.BINARY, data)
+        elif self.is_wanted(node):
+            yield from _guarded(node, walk(node, data, depth))
 
     def _sized_at(self, data: memoryview) -> SizedContainer | None:
         """The container that `data` starts with, paid for before even measuring unpacks it."""
@@ -186,10 +193,16 @@ def _has_sound_header(data: memoryview) -> bool:
     return header.ehsize == records.HEADER.size and bool(header.shoff or header.phoff)
 
 
-def _is_followed_by_more(code_object: memoryview) -> bool:
-    """Whether another code object starts after this one's section headers, as `cat` leaves them."""
+def holds_more_code(code_object: memoryview) -> bool:
+    """Whether more follows a code object's section headers, as `cat` leaves it."""
     tail = code_object[int.from_bytes(code_object[40:48], "little") :]
     count = int.from_bytes(code_object[60:62], "little")
     if not count or len(tail) <= count * records.SECTION.size + records.HEADER.size:
         return False
-    return identify(code_object[skip_zeros(code_object, Elf(code_object).size) :]) is FileType.CODE_OBJECT
+    return next(find_all(code_object[Elf(code_object).size :], _magics()), None) is not None
+
+
+def _magics(*, bundles_only: bool = False) -> list[bytes]:
+    """Of what can be found amid other data."""
+    sized = [MAGICS[file_type][0] for file_type, kind in formats().items() if issubclass(kind, SizedContainer)]
+    return sized if bundles_only else [*sized, records.MAGIC_64_LITTLE]

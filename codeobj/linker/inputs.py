@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from hsamd.codeobj.containers.walk import holds_more_code
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf, decode_note
 from hsamd.codeobj.elf.notes import METADATA
@@ -30,6 +31,8 @@ class InputObject:
             raise InputError(f"is {describe(data)}, not a relocatable AMDGPU object")
         self.name = name
         self.elf = elf = AmdgpuElf(data)
+        if holds_more_code(data):
+            raise InputError("holds several code objects; name each as 'hsamd list' prints it")
         if elf.is_linked:
             raise LinkError("is linked already; give the relocatable object that it was made from")
         self.version = elf.version or 0

@@ -49,7 +49,11 @@ class Diff(NamedTuple):
     totals: list[Totals]
 
     def tripped(self, gates: Collection[str] = GATES) -> list[str]:
-        """Those of `gates` that some change trips."""
+        """Those of `gates` that some change trips. `all` stands for every gate."""
+        gates = [
+            word.strip().lower() for one in ([gates] if isinstance(gates, str) else gates) for word in one.split(",")
+        ]
+        gates = [named for gate in gates for named in (GATES if gate == "all" else [gate])]
         for gate in set(gates) - set(GATES):
             raise InputError(f"there is no gate '{gate}'{did_you_mean(gate, list(GATES)) or '; see --help'}")
         found = {change.gate for change in self.changes}

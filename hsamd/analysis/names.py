@@ -1,13 +1,10 @@
 """Kernel names: demangling them, and picking kernels by them."""
 
 import re
-from collections.abc import Callable
-from fnmatch import translate
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 import pycxxfilt
-
-from hsamd.schemas.errors import InputError
 
 
 @lru_cache(maxsize=1 << 14)
@@ -43,24 +40,9 @@ def shorten(demangled: str, width: int) -> str:
     return f"{short[: width - 1 - end]}…{short[len(short) - end :]}"
 
 
-def name_filter(glob: str | None) -> Callable[[str], bool]:
+def name_matches(name: str, glob: str) -> bool:
     """Matches a mangled name, or the demangled one with or without its signature, template arguments or namespace."""
-    if glob is None:
-        return lambda name: True
-    if not isinstance(glob, str):
-        raise InputError(f"a kernel is picked by a name or a glob, not by a {type(glob).__name__}")
-    return _matcher(glob)
-
-
-@lru_cache(maxsize=4)
-def _matcher(glob: str) -> Callable[[str], bool]:
-    pattern = re.compile(translate(glob))
-
-    @lru_cache(maxsize=1 << 14)
-    def matches(name: str) -> bool:
-        full = demangle(name)
-        short = without_signature(full)
-        base = short.partition("<")[0]
-        return any(form == glob or pattern.match(form) for form in (name, full, short, base, base.rpartition("::")[2]))
-
-    return matches
+    full = demangle(name)
+    short = without_signature(full)
+    base = short.partition("<")[0]
+    return any(form == glob or fnmatchcase(form, glob) for form in (name, full, short, base, base.rpartition("::")[2]))

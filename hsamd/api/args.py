@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from hsamd.analysis.names import demangle, name_filter, without_signature
+from hsamd.analysis.names import demangle, without_signature
 from hsamd.api.scan import Sources, start_pass
+from hsamd.io.filters import Globs, Targets
 from hsamd.io.metadata_input import MetadataInput, read_input, read_payload
 from hsamd.io.scan import METADATA_FILES
 from hsamd.launch.host_structs import LANGUAGES, NamedLayout, write_structs
@@ -34,7 +35,7 @@ class ArgumentSlot(NamedTuple):
 
 
 def argument_layout(
-    sources: "Sources | Metadata", *, kernel: str | None = None, target: str | None = None
+    sources: "Sources | Metadata", *, kernel: Globs = None, target: Targets = None
 ) -> list[ArgumentSlot]:
     """The slots of each kernel's kernarg segment, by offset. A kernel without any has one of padding, of size 0."""
     return [
@@ -46,9 +47,7 @@ def argument_layout(
     ]
 
 
-def host_struct(
-    sources: "Sources | Metadata", language: str, *, kernel: str | None = None, target: str | None = None
-) -> str:
+def host_struct(sources: "Sources | Metadata", language: str, *, kernel: Globs = None, target: Targets = None) -> str:
     """Source text in `c`, `ctypes` or `rust`, with a struct for each layout of each kernel."""
     if language not in LANGUAGES:
         raise InputError(f"unknown language '{language}'; expected one of {', '.join(LANGUAGES)}")
@@ -61,21 +60,20 @@ def host_struct(
     return write_structs(layouts, language) if layouts else ""
 
 
-def _layouts(sources: "Sources | Metadata", glob: str | None, target: str | None) -> list[tuple[str, str, Layout]]:
+def _layouts(sources: "Sources | Metadata", glob: Globs, target: Targets) -> list[tuple[str, str, Layout]]:
     """Each distinct pair of a kernel's name and layout, with the targets that have it."""
     is_model = hasattr(sources, "to_document")  # Told without importing Pydantic.
-    scan, matches = start_pass([] if is_model else cast(Sources, sources), target), name_filter(glob)
+    scan = start_pass([] if is_model else cast(Sources, sources), target, glob)
     found: dict[tuple[str, Layout], dict[str, None]] = {}
 
     def add(given: MetadataInput, built_for: Target | None) -> None:
-        """Metadata that states no target is taken to be for any."""
         document = as_v3(given.document)
         if built_for is None and isinstance(stated := document.get("amdhsa.target"), str):
             built_for = Target.parse(stated)
-        if built_for and scan.target and not scan.target.describes(built_for):
+        if not scan.targets.keeps_metadata_for(built_for):
             return
         for kernel in kernels_of(document):
-            if matches(name := name_of(kernel)):
+            if scan.kernels.keeps(name := name_of(kernel)):
                 try:
                     found.setdefault((name, layout_of(kernel)), {})[str(built_for or "")] = None
                 except Error as error:
@@ -90,6 +88,5 @@ def _layouts(sources: "Sources | Metadata", glob: str | None, target: str | None
             )
         )
     if not found and not scan.errors:
-        wanted = f" for {scan.target}" if scan.target else ""
-        raise InputError(f"found no kernel{wanted}" if glob is None else f"no kernel{wanted} matches '{glob}'")
+        raise InputError("found no kernel" + f" for {scan.targets}" * bool(scan.targets))
     return [(name, " ".join(filter(None, targets)), layout) for (name, layout), targets in found.items()]

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Collection
 
-from hsamd.analysis.names import name_filter
 from hsamd.api.scan import Sources, start_pass
 from hsamd.checks import gpu_fit
 from hsamd.checks.libraries import verdicts
-from hsamd.checks.payloads import Checker, Result, why_no_rules
+from hsamd.checks.payloads import Checker, why_no_rules
 from hsamd.codeobj.containers.payload import Payload
-from hsamd.io.metadata_input import read_input
+from hsamd.io.filters import Globs, TargetFilter, Targets, words_in
+from hsamd.io.metadata_input import read_input, read_payload
 from hsamd.io.parallel import parallel_map
-from hsamd.io.scan import METADATA_FILES, ScanPass, only
-from hsamd.schemas.errors import InputError, did_you_mean, located, no_kernel_matches
+from hsamd.io.scan import METADATA_FILES, ScanPass
+from hsamd.schemas.errors import InputError, did_you_mean, located
 from hsamd.schemas.findings import RULES, Finding
 from hsamd.schemas.gpu.target import Target, parse_gpu
 from hsamd.schemas.metadata.document import Document
@@ -21,63 +21,78 @@ from hsamd.schemas.metadata.models import Metadata
 def check(
     sources: Sources | Metadata | Document,
     *,
-    target: str | None = None,
-    kernel: str | None = None,
-    gpu: str | Target | None = None,
+    target: Targets = None,
+    kernel: Globs = None,
+    gpu: Targets = None,
     ignore: Collection[str] = (),
     on_verdict: Callable[[gpu_fit.Verdict], None] | None = None,
 ) -> list[Finding]:
     """Every finding in code objects, or in metadata alone. No finding has a rule named in `ignore`.
 
-    With `gpu`, a library without code for that GPU is an error, and only the code that it would load is judged.
-    `on_verdict` then hears of every library, fitting or not.
+    With `gpu`, a library without code for one of those GPUs is an error, and only the code that they would load is
+    checked. `on_verdict` then hears of every library and GPU, fitting or not. No filter changes a verdict.
     """
-    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    ignored = set(words_in(ignore))
     for name in ignored - RULES.keys():
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
-    misses: list[Finding] = []
-    with start_pass([] if isinstance(sources, Metadata | dict) else sources, target) as scan:
-        checker = Checker(None if kernel is None else name_filter(kernel), scan.target)
+    with start_pass([] if isinstance(sources, Metadata | dict) else sources, target, kernel) as scan:
+        scan.is_gate, checker = True, Checker(scan.kernels)
+
+        def check_one(payload: Payload) -> list[Finding]:
+            if payload.is_code_object:
+                return checker.check(payload)
+            return checker.check_metadata(read_payload(payload), scan.targets)
+
         if isinstance(sources, Metadata | dict):
             if gpu is not None:
                 raise InputError("whether a GPU has code is a question for code objects, not for metadata alone")
             with located((given := read_input(sources)).name):
-                results = [checker.check_metadata(given)]
+                findings = checker.check_metadata(given, scan.targets)
         elif gpu is None:
-            results = list(parallel_map(scan, checker.check, only(scan.items(also=METADATA_FILES), why_no_rules)))
+            items = scan.items(also=METADATA_FILES, why_not=why_no_rules)
+            findings = [finding for found in parallel_map(scan, check_one, items) for finding in found]
         else:
-            results, misses = _check_for_gpu(scan, checker, parse_gpu(gpu), on_verdict)
-    if results and not any(result.has_match for result in results):
-        raise no_kernel_matches(kernel)
-    findings = [*(finding for result in results for finding in result.findings), *misses]
+            findings = _check_for_gpus(scan, checker, _gpus(gpu), on_verdict)
     return [finding for finding in findings if finding.rule not in ignored]
 
 
-def _check_for_gpu(
-    scan: ScanPass, checker: Checker, gpu: Target, on_verdict: Callable[[gpu_fit.Verdict], None] | None
-) -> tuple[list[Result], list[Finding]]:
-    """What is wrong with the code that fits, and the libraries that do not."""
-    devices, results, misses = gpu_fit.devices(gpu), [], []
+def _check_for_gpus(
+    scan: ScanPass, checker: Checker, gpus: list[Target], on_verdict: Callable[[gpu_fit.Verdict], None] | None
+) -> list[Finding]:
+    """What is wrong with the code that fits, and then the libraries that do not."""
+    devices, findings, misses = [device for gpu in gpus for device in gpu_fit.devices(gpu)], [], []
+    # A verdict needs every bundle, also those with nothing for the targets.
+    targets, scan.targets = scan.targets, TargetFilter()
 
     def check_if_it_fits(code: Payload) -> None:
         fits = any(gpu_fit.rank(gpu_fit.Code(code.target), device) is not None for device in devices)
-        if fits and not why_no_rules(code):
-            results.append(checker.check(code))
+        if targets.keeps(code.target) and fits and not why_no_rules(code):
+            findings.extend(checker.check(code))
 
     for source in scan.sources:
-        for verdict in verdicts(scan, source, gpu, check_if_it_fits):
+        for verdict in verdicts(scan, source, gpus, check_if_it_fits):
             if on_verdict:
                 on_verdict(verdict)
             if not verdict.fits:
                 misses.append(gpu_fit.NO_CODE_FOR_GPU.at((), verdict.message)._replace(source=verdict.source))
-    return results, misses
+    # Where there is no code for the GPU, that is the answer, and not that a filter matches none of it.
+    scan.targets, scan.may_match_nothing = targets, bool(misses)
+    return findings + misses
 
 
-def check_gpu(sources: Sources, gpu: str | Target) -> list[gpu_fit.Verdict]:
-    """For each library, whether all its bundles have code for `gpu`, a target ID or a product name.
+def _gpus(given: Targets) -> list[Target]:
+    gpus = list(dict.fromkeys(map(parse_gpu, words_in(given))))
+    if not gpus:
+        raise InputError("name at least one GPU")
+    return gpus
+
+
+def check_gpu(sources: Sources, gpu: Targets) -> list[gpu_fit.Verdict]:
+    """For each library and GPU, whether all its bundles have code for it. `gpu` has target IDs or product names.
 
     The code objects outside bundles under one source are alternatives, and get one verdict together.
     """
-    device = parse_gpu(gpu)
+    gpus = _gpus(gpu)
     with start_pass(sources) as scan:
-        return [verdict for source in scan.sources for verdict in verdicts(scan, source, device, lambda code: None)]
+        scan.targets = TargetFilter()
+        return [verdict for source in scan.sources for verdict in verdicts(scan, source, gpus, lambda code: None)]

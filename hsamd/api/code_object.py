@@ -64,10 +64,10 @@ class CodeObject(Entry):
 
     def packer(self, kernel: str | None = None, *, types: "Types | None" = None) -> "Packer":
         """A `Packer` for the one kernel that a name or a glob picks, or for the only one."""
-        from hsamd.analysis.names import name_filter
+        from hsamd.io.filters import KernelFilter
         from hsamd.launch.packer import Packer
 
-        kernels, matches = self.metadata.kernels, name_filter(kernel)
+        kernels, matches = self.metadata.kernels, KernelFilter(kernel).keeps
         found = [one for one in kernels if one.name == kernel] or [one for one in kernels if matches(one.name)]
         with located(self.source):
             if len(found) != 1:

@@ -5,39 +5,37 @@ from itertools import chain
 from typing import TypeVar
 
 from hsamd.analysis.descriptors import KernelDescriptor, NamedDescriptors, as_blocks, as_records
-from hsamd.analysis.names import name_filter
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.descriptor.decoding import decode
 from hsamd.codeobj.kernel import Program
+from hsamd.io.filters import Globs, Targets
 from hsamd.io.parallel import parallel_map
-from hsamd.schemas.errors import InputError, no_kernel_matches
+from hsamd.schemas.errors import InputError
 
 _T = TypeVar("_T")
 
 
-def descriptors(
-    sources: Sources, *, kernel: str | None = None, target: str | None = None
-) -> Iterator[KernelDescriptor]:
+def descriptors(sources: Sources, *, kernel: Globs = None, target: Targets = None) -> Iterator[KernelDescriptor]:
     """The descriptor of each kernel. They are found by their symbols, so metadata is not needed."""
     return chain.from_iterable(_view_each(sources, kernel, target, as_records))
 
 
-def assembly_blocks(sources: Sources, kernel: str | None) -> Iterator[str]:
+def assembly_blocks(sources: Sources, kernel: Globs) -> Iterator[str]:
     """`to_assembly` of each descriptor, a code object at a time. Equal descriptors are put into words once."""
     return _view_each(sources, kernel, None, as_blocks)
 
 
 def _view_each(
-    sources: Sources, glob: str | None, target: str | None, view: Callable[[str, int | None, NamedDescriptors], _T]
+    sources: Sources, glob: Globs, target: Targets, view: Callable[[str, int | None, NamedDescriptors], _T]
 ) -> Iterator[_T]:
     """`view` of the source, version and descriptors of each code object that has any."""
-    scan, matches = start_pass(sources, target), name_filter(glob)
+    scan = start_pass(sources, target, glob)
 
     def decode_all(code: Payload) -> tuple[_T, list[str]]:
         found, absent = [], []
         for kernel in Program(code.elf).kernels_by_symbol() if code.is_code_object else ():
-            if glob is not None and not matches(kernel.name):
+            if scan.kernels and not scan.kernels.keeps(kernel.name):
                 continue
             if stored := kernel.stored:
                 found.append((kernel.name, stored.descriptor, decode(stored, code.data, code.elf.target)))
@@ -54,4 +52,4 @@ def _view_each(
                 is_empty = False
                 yield viewed
     if is_empty and not scan.errors:
-        raise InputError("found no kernel descriptor") if glob is None else no_kernel_matches(glob)
+        raise InputError("found no kernel descriptor")

@@ -7,24 +7,21 @@ from typing import Literal
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.walk import Item
+from hsamd.io.filters import Globs, Targets
 from hsamd.io.parallel import parallel_map
 from hsamd.schemas.display import printable
 from hsamd.schemas.encodings.yaml.writer import to_yaml
-from hsamd.schemas.errors import InputError, no_kernel_matches
+from hsamd.schemas.errors import InputError
 from hsamd.schemas.metadata.document import kernels_key, kernels_of, name_of
 
 
 def iter_dump(
-    sources: Sources, *, format: Literal["yaml", "json"] = "yaml", target: str | None = None, kernel: str | None = None
+    sources: Sources, *, format: Literal["yaml", "json"] = "yaml", target: Targets = None, kernel: Globs = None
 ) -> Iterator[str]:
     """`dump`, one code object at a time."""
-    scan = start_pass(sources, target)
+    scan = start_pass(sources, target, kernel)
     if format not in ("yaml", "json"):
         raise InputError(f"unknown format '{format}'; expected yaml or json")
-    if kernel is not None:
-        from hsamd.analysis.names import name_filter
-
-        matches = name_filter(kernel)
     items, count = scan.with_metadata(), 0
     ahead: list[Item] = []
     while count < 2 and (item := next(items, None)):
@@ -34,8 +31,8 @@ def iter_dump(
 
     def render(code_object: Payload) -> str:
         document = code_object.read_document()
-        if kernel is not None:
-            kept = [k for k in kernels_of(document) if matches(name_of(k))]
+        if scan.kernels:
+            kept = [k for k in kernels_of(document) if scan.kernels.keeps(name_of(k))]
             document = document | {kernels_key(document): kept}
             if not kept:
                 return ""
@@ -45,17 +42,12 @@ def iter_dump(
 
         return to_json(document, one_line=several)
 
-    is_empty = True
     with scan:
-        for text in filter(None, parallel_map(scan, render, chain(ahead, items))):
-            is_empty = False
-            yield text
-    if is_empty and not scan.errors and count:
-        raise no_kernel_matches(kernel)
+        yield from filter(None, parallel_map(scan, render, chain(ahead, items)))
 
 
 def dump(
-    sources: Sources, *, format: Literal["yaml", "json"] = "yaml", target: str | None = None, kernel: str | None = None
+    sources: Sources, *, format: Literal["yaml", "json"] = "yaml", target: Targets = None, kernel: Globs = None
 ) -> str:
     """One document for each code object. With several, YAML has a `# source` line before each; JSON is one a line."""
     return "".join(iter_dump(sources, format=format, target=target, kernel=kernel))

@@ -10,7 +10,8 @@ from hsamd.lowering.emit.kernels import lower
 from hsamd.lowering.emit.spec import KernelSpec, SpecSet
 from hsamd.lowering.signature import validators
 from hsamd.lowering.signature.layout import choose_version
-from hsamd.schemas.errors import InputError, TargetError, located, remark
+from hsamd.schemas.errors import CheckError, InputError, TargetError, located
+from hsamd.schemas.gpu.table import same_instruction_set
 from hsamd.schemas.gpu.target import Target
 
 
@@ -49,7 +50,7 @@ def _kernels_in(spec: KernelSpec | Iterable[KernelSpec]) -> tuple[KernelSpec, ..
 
 
 def _emit(specs: SpecSet, requested_target: Target | None, requested_version: int | None, check: bool) -> bytes:
-    target = _choose_target(requested_target, specs.target)
+    target = _choose_target(requested_target, specs.target, check)
     version = choose_version(requested_version, specs.code_object_version, target)
     document, kernels = lower(specs, target, version)
     written = write_kernels(target, version, document, kernels)
@@ -58,10 +59,11 @@ def _emit(specs: SpecSet, requested_target: Target | None, requested_version: in
     return written
 
 
-def _choose_target(requested: Target | None, stated: Target | None) -> Target:
+def _choose_target(requested: Target | None, stated: Target | None, check: bool) -> Target:
     target = requested or stated
     if target is None:
         raise TargetError("no target; name the GPU that the code is for, such as gfx942, in the spec or as an option")
-    if stated and (stated.gpu.family or stated.processor) != (target.gpu.family or target.processor):
-        remark(f"the spec's code is for {stated}, and is written unchanged for {target}, whose instructions may differ")
+    families = {gpu.family or gpu.name for gpu in (target.gpu, (stated or target).gpu)}
+    if check and stated and len(families) > 1 and not same_instruction_set(stated.gpu, target.gpu):
+        raise CheckError(f"the spec's code is for {stated}, and {target} has other instructions")
     return target

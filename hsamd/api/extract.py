@@ -6,9 +6,10 @@ from contextlib import ExitStack
 from hsamd.api.scan import Sources, start_pass
 from hsamd.io import files, inputs
 from hsamd.io.file_names import FileNames
+from hsamd.io.filters import Targets
 
 
-def extract(sources: Sources, directory: inputs.Path, *, target: str | None = None) -> list[str]:
+def extract(sources: Sources, directory: inputs.Path, *, target: Targets = None) -> list[str]:
     """Write each piece of GPU code to a file of its own in `directory`, and return the paths.
 
     No file is overwritten: one that is there with other contents makes the new name take a number.
@@ -17,7 +18,6 @@ def extract(sources: Sources, directory: inputs.Path, *, target: str | None = No
     names = FileNames(os.fspath(directory))
     paths: list[str] = []
     with start_pass(sources, target) as scan, ExitStack() as undo:
-        scan.reads_everything = True
         for path, data in scan.map(lambda payload: (names.path_for(payload), payload.data), scan.items()):
             if not paths:
                 undo.enter_context(files.directory(directory))

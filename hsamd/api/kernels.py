@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from hsamd.analysis.names import name_filter
 from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage, measure, row_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import Payload
+from hsamd.io.filters import Globs, Targets
 from hsamd.io.parallel import parallel_map
-from hsamd.schemas.errors import InputError, no_kernel_matches
+from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
 from hsamd.schemas.metadata.document import name_of
 
@@ -17,8 +17,8 @@ _T = TypeVar("_T")
 
 def view_rows(
     sources: Sources,
-    target: str | None,
-    kernel: str | None,
+    target: Targets,
+    kernel: Globs,
     launch: Launch,
     view: Callable[[list[RowWithUsage]], list[_T]],
 ) -> Iterator[_T]:
@@ -27,28 +27,24 @@ def view_rows(
         raise InputError(f"a workgroup has 1 to {MAX_WORKGROUP_SIZE} work-items, not {launch.workgroup_size}")
     if launch.dynamic_lds < 0:
         raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")
-    scan, matches = start_pass(sources, target), name_filter(kernel)
+    scan = start_pass(sources, target, kernel)
 
-    def viewed(code_object: Payload) -> tuple[bool, list[_T]]:
+    def viewed(code_object: Payload) -> list[_T]:
         found = measure(code_object, launch)
         source, built_for = code_object.source, str(code_object.target)
-        kept = found if kernel is None else [measured for measured in found if matches(name_of(measured.kernel))]
-        return bool(kept), view([(row_of(source, built_for, measured), measured.usage) for measured in kept])
+        kept = [one for one in found if scan.kernels.keeps(name_of(one.kernel))] if scan.kernels else found
+        return view([(row_of(source, built_for, measured), measured.usage) for measured in kept])
 
-    is_empty = True
     with scan:
-        for has_rows, results in parallel_map(scan, viewed, scan.with_metadata()):
-            is_empty &= not has_rows
+        for results in parallel_map(scan, viewed, scan.with_metadata()):
             yield from results
-    if is_empty and kernel is not None and not scan.errors:
-        raise no_kernel_matches(kernel)
 
 
 def kernels(
     sources: Sources,
     *,
-    target: str | None = None,
-    kernel: str | None = None,
+    target: Targets = None,
+    kernel: Globs = None,
     workgroup_size: int | None = None,
     dynamic_lds: int = 0,
 ) -> Iterator[KernelRow]:
@@ -60,8 +56,8 @@ def kernels(
 def next_wave(
     sources: Sources,
     *,
-    target: str | None = None,
-    kernel: str | None = None,
+    target: Targets = None,
+    kernel: Globs = None,
     workgroup_size: int | None = None,
     dynamic_lds: int = 0,
 ) -> Iterator[tuple[KernelRow, str | None]]:

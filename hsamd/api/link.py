@@ -17,7 +17,7 @@ def link(
     """
     named = []
     for index, source in enumerate(inputs.listed(objects)):
-        name, data = (source.source, payload_of(source).data) if isinstance(source, Entry) else inputs.read(source)
+        name, data = (source.source, payload_of(source).data) if isinstance(source, Entry) else inputs.read(source)[:2]
         named.append((f"object {index}" if name == "<bytes>" else name, data))
     linked = linker.link(named, allow_undefined=allow_undefined)
     if check:

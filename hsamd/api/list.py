@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import KINDS, Payload
+from hsamd.io.filters import Targets
 
 
 class EntryRow(NamedTuple):
     source: str
     kind: str
-    target: str | None
+    target: Targets
     version: int | None
     size: int
     kernels: int
 
 
-def list_entries(sources: Sources, *, target: str | None = None) -> Iterator[EntryRow]:
+def list_entries(sources: Sources, *, target: Targets = None) -> Iterator[EntryRow]:
     """A row for each piece of GPU code."""
     with start_pass(sources, target) as scan:
         yield from scan.map(_row, scan.items())

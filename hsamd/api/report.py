@@ -2,35 +2,36 @@
 
 import os
 
-from hsamd.analysis.names import demangle, name_filter, without_signature
+from hsamd.analysis.names import demangle, without_signature
 from hsamd.analysis.resources import rows_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.checks.payloads import Checker, why_no_rules
 from hsamd.codeobj.containers.payload import KINDS, Payload
 from hsamd.html_report.contents import Contents, Origin, PageKernel, page_kernel
 from hsamd.html_report.page import assemble
+from hsamd.io.filters import Globs, Targets
 from hsamd.io.parallel import parallel_map
 from hsamd.io.scan import name_of_source
 from hsamd.schemas.display import printable
-from hsamd.schemas.errors import Error, InputError, no_kernel_matches
+from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.findings import Finding
 
 _NAMES_IN_TITLE = 3
 
 
-def report(sources: Sources, *, target: str | None = None, kernel: str | None = None) -> str:
+def report(sources: Sources, *, target: Targets = None, kernel: Globs = None) -> str:
     """A self-contained HTML page: targets and their sizes, occupancy, findings, and every kernel with its arguments.
 
     Damage is raised, unless `sources` is a `Scan` with `on_error`. The page then lists it, and shows the rest.
     """
-    scan = start_pass(sources, target)
+    scan = start_pass(sources, target, kernel)
     scan.sources = list(scan.sources)
-    contents, matches = Contents(), name_filter(kernel)
+    contents, matches = Contents(), scan.kernels.keeps
 
     def examine(entry: Payload) -> tuple[Origin, int, list[Finding], list[PageKernel], list[Error]]:
         findings, kernels, damage = [], [], []
         try:
-            findings = [] if why_no_rules(entry) else Checker(matches).check(entry).findings
+            findings = [] if why_no_rules(entry) else Checker(scan.kernels).check(entry)
         except Error as error:  # Damage that stops the check need not hide the kernels.
             damage.append(error.within(entry.source))
         try:
@@ -47,9 +48,9 @@ def report(sources: Sources, *, target: str | None = None, kernel: str | None = 
                 scan.report(error)
     if not contents.targets:
         raise InputError("there is nothing to report on")
-    if kernel is not None and not contents.kernels:
-        raise no_kernel_matches(kernel)
-    title = _title([name_of_source(source) for source in scan.sources], scan.target, kernel)
+    if scan.kernels and not contents.kernels:
+        raise InputError(f"no kernel matches {scan.kernels}")
+    title = _title([name_of_source(source) for source in scan.sources], scan.targets, *scan.kernels.globs)
     messages = sorted({printable(str(error)) for error in scan.errors})
     return assemble(printable(title), contents.data(printable, _split_name) | {"damage": messages})
 

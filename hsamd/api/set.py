@@ -5,11 +5,12 @@ from typing import Any
 
 from hsamd.edit.code_objects import bare_code_object, set_in_code_object
 from hsamd.edit.metadata_files import set_in_metadata
+from hsamd.io.filters import Globs
 from hsamd.io.metadata_input import metadata_or_code_object
 from hsamd.io.scan import Openable
 
 
-def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | None = None, check: bool = True) -> bytes:
+def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: Globs = None, check: bool = True) -> bytes:
     """A code object or a metadata file with some fields changed. Text keeps its comments and layout.
 
     A key is the root's (`amdhsa.target`), a kernel's (`.vgpr_count`) or an argument's (`.args[0].name`), spelt as in

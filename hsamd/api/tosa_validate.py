@@ -20,33 +20,31 @@ def tosa_validate(
 ) -> list[Finding]:
     """All that is wrong with graphs in MLIR text. One that cannot be parsed is a finding too.
 
-    A file that cannot be opened raises `InputError`, unless `on_error` takes it.
+    A file that cannot be opened, or is empty, raises `InputError`, unless `on_error` takes it.
     """
     if not isinstance(options, ValidationOptions | None):
         raise InputError(f"expected ValidationOptions, found {type(options).__name__}")
     findings = []
     for source in inputs.listed(sources):
         try:
-            given = inputs.read(source, may_map=True)
+            findings += _findings(inputs.read(source, may_map=True), options or ValidationOptions())
         except InputError as error:
             if on_error is None:
                 raise
             on_error(error)
-            continue
-        findings += _findings(given, options or ValidationOptions())
     return findings
 
 
 def _findings(given: inputs.Input, options: ValidationOptions) -> list[Finding]:
-    location = Location(given.name, 1, 1)
     try:
-        # As for mlir-opt, an empty file is an empty module.
         graph = parse(given.name, given.text("MLIR text") if given.data else "")
-        if not any(op.name.startswith("tosa.") for op in graph.module.walk()):
-            remark(f"{given.name}: has no TOSA operation, so there was none to judge")
-        return validate(graph, options)
     except MlirSyntaxError as error:
-        location, cause = error.location, error.cause
+        return [Finding("error", "tosa-syntax", str(error.location), None, error.cause)]
     except InputError as error:
-        cause = str(error)
-    return [Finding("error", "tosa-syntax", str(location), None, cause)]
+        return [Finding("error", "tosa-syntax", str(Location(given.name, 1, 1)), None, str(error))]
+    if not any(op.name.startswith("tosa.") for op in graph.module.walk()):
+        # mlir-opt takes it for an empty module, but it is what a failed export leaves.
+        if all(op.name == "builtin.module" for op in graph.module.walk()):
+            raise InputError(f"{given.name}: holds no operation, so there is no graph to validate")
+        remark(f"{given.name}: has no TOSA operation, so there was none to judge")
+    return validate(graph, options)

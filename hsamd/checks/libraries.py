@@ -18,25 +18,28 @@ from hsamd.io.scan import Openable, ScanPass, name_of_source
 from hsamd.schemas.gpu.target import Target
 
 
-def verdicts(scan: ScanPass, source: Openable, device: Target, on_code: Callable[[Payload], None]) -> Iterator[Verdict]:
+def verdicts(
+    scan: ScanPass, source: Openable, gpus: list[Target], on_code: Callable[[Payload], None]
+) -> Iterator[Verdict]:
     holdings = _Holdings(scan)
     holdings.add(source, on_code)
     given_binaries, moved = set(holdings.packed), list(holdings.references)
     for library, reference in moved:
         holdings.follow(_patterns(library, reference))
-    for library, bundles in holdings.libraries.items():
-        yield judge(library.source, list(bundles.values()), device)
-    for library, reference in moved:
-        if units := holdings.units(reference.kernel_name, _patterns(library, reference)):
-            yield judge(library.source, units, device)
-        else:
-            message = f"{reference}, but no such archive holds it; install the one for {device.processor}"
-            yield Verdict(library.source, False, message)
-    name = name_of_source(source)
-    for binary in sorted(given_binaries - {reference.kernel_name for _, reference in moved}):
-        yield judge(f"{name}!{binary}", holdings.units(binary, ["*"]), device)
-    if holdings.loose:
-        yield judge(name, [holdings.loose], device, loose=True)
+    for device in gpus:
+        for library, bundles in holdings.libraries.items():
+            yield judge(library.source, list(bundles.values()), device)
+        for library, reference in moved:
+            if units := holdings.units(reference.kernel_name, _patterns(library, reference)):
+                yield judge(library.source, units, device)
+            else:
+                message = f"{reference}, but no such archive holds it; install the one for {device.processor}"
+                yield Verdict(library.source, False, message)
+        name = name_of_source(source)
+        for binary in sorted(given_binaries - {reference.kernel_name for _, reference in moved}):
+            yield judge(f"{holdings.first_archives[binary]}!{binary}", holdings.units(binary, ["*"]), device)
+        if holdings.loose:
+            yield judge(name, [holdings.loose], device, loose=True)
 
 
 def _patterns(library: Node, reference: KpackReference) -> list[str]:
@@ -58,6 +61,7 @@ class _Holdings:
         self.packed: dict[str, list[tuple[str, str, Code]]] = defaultdict(list)
         """What kpack archives hold for each binary: the archive, the translation unit, the code."""
         self.archives: set[str] = set()
+        self.first_archives: dict[str, str] = {}
 
     def add(self, source: Openable, on_code: Callable[[Payload], None]) -> None:
         list(self.scan.map(partial(self._sort, on_code), self.scan.items([source], also=[FileType.KPACK_REFERENCE])))
@@ -69,10 +73,11 @@ class _Holdings:
             return
         needs_linking = not payload.elf.is_linked if payload.is_code_object else payload.type is FileType.BITCODE
         code = Code(payload.target, payload.version, needs_linking)
-        if unit := next((node.member.unit for node in payload.node.lineage() if node.member.unit), None):
+        if packed := next((node.member for node in payload.node.lineage() if node.member.unit), None):
             archive = library.source if library.parent else os.path.realpath(library.source)
             self.archives.add(archive)
-            self.packed[unit.rpartition("#")[0] or unit].append((archive, unit, code))
+            self.packed[str(packed.binary)].append((archive, str(packed.unit), code))
+            self.first_archives.setdefault(str(packed.binary), library.source)
         # Tensile ships a bundle for each GPU, named after it, and loads only the one that it needs.
         elif bundle is None or (
             bundle is library and code.target and code.target.processor in os.path.basename(library.member.name)

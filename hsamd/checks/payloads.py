@@ -5,17 +5,12 @@ from typing import NamedTuple
 
 from hsamd.checks.runner import Checked, check_code_object, check_input
 from hsamd.codeobj.containers.payload import KINDS, Payload
-from hsamd.io.metadata_input import MetadataInput, read_payload
+from hsamd.io.filters import KernelFilter, TargetFilter
+from hsamd.io.metadata_input import MetadataInput
 from hsamd.schemas.errors import InputError, remark
 from hsamd.schemas.findings import Finding
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import KeyPath, kernels_of, name_of
-
-
-class Result(NamedTuple):
-    findings: list[Finding]
-    has_match: bool
-    """Whether the filter keeps a kernel, if there is a filter."""
 
 
 def why_no_rules(payload: Payload) -> str | None:
@@ -26,27 +21,22 @@ def why_no_rules(payload: Payload) -> str | None:
 
 
 class Checker(NamedTuple):
-    matches: Callable[[str], bool] | None = None
-    target: Target | None = None
+    kernels: KernelFilter
 
-    def check(self, payload: Payload) -> Result:
-        if payload.is_code_object:
-            return self._result(check_code_object(payload.elf), lambda path: payload.source)
-        return self.check_metadata(read_payload(payload))
+    def check(self, payload: Payload) -> list[Finding]:
+        return self._kept(check_code_object(payload.elf), lambda path: payload.source)
 
-    def check_metadata(self, given: MetadataInput) -> Result:
+    def check_metadata(self, given: MetadataInput, targets: TargetFilter) -> list[Finding]:
         stated = given.document.get("amdhsa.target")
-        if self.target and isinstance(stated, str) and not self.target.describes(Target.parse(stated)):
-            raise InputError(f"is for {Target.parse(stated)}, not {self.target}")
+        if targets and not targets.keeps_metadata_for(Target.parse(stated) if isinstance(stated, str) else None):
+            raise InputError(f"is for {Target.parse(str(stated))}, not {targets}")
         if given.text and ".amdhsa_kernel" in given.text.text:
             remark(f"{given.name}: only its metadata was checked; assemble it to have its descriptors checked too")
-        return self._result(
+        return self._kept(
             check_input(given), lambda path: f"{given.name}:{given.line_of(path)}" if given.text else given.name
         )
 
-    def _result(self, checked: Checked, source_of: Callable[[KeyPath], str]) -> Result:
-        findings, matches = list(checked.located(source_of)), self.matches
-        if matches is None:
-            return Result(findings, True)
-        kept = [finding for finding in findings if finding.kernel is None or matches(finding.kernel)]
-        return Result(kept, any(matches(name_of(kernel)) for kernel in kernels_of(checked.document)))
+    def _kept(self, checked: Checked, source_of: Callable[[KeyPath], str]) -> list[Finding]:
+        for kernel in kernels_of(checked.document) if self.kernels else ():
+            self.kernels.keeps(name_of(kernel))  # So that the filter knows of a match without findings.
+        return [one for one in checked.located(source_of) if one.kernel is None or self.kernels.keeps(one.kernel)]

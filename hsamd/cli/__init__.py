@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,7 +11,10 @@ from importlib import import_module
 from types import ModuleType
 
 from hsamd import __version__
-from hsamd.cli.console import FAILED, Console
+from hsamd.cli.console import Console, tell
+from hsamd.cli.guards import Stopped, replace_closed_standard_error, unwinding_on_signals
+from hsamd.cli.options import StoreOnce, add_output
+from hsamd.codeobj.buffers import input_watcher
 from hsamd.schemas.errors import CheckError, Error, Remark
 
 COMMANDS = {
@@ -37,7 +41,6 @@ COMMANDS = {
 }
 """Each is the module of that name in `commands`, with `configure(parser)` and `run(options, console)`."""
 
-_INTERRUPTED = 130
 # With a fixed width, argparse need not import shutil, which takes longer than dumping a small file.
 _Formatter = partial(argparse.RawDescriptionHelpFormatter, width=100)
 
@@ -52,7 +55,10 @@ def command_parser(name: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         f"hsamd {name}", description=description, epilog="example" + examples, formatter_class=_Formatter
     )
+    parser.register("action", None, StoreOnce)
     module.configure(parser)
+    if "-o" not in parser._option_string_actions:
+        add_output(parser, required=False)
     return parser
 
 
@@ -72,27 +78,37 @@ def _top_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    replace_closed_standard_error()
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if name not in COMMANDS:
-        _top_parser().parse_args([name])
     # Documents have no cycles, and looking for them among millions of objects would be a third of the work.
     gc.set_threshold(1_000_000)
     console = Console()
+    watching = input_watcher.set(console.inputs)
     try:
+        if name not in COMMANDS:
+            _top_parser().parse_args([name])
         options = command_parser(name).parse_intermixed_args(rest)
-        with console, warnings.catch_warnings():
+        with unwinding_on_signals(), console.printing_to(getattr(options, "output", None)), warnings.catch_warnings():
             warnings.simplefilter("default", Remark)
             warnings.showwarning = lambda message, *_: console.say(f"note: {message}")
-            status = command_module(name).run(options, console) or 0
+            command_module(name).run(options, console)
     except Error as error:
         console.report(error)
         if isinstance(error, CheckError):
             console.say("nothing was written; --no-check writes it all the same")
     except MemoryError:
         console.report(Error("out of memory"))
-    except BrokenPipeError:
-        return FAILED if console.has_failed else 0
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    gc.freeze()  # Nor is there a reason to look for them on the way out.
-    return FAILED if console.has_failed else status
+    except BrokenPipeError:  # From a named pipe among the outputs
+        pass
+    except KeyboardInterrupt as interruption:
+        return 128 + (interruption.number if isinstance(interruption, Stopped) else signal.SIGINT)
+    except Exception:  # Python's own status would be 1, which says that the answer is no.
+        from traceback import format_exc
+
+        tell(format_exc())
+        console.report(Error("this is a fault in hsamd; please report it"))
+    finally:
+        input_watcher.reset(watching)
+        tell("")  # What argparse could not write must not change its status.
+    gc.freeze()  # Nor is there a reason to look for cycles on the way out.
+    return console.status

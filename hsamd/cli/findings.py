@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hsamd.cli.console import ANSWER_IS_NO, Console
+from hsamd.cli.console import Console
 from hsamd.cli.rows import print_rows, terminal_width
 from hsamd.schemas.display import counted, printable
 from hsamd.schemas.findings import Finding
@@ -12,16 +12,15 @@ _COLUMNS = ("severity", "rule", "source", "kernel", "message")
 _SHOWN_PER_RULE, _SHOWN_UNGROUPED = 3, 20
 
 
-def print_findings(console: Console, format: str, findings: Sequence[Finding], *, strict: bool) -> int:
-    """Returns the exit status."""
+def print_findings(console: Console, format: str, findings: Sequence[Finding], *, strict: bool) -> None:
     errors = sum(finding.severity == "error" for finding in findings)
+    console.answer_is_no = bool(errors or (strict and findings))
     if format == "table" and console.is_terminal:
         _print_grouped(console, findings)
         if findings or not console.has_failed:
             console.print(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}\n")
     else:
         print_rows(console, format, _COLUMNS, (finding[: len(_COLUMNS)] for finding in findings))
-    return ANSWER_IS_NO if errors or (strict and findings) else 0
 
 
 def _print_grouped(console: Console, findings: Sequence[Finding]) -> None:

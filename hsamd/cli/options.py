@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 import hsamd
@@ -14,20 +14,38 @@ _MAX_PROCESSES = 4
 """A cautious cap, since one process alone finds the code objects and prints for all the others."""
 
 
+class StoreOnce(Action):
+    """For an option that takes one value. If the last one won, the others would be lost in silence."""
+
+    def __call__(self, parser: ArgumentParser, options: Namespace, value: object, flag: str | None = None) -> None:
+        given = vars(options).setdefault("given", set())
+        if flag and self.dest in given:
+            raise ArgumentError(self, "takes one value, but was given twice")
+        given.add(self.dest)
+        setattr(options, self.dest, value)
+
+
 def add_paths(parser: ArgumentParser, *, by_kernel: bool = False) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="any file or directory with GPU code; - for stdin")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="any file, directory or source with GPU code; - for stdin"
+    )
     add_target_filter(parser)
     if by_kernel:
         add_kernel_filter(parser)
 
 
 def add_target_filter(parser: ArgumentParser) -> None:
-    explanation = "only code built for this GPU, such as gfx90a, gfx90a:xnack- or MI250X"
-    parser.add_argument("--target", metavar="ID", help=explanation)
+    explanation = "only code built for this GPU, such as gfx90a, gfx90a:xnack- or MI250X; repeatable"
+    parser.add_argument("--target", action="append", metavar="ID", help=explanation)
 
 
 def add_kernel_filter(parser: ArgumentParser) -> None:
-    parser.add_argument("--kernel", metavar="GLOB", help="only kernels whose mangled or demangled name matches")
+    parser.add_argument(
+        "--kernel",
+        action="append",
+        metavar="GLOB",
+        help="only kernels whose mangled or demangled name matches; repeatable",
+    )
 
 
 def add_format(parser: ArgumentParser, *formats: str) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hsamd.analysis.names import name_filter
+from hsamd.io.filters import KernelFilter
 from hsamd.schemas.encodings.yaml.tree import compose
 from hsamd.schemas.encodings.yaml.values import ValueReader
 from hsamd.schemas.errors import MetadataError, did_you_mean, remark
@@ -79,7 +79,7 @@ def _check_unknown_key(model: type[Model], word: str, is_present: bool) -> None:
 
 
 def _kernels(document: Document, glob: str | None) -> list[tuple[KeyPath, Document]]:
-    key, matches = kernels_key(document), name_filter(glob)
+    key, matches = kernels_key(document), KernelFilter(glob).keeps
     listed = document[key] if isinstance(document.get(key), list) else []
     found = [((key, index), k) for index, k in enumerate(listed) if isinstance(k, dict) and matches(name_of(k))]
     if not found:

@@ -2,16 +2,19 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from hsamd.codeobj.buffers import reason
+from hsamd.codeobj.buffers import input_watcher, reason
 from hsamd.io.inputs import Path
 from hsamd.schemas.errors import OutputError
 
+_MAX_LINKS = 40
+_drafts: set[str] = set()
+
 
 def write(path: Path, data: bytes | memoryview) -> None:
-    """Write a file whole or not at all. One that exists keeps its permissions, and a link to it stays a link."""
+    """Write a file whole or not at all. One that exists keeps its permissions and owner, and its symbolic links."""
     with staged(path, data):
         pass
 
@@ -19,29 +22,100 @@ def write(path: Path, data: bytes | memoryview) -> None:
 @contextmanager
 def staged(path: Path, data: bytes | memoryview) -> Iterator[None]:
     """As `write`, but the file takes its place only when the block ends well, so that several can succeed together."""
+    with opened(path) as write_to:
+        write_to(data)
+        yield
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Callable[[bytes | bytearray | memoryview], None]]:
+    """A function that writes to a draft, which replaces the file if the block ends well."""
     with _writing(path):
-        mode = os.stat(path).st_mode if os.path.exists(path) else None
+        stream = _descriptor_named_by(path)
+        old = os.stat(path) if stream is None and os.path.exists(path) else None
         final = os.path.realpath(path)
-    if mode is not None and not stat.S_ISREG(mode):  # A device or a pipe cannot be replaced.
-        with _writing(path), open(path, "wb") as file:
-            file.write(data)
-        yield
-        return
+        is_replaced = stream is None and (old is None or stat.S_ISREG(old.st_mode))  # A device or pipe cannot be.
+        if is_replaced:
+            _require_replaceable(path, old)
     draft = os.path.join(os.path.dirname(final), f".hsamd-{os.urandom(6).hex()}")
-    try:
-        with _writing(path), open(draft, "xb") as file:
-            if mode is not None:
-                os.chmod(draft, stat.S_IMODE(mode))
-            file.write(data)
-        yield
+
+    def write_to(data: bytes | bytearray | memoryview) -> None:
         with _writing(path):
-            os.replace(draft, final)
+            remaining = memoryview(data)
+            while remaining:
+                remaining = remaining[file.write(remaining) :]
+
+    try:
+        with _writing(path):
+            _drafts.add(draft)
+            place = draft if is_replaced else path if stream is None else os.dup(stream)
+            file = open(place, "xb" if is_replaced else "wb", buffering=0)  # noqa: SIM115
+        with file:
+            if is_replaced and old:
+                _inherit(path, old, draft)
+            yield write_to
+        if is_replaced:
+            with _writing(path):
+                _require_replaceable(path, old)  # By now, every input has been read.
+                os.replace(draft, final)
     except BaseException:
-        with suppress(OSError):
-            os.chmod(draft, stat.S_IWRITE)  # Windows does not remove a read-only file.
-        with suppress(OSError):
-            os.remove(draft)
+        _remove_draft(draft)
         raise
+    finally:
+        _drafts.discard(draft)
+
+
+def _descriptor_named_by(path: Path) -> int | None:
+    """For /dev/stdout and its like. Opening it anew would empty a log that the shell is appending to."""
+    place = os.path.abspath(path)
+    for _ in range(_MAX_LINKS):
+        folder, name = os.path.split(place)
+        if name.isdigit() and os.path.realpath(folder) in ("/dev/fd", f"/proc/{os.getpid()}/fd"):
+            return int(name)
+        if not os.path.islink(place):
+            break
+        place = os.path.join(folder, os.readlink(place))
+    return None
+
+
+def _require_replaceable(path: Path, old: os.stat_result | None) -> None:
+    cause = None
+    if old is None:
+        cause = "not a directory" if os.path.basename(path) in ("", os.curdir, os.pardir) else None
+    elif input_watcher.get().is_protected(old):
+        cause = "it is an input, which this would destroy"
+    elif not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
+        cause = "it is read-only"
+    elif old.st_nlink > 1:
+        cause = f"it has {old.st_nlink} hard links, and the others would keep the old contents; remove it first"
+    if cause:
+        raise OutputError(f"{os.fspath(path)}: cannot write it: {cause}")
+
+
+def _inherit(path: Path, old: os.stat_result, draft: str) -> None:
+    """The owner, then the permissions and access lists."""
+    from shutil import copystat
+
+    with _writing(path):
+        new = os.stat(draft)
+        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+            try:
+                os.chown(draft, old.st_uid, old.st_gid)
+            except PermissionError:
+                raise OSError("it would lose its owner or group; remove it first") from None
+        copystat(path, draft)
+        os.utime(draft)
+
+
+def _remove_draft(draft: str) -> None:
+    with suppress(OSError):
+        os.remove(draft)
+
+
+def remove_drafts() -> None:
+    """For a process that must end without unwinding."""
+    for draft in _drafts:
+        _remove_draft(draft)
 
 
 @contextmanager

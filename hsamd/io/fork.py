@@ -14,15 +14,16 @@ from hsamd.schemas.errors import Error
 class Child:
     """It inherits the items and all caches, so only the results are copied. An `Error` among them has none."""
 
-    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
-        self.function, self.items = function, items
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any], matched: set[Any]) -> None:
+        """What the function adds to `matched` in the child is added here too."""
+        self.function, self.items, self._matched = function, items, matched
         self._pid = 0
         self._resources = ExitStack()
 
     def start(self) -> None:
         """If the system refuses, `wait` says that there are no results."""
         # The child never hears Ctrl-C, which could reach it before it is able to end quietly. `close` ends it.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
         try:
             with suppress(OSError), warnings.catch_warnings():
                 # With a pipe, the child would have to wait for us, or hold all its results at once.
@@ -40,7 +41,7 @@ class Child:
             warnings.simplefilter("error")
             for item in self.items:
                 if not isinstance(item, Error):
-                    pickle.dump(self.function(item), self._file)
+                    pickle.dump((self.function(item), self._matched), self._file)
             self._file.flush()
             status = 0
         finally:
@@ -58,7 +59,9 @@ class Child:
 
     def next_result(self, item: object) -> Any:
         """Takes the function's place after `wait`, for the items in their order."""
-        return pickle.load(self._file)
+        result, matched = pickle.load(self._file)
+        self._matched |= matched
+        return result
 
     def close(self) -> None:
         if self._pid:

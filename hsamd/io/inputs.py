@@ -1,50 +1,106 @@
 """How the public functions take input: paths, folders, URIs, bytes and text."""
 
 import os
+import re
 import reprlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeGuard
 
 from hsamd.codeobj.buffers import read_file, reason, take
-from hsamd.codeobj.file_types import FileType, describe, identify
-from hsamd.schemas.errors import InputError, located
+from hsamd.codeobj.containers.tree import Member, Node
+from hsamd.codeobj.containers.walk import Walker
+from hsamd.codeobj.file_types import FileType, decode_text, describe, identify
+from hsamd.schemas.errors import Error, InputError, located
 
 Path = str | os.PathLike[str]
+_STDIN = "<stdin>"
 _EXPANDS_WILDCARDS = os.name == "nt"
 
 
 class Input(NamedTuple):
     name: str
     data: memoryview
+    node: Node | None = None
+    """For a member of a container."""
+    is_named: bool = True
+    """False for one of a folder's files."""
 
     def text(self, expected: str) -> str:
         if identify(self.data) is not FileType.TEXT:
             raise InputError(f"is {describe(self.data)}, not {expected}")
-        return str(self.data, "utf-8-sig", "surrogateescape")
+        return decode_text(self.data)
 
 
 Source = Path | bytes | bytearray | memoryview | Input
-"""A path, `-` for standard input, a `file://` URI, or the contents themselves: bytes, or a string with a line break."""
+"""A path, `-` for standard input, a `file://` URI, a `source`, or the contents: bytes, or text with a line break."""
 SOURCE_TYPES = (str, os.PathLike, bytes, bytearray, memoryview, Input)
 
 
 def read(source: Source, *, may_map: bool = False) -> Input:
-    """A mapped file must not be replaced while in use, so only commands that write nothing ask for that."""
+    """A mapped file must not be replaced while in use, so only commands that write no input ask for that."""
+    parts = []
+    for part in parts_of(source, may_map=may_map):
+        if isinstance(part, Error):
+            raise part
+        if not part.is_named:
+            raise InputError(f"{source!s}: is a directory")
+        parts.append(part)
+    return parts[0]
+
+
+def parts_of(source: Source, *, may_map: bool = False) -> Iterable[Input | Error]:
+    """One file or member. A folder in an archive gives its files, and damage on the way comes out too."""
     if isinstance(source, Input):
-        return source
+        return [source]
     if isinstance(source, bytes | bytearray | memoryview):
-        return Input("<bytes>", memoryview(bytes(source)))
+        return [Input("<bytes>", memoryview(bytes(source)))]
     if isinstance(source, str) and "\n" in source and not os.path.exists(source):
-        return Input("<text>", memoryview(source.encode(errors="surrogatepass")))
+        return [Input("<text>", memoryview(source.encode(errors="surrogatepass")))]
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path or bytes, found {type(source).__name__}")
     path = os.fspath(source)
-    if isinstance(source, str) and "{" in path and (": " in path or "@" in path) and not os.path.exists(path):
-        raise InputError(f"{reprlib.repr(path)} is no file; a string is taken as contents only if it has a line break")
+    try:
+        return [_read_path(path, may_map)]
+    except InputError:
+        if os.path.lexists(path):
+            raise
+        # A source is a file's name, then a member's, a bundle's number, an offset, or a line and a column.
+        for mark in reversed(list(re.finditer(r"!|\[\d+\]|\+0x|(?::\d+){1,2}$", path))):
+            name = path[: mark.start()]
+            if name in ("-", _STDIN) or os.path.isfile(name) or re.fullmatch(r"file://[^!]*\w", name):
+                with suppress(InputError):
+                    file = _read_path(name, may_map)
+                    return [file] if mark[0][0] == ":" else _members(file, file.name + path[mark.start() :])
+        if isinstance(source, str) and "{" in path and (": " in path or "@" in path):
+            hint = "a string is taken as contents only if it has a line break"
+            raise InputError(f"{reprlib.repr(path)} is no file; {hint}") from None
+        raise
+
+
+def _read_path(path: str, may_map: bool) -> Input:
     with located(path):
         if path.startswith(("file://", "memory://")):
             return Input(path, _read_uri(path))
-        return Input("<stdin>" if path == "-" else path, read_file(path, may_map=may_map))
+        return Input(_STDIN, read_file("-")) if path in ("-", _STDIN) else Input(path, read_file(path, may_map=may_map))
+
+
+def _members(file: Input, wanted: str) -> Iterator[Input | Error]:
+    inside = (f"{wanted.rstrip('/')}/", f"{wanted}#", f"{wanted}!")  # A folder; a binary or a unit of a kpack archive
+
+    def stops_at(node: Node) -> bool:
+        return node.source == wanted or node.source.startswith(inside)
+
+    walker = Walker(len(file.data), lambda node: wanted.startswith(node.source) or stops_at(node), stops_at)
+    is_found = False
+    for item in walker.walk(Node(Member.plain(file.name, "file", 0, len(file.data))), file.data, search_unknown=True):
+        if isinstance(item, Error):
+            yield item
+        elif stops_at(item.node):
+            is_found = True
+            yield Input(item.source, item.data, item.node, item.source == wanted)
+    if not is_found:
+        yield InputError(f"{wanted}: {file.name} has no such member; 'hsamd list' shows its GPU code")
 
 
 def listed(given: Any) -> Iterable[Any]:

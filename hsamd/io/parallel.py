@@ -66,7 +66,7 @@ def _in_children(scan: ScanPass, function: Callable[[Payload], _T], batches: _Ba
         while batch := batches.take(CHILDS_BATCH):
             is_full = len(children) >= scan.processes
             is_whole = is_full and children[0].wait()
-            children.append(Child(function, batch))
+            children.append(Child(function, batch, scan.kernels.matched))
             children[-1].start()
             if is_full:
                 yield from oldest_results(is_whole)

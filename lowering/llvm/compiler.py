@@ -14,7 +14,6 @@ from hsamd.lowering.signature.layout import choose_version, metadata_for, with_n
 from hsamd.lowering.signature.model import SignatureSet
 from hsamd.schemas.errors import CompileError, Error, LinkError, NotSupportedError, and_more, remark
 from hsamd.schemas.gpu.target import Target
-from hsamd.schemas.metadata import hidden
 from hsamd.schemas.metadata.document import Document
 
 _OLDEST_VERSION = 4
@@ -44,6 +43,8 @@ def compile_ir(
     stated = _signatures(ir, target)
     target = with_needed_features(target, stated)
     version = _version(code_object_version, stated, target)
+    if _READS_HIDDEN_ARGUMENTS in ir or (" addrspacecast " in ir and not target.gpu.has_aperture_registers):
+        _refuse_moved_hidden_arguments(stated, version)
     ir = retargeting.with_version(retargeting.with_kernels_kept(retargeting.with_plain_kernel_names(ir)), version)
     if libraries:
         ir = _with_libraries(ir, libraries, stated)
@@ -53,8 +54,6 @@ def compile_ir(
     final_ir, relocatable = process.call("build", ir, target.processor, ",".join(features), optimization)
     elf = AmdgpuElf(memoryview(relocatable))
     _require_machine_code(elf)
-    if _READS_HIDDEN_ARGUMENTS in ir or not target.gpu.has_aperture_registers:
-        _remark_on_moved_hidden_arguments(stated, version)
 
     generated = metadata_for(_signatures(final_ir, target), elf.target, version)
     document = completed(generated, elf.read_document() or {})
@@ -79,7 +78,7 @@ def _version(requested: int | None, stated: SignatureSet, target: Target) -> int
     wanted = stated.code_object_version if requested is None else requested
     if wanted in range(_OLDEST_VERSION):
         raise NotSupportedError(f"LLVM 22 cannot write code object V{wanted}; ask for version 4, 5 or 6")
-    return choose_version(requested, stated.code_object_version, target)
+    return choose_version(requested, stated.version_for(target), target)
 
 
 def _with_libraries(ir: str, libraries: Sequence[tuple[str, Ir]], stated: SignatureSet) -> str:
@@ -117,11 +116,11 @@ def _require_machine_code(elf: AmdgpuElf) -> None:
             )
 
 
-def _remark_on_moved_hidden_arguments(stated: SignatureSet, version: int) -> None:
+def _refuse_moved_hidden_arguments(stated: SignatureSet, version: int) -> None:
     """Front ends write the offsets of hidden arguments into the IR, and V5 moved them all."""
-    written_for = stated.code_object_version
-    # clang 14 states no version, but gives the size of V4's block.
-    if written_for is None and any(0 < (kernel.hidden.size or 0) <= hidden.block_size(4) for kernel in stated.kernels):
-        written_for = 4
+    written_for = stated.code_object_version or stated.implied_version
     if written_for is not None and (written_for >= 5) != (version >= 5):
-        remark(f"the IR was written for code object V{written_for}, and V{version} has its hidden arguments elsewhere")
+        raise NotSupportedError(
+            f"the IR was written for code object V{written_for}, and V{version} has its hidden arguments elsewhere;"
+            f" have the front end write it for V{version}"
+        )

@@ -37,7 +37,7 @@ def choose_version(requested: int | None, stated: int | None, target: Target) ->
 
 def metadata_for(signatures: SignatureSet, target: Target, version: int | None = None) -> Document:
     """The metadata of a code object with these kernels, but for the figures that only code generation knows."""
-    version = choose_version(version, signatures.code_object_version, target)
+    version = choose_version(version, signatures.version_for(target), target)
     target = with_needed_features(target, signatures)
     document: Document = {
         "amdhsa.version": hidden.metadata_version(version),

@@ -18,7 +18,9 @@ from hsamd.lowering.signature.extents import Extent
 from hsamd.lowering.signature.hidden_arguments import HiddenArguments
 from hsamd.schemas.errors import Error, MetadataError, located
 from hsamd.schemas.gpu import limits
+from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.enums import KernelKind, Language, ValueKind
+from hsamd.schemas.metadata.hidden import block_size
 
 __all__ = ["HiddenArguments", "KernelSignature", "Parameter", "SignatureSet"]
 
@@ -210,6 +212,15 @@ class SignatureSet:
             if kernel.name in names:
                 raise MetadataError(f"two kernels are called '{kernel.name}'")
             names.add(kernel.name)
+
+    @property
+    def implied_version(self) -> int | None:
+        """clang 14 states no version, but gives the size of V4's block of hidden arguments."""
+        return 4 if any(0 < (kernel.hidden.size or 0) <= block_size(4) for kernel in self.kernels) else None
+
+    def version_for(self, target: Target) -> int | None:
+        is_implied = self.code_object_version is None and not target.gpu.is_generic
+        return self.implied_version if is_implied else self.code_object_version
 
 
 def _parameters(kernel: str, stated: str | Iterable[Parameter | str], language: str | None) -> tuple[Parameter, ...]:

@@ -18,4 +18,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(hsamd.bundle(options.objects, compress=options.compress), options.output)
+    console.deliver(hsamd.bundle(options.objects, compress=options.compress))

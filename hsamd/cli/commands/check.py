@@ -20,25 +20,26 @@ from hsamd.schemas.display import printable
 
 def configure(parser: ArgumentParser) -> None:
     shared.add_paths(parser, by_kernel=True)
-    parser.add_argument("--gpu", metavar="ID", help="will it run there? A target ID or a product name, such as MI300X")
+    parser.add_argument(
+        "--gpu", action="append", metavar="ID", help="will it run there? An ID or a name such as MI300X; repeatable"
+    )
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     parser.add_argument("--ignore", action="append", default=[], metavar="RULE", help="silence a rule; repeatable")
     shared.add_format(parser, *FORMATS)
 
 
-def run(options: Namespace, console: Console) -> int:
+def run(options: Namespace, console: Console) -> None:
     verdicts: list[hsamd.Verdict] = []
     findings = hsamd.check(
         shared.scan_paths(options, console),
         kernel=options.kernel,
         gpu=options.gpu,
-        ignore=[name for names in options.ignore for name in names.split(",")],
+        ignore=options.ignore,
         on_verdict=verdicts.append,
     )
-    status = print_findings(console, options.format, findings, strict=options.strict)
+    print_findings(console, options.format, findings, strict=options.strict)
     for line in (f"{verdict.source}: {verdict.message}" for verdict in verdicts if verdict.fits):
         if options.format == "table":
             console.print(printable(line) + "\n")
         else:
             console.say(line)
-    return status

@@ -41,7 +41,9 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_version(parser)
     parser.add_argument("--allow-undefined", action="store_true", help="leave undefined symbols for the loader")
     shared.add_no_check(parser)
-    shared.add_output(parser, required=True)
+    parser.add_argument(
+        "-o", "--output", dest="code", metavar="OUT", required=True, help="the file to write; - for stdout"
+    )
 
 
 def run(options: Namespace, console: Console) -> None:
@@ -49,14 +51,15 @@ def run(options: Namespace, console: Console) -> None:
     settings = {name: getattr(options, name) for name in ("optimization", "code_object_version", "check")}
     if is_graph(given):
         refuse_libraries(options.library)
-        _deliver_graph(hsamd.compile_graph(given, options.target, **settings), options.output, options.plan, console)
+        _deliver_graph(hsamd.compile_graph(given, options.target, **settings), options.code, options.plan, console)
         return
     if options.plan is not None:
         raise InputError(f"{given.name}: is no TOSA graph in MLIR text, and only a graph has a launch plan")
     code_object = hsamd.compile(
         given, options.target, libraries=options.library, allow_undefined=options.allow_undefined, **settings
     )
-    console.deliver(code_object, options.output)
+    with console.printing_to(options.code):
+        console.deliver(code_object)
 
 
 def _deliver_graph(graph: CompiledGraph, output: str, plan: str | None, console: Console) -> None:
@@ -65,7 +68,7 @@ def _deliver_graph(graph: CompiledGraph, output: str, plan: str | None, console:
             reason = "has a file for each kernel" if graph.is_directory else "and its plan cannot share standard output"
             raise OutputError(f"{graph.plan.target} {reason}; give -o a path")
         with files.staged(plan, graph.plan.to_json().encode()) if plan is not None else nullcontext():
-            console.deliver(next(iter(graph.files.values())), output)
+            console.deliver(next(iter(graph.files.values())))
     elif plan == "-":
         graph.save(output)
         console.print(graph.named(os.path.basename(output)).plan.to_json())

@@ -9,7 +9,6 @@ example:
 from argparse import ArgumentParser, Namespace
 
 import hsamd
-from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 
 
@@ -17,8 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help="YAML, JSON, msgpack, assembly or a code object; - for stdin")
     encodings = ("yaml", "json", "msgpack", "asm", "v2")
     parser.add_argument("--to", required=True, choices=encodings, type=str.lower, help="the encoding to write")
-    shared.add_output(parser, required=False)
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(hsamd.convert(options.input, options.to), options.output)
+    console.deliver(hsamd.convert(options.input, options.to))

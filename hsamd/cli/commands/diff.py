@@ -14,7 +14,7 @@ import hsamd
 from hsamd.analysis.diff import GATES, Change, Diff
 from hsamd.analysis.names import shorten
 from hsamd.cli import options as shared
-from hsamd.cli.console import ANSWER_IS_NO, FAILED, Console
+from hsamd.cli.console import Console
 from hsamd.cli.rows import FORMATS, keep_end, print_rows, print_table
 from hsamd.schemas.display import counted, printable
 
@@ -35,21 +35,19 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_format(parser, *FORMATS, "markdown")
 
 
-def run(options: Namespace, console: Console) -> int:
-    gates = [gate.strip().lower() for listed in options.fail_on for gate in listed.split(",")]
-    gates = list(GATES) if "all" in gates else gates
-    Diff([], []).tripped(gates)  # A misspelt gate is refused before the long read.
+def run(options: Namespace, console: Console) -> None:
+    Diff([], []).tripped(options.fail_on)  # A misspelt gate is refused before the long read.
     old, new = (shared.scan_paths(options, console, [path]) for path in (options.old, options.new))
     result = hsamd.diff(old, new, kernel=options.kernel)
     if console.has_failed:  # Kernels that could not be read would show as removed.
-        return FAILED
+        return
     if options.format in ("json", "csv"):
         print_rows(console, options.format, Change._fields, result.changes)
     else:
         (_print_markdown if options.format == "markdown" else _print_text)(console, result)
-    if tripped := result.tripped(gates):
+    if tripped := result.tripped(options.fail_on):
+        console.answer_is_no = True
         console.say(f"changed for the worse: {', '.join(tripped)}")
-    return ANSWER_IS_NO if tripped else 0
 
 
 def _cells(change: Change) -> list[object]:

@@ -21,4 +21,5 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(hsamd.embed(options.object, options.metadata, check=options.check).to_bytes(), options.output)
+    console.inputs.allow_editing(options.object)
+    console.deliver(hsamd.embed(options.object, options.metadata, check=options.check).to_bytes())

@@ -25,4 +25,4 @@ def run(options: Namespace, console: Console) -> None:
     code_object = hsamd.emit(
         options.spec, options.target, code_object_version=options.code_object_version, check=options.check
     )
-    console.deliver(code_object, options.output)
+    console.deliver(code_object)

@@ -16,9 +16,11 @@ from hsamd.schemas.display import printable
 
 def configure(parser: ArgumentParser) -> None:
     shared.add_paths(parser)
-    parser.add_argument("-o", "--output", metavar="DIR", required=True, help="the directory; made if it is missing")
+    parser.add_argument(
+        "-o", "--output", dest="directory", metavar="DIR", required=True, help="the directory; made if it is missing"
+    )
 
 
 def run(options: Namespace, console: Console) -> None:
-    for path in hsamd.extract(shared.scan_paths(options, console), options.output):
+    for path in hsamd.extract(shared.scan_paths(options, console), options.directory):
         console.print(printable(path) + "\n")

@@ -18,9 +18,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--target", required=True, metavar="ID", help="the GPU, such as gfx942 or gfx90a:xnack-")
     shared.add_version(parser)
     shared.add_format(parser, "yaml", "json")
-    shared.add_output(parser, required=False)
 
 
 def run(options: Namespace, console: Console) -> None:
     metadata = hsamd.generate(options.input, options.target, code_object_version=options.code_object_version)
-    console.deliver(hsamd.convert(metadata, options.format), options.output)
+    console.deliver(hsamd.convert(metadata, options.format))

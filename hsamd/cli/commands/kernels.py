@@ -8,10 +8,10 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
 from operator import attrgetter
+from typing import Any, TypeVar
 
 from hsamd.analysis.names import shorten
 from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage
@@ -22,7 +22,16 @@ from hsamd.cli.rows import FORMATS, keep_end, line_writer, print_lines, print_ro
 from hsamd.schemas.display import counted, printable
 from hsamd.schemas.gpu.occupancy import Usage
 
-_ASCENDING = ("source", "target", "name", "demangled", "limiter", "occupancy")
+_T = TypeVar("_T")
+_SORT_KEYS: dict[str, Callable[[KernelRow], Any]] = {name: attrgetter(name) for name in KernelRow._fields} | {
+    "kernel": attrgetter("demangled"),
+    "waves": attrgetter("occupancy"),
+    "spills": lambda row: (
+        None if row.vgpr_spills is row.sgpr_spills is None else (row.vgpr_spills or 0) + (row.sgpr_spills or 0)
+    ),
+}
+"""The columns of JSON and CSV, and the headings of the table."""
+_ASCENDING = ("source", "target", "name", "demangled", "kernel", "limiter", "occupancy", "waves")
 """Every other column is worst when it is largest."""
 _HEADINGS = (
     "kernel",
@@ -44,7 +53,7 @@ _DISPENSABLE = ("source", "agprs", "hostcall", "sgprs", "limiter")
 def configure(parser: ArgumentParser) -> None:
     shared.add_paths(parser, by_kernel=True)
     parser.add_argument("--spilling", action="store_true", help="only kernels that spill registers")
-    parser.add_argument("--sort", metavar="COLUMN", choices=KernelRow._fields, help="worst first: %(choices)s")
+    parser.add_argument("--sort", metavar="COLUMN", choices=_SORT_KEYS, type=str.lower, help="worst first: %(choices)s")
     parser.add_argument("--top", type=shared.count, metavar="N", help="only the first N rows")
     parser.add_argument("--workgroup-size", type=shared.count, metavar="N", help="the occupancy with N work-items")
     parser.add_argument(
@@ -60,7 +69,7 @@ def run(options: Namespace, console: Console) -> None:
     if options.format != "table" and not options.sort:
         line = line_writer(options.format, KernelRow._fields)
         lines = viewed(lambda found: [line(row) for row, _ in chosen(found)])
-        print_lines(console, options.format, KernelRow._fields, islice(lines, options.top))
+        print_lines(console, options.format, KernelRow._fields, _first(lines, options.top))
         return
     # The first rows of the whole are among the first of each code object.
     found = chosen(viewed(chosen))
@@ -73,14 +82,19 @@ def run(options: Namespace, console: Console) -> None:
 def _chosen(options: Namespace, found: Iterable[RowWithUsage]) -> list[RowWithUsage]:
     if options.spilling:
         found = (one for one in found if one[0].vgpr_spills or one[0].sgpr_spills)
-    return list(islice(_sorted(list(found), options.sort) if options.sort else found, options.top))
+    return list(_first(_sorted(list(found), options.sort) if options.sort else found, options.top))
+
+
+def _first(items: Iterable[_T], count: int | None) -> Iterator[_T]:
+    """The rest is read too, since damage there counts."""
+    return (item for index, item in enumerate(items) if count is None or index < count)
 
 
 def _sorted(found: list[RowWithUsage], column: str) -> list[RowWithUsage]:
-    index = KernelRow._fields.index(column)
-    known = [one for one in found if one[0][index] is not None]
-    known.sort(key=lambda one: one[0][index], reverse=column not in _ASCENDING)  # type: ignore[arg-type, return-value]
-    return known + [one for one in found if one[0][index] is None]
+    key = _SORT_KEYS[column]
+    known = [one for one in found if key(one[0]) is not None]
+    known.sort(key=lambda one: key(one[0]), reverse=column not in _ASCENDING)
+    return known + [one for one in found if key(one[0]) is None]
 
 
 def _print_table(console: Console, found: list[RowWithUsage], sorted_by: str | None) -> None:

@@ -19,6 +19,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(
-        hsamd.link(options.objects, allow_undefined=options.allow_undefined, check=options.check), options.output
-    )
+    console.deliver(hsamd.link(options.objects, allow_undefined=options.allow_undefined, check=options.check))

@@ -19,4 +19,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(hsamd.report(shared.scan_paths(options, console), kernel=options.kernel), options.output)
+    console.deliver(hsamd.report(shared.scan_paths(options, console), kernel=options.kernel))

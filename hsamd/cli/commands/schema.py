@@ -8,13 +8,12 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import hsamd
-from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 
 
 def configure(parser: ArgumentParser) -> None:
-    shared.add_output(parser, required=False)
+    """It has no option of its own."""
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(json.dumps(hsamd.schema(), indent=2) + "\n", options.output)
+    console.deliver(json.dumps(hsamd.schema(), indent=2) + "\n")

@@ -8,6 +8,7 @@ examples:
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
 
 import hsamd
 from hsamd.cli import options as shared
@@ -31,7 +32,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
+    for key, count in Counter(key for key, _ in options.fields).items():
+        if count > 1:
+            raise hsamd.InputError(f"{key} takes one value, but was given {count}")
+    console.inputs.allow_editing(options.file)
     changed = hsamd.set_fields(options.file, dict(options.fields), kernel=options.kernel, check=options.check)
-    console.deliver(
-        changed.decode(errors="surrogateescape") if identify(changed) is FileType.TEXT else changed, options.output
-    )
+    console.deliver(changed.decode(errors="surrogateescape") if identify(changed) is FileType.TEXT else changed)

@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_format(parser, *FORMATS)
 
 
-def run(options: Namespace, console: Console) -> int:
+def run(options: Namespace, console: Console) -> None:
     wanted = hsamd.ValidationOptions(options.profile, options.strict, options.level, options.extension)
     findings = hsamd.tosa_validate(options.paths, wanted, on_error=console.report)
-    return print_findings(console, options.format, findings, strict=False)
+    print_findings(console, options.format, findings, strict=False)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from yaml import CBaseLoader, YAMLError, events, parse
+import yaml
+from yaml import YAMLError, events, parse
 
-from hsamd.schemas.errors import MetadataError
+from hsamd.schemas.errors import MetadataError, NotSupportedError
 from hsamd.schemas.metadata.document import MAX_NESTING, TOO_DEEP, KeyPath
 
 MAX_ALIASED_NODES = 2_000_000
@@ -42,8 +43,13 @@ Node = Any
 
 def compose(text: str, first_line: int = 1) -> list[Node]:
     """The root of each document in a text that starts at line `first_line` of its file."""
+    if not hasattr(yaml, "CBaseLoader"):
+        raise NotSupportedError(
+            "reading YAML needs a PyYAML that was built with libyaml, as its wheels are:"
+            " pip install --force-reinstall --only-binary :all: PyYAML"
+        )
     try:
-        return _compose(parse(text, CBaseLoader), first_line)
+        return _compose(parse(text, yaml.CBaseLoader), first_line)
     except UnicodeEncodeError as error:
         raise MetadataError(f"line {first_line + text.count(chr(10), 0, error.start)}: not UTF-8 text") from error
     except YAMLError as error:
