@@ -185,6 +185,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("rules", "make"), CASES, ids=[f"{index}-{case[0]}" for index, case in enumerate(CASES)])
+@pytest.mark.filterwarnings("ignore:.*changed too")
 def test_one_change_trips_one_rule(rules, make):
     findings = hsamd.check(make())
     assert {finding.rule for finding in findings} == set(rules.split())

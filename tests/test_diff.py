@@ -32,6 +32,7 @@ def built(parameters="global float* x, int n", attributes="", gpu="gfx942", **fi
         ({"group_segment_fixed_size": 64}, ["lds"], []),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*changed too")
 def test_a_gate_trips_only_on_a_change_for_the_worse(new, gates, back):
     assert hsamd.diff(built(), built(**new)).changes
     assert hsamd.diff(built(), built(**new)).tripped() == gates

@@ -43,7 +43,7 @@ def test_embedding_the_dump_changes_nothing(llvm, version):
 def test_the_note_grows_and_shrinks_any_number_of_times():
     built, sizes = compiled(), {}
     document = judges.note(built)
-    document["amdhsa.kernels"][0][".args"][0].pop(".type_name")
+    document["amdhsa.kernels"][0][".args"][0][".type_name"] = "T"
     for length in (0, 5000, 1, 9001, 2, 5000):
         if length:
             document["vendor.note"] = "x" * length
@@ -101,7 +101,7 @@ def test_generated_metadata_gives_back_the_compilers_object(version):
     assert Path("new.co").read_bytes() == built
 
 
-@pytest.mark.filterwarnings("ignore:.*scratch-disabled")
+@pytest.mark.filterwarnings("ignore:.*scratch-disabled", "ignore:.*changed too")
 @pytest.mark.parametrize(("llvm", "version"), [(14, 2), (14, 3), (22, 5)])
 def test_the_descriptor_follows(llvm, version):
     fields = {".group_segment_fixed_size": "1024", ".kernarg_segment_size": 512, ".uses_dynamic_stack": "true"}
@@ -157,6 +157,7 @@ def test_v2_takes_v3_keys_but_nothing_that_llvm_would_reject():
         hsamd.embed(compiled(14, 2), document)
 
 
+@pytest.mark.filterwarnings("ignore:.*kept .uniform")
 def test_another_versions_number_is_not_written():
     generated = hsamd.generate(EXAMPLES / "saxpy.ll", "gfx942", code_object_version=4)
     assert judges.note(hsamd.embed(EXAMPLES / "saxpy.o", generated).to_bytes())["amdhsa.version"] == [1, 2]

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from hsamd.codeobj.descriptor import settings as table
-from hsamd.codeobj.descriptor.fields import DESCRIPTOR, Descriptor, StoredDescriptor
+from hsamd.codeobj.descriptor.fields import ACCUM_GRANULE, DESCRIPTOR, Descriptor, StoredDescriptor
 from hsamd.codeobj.descriptor.settings import PREFIX, Values
 from hsamd.schemas.gpu.table import Gpu
 from hsamd.schemas.gpu.target import Target
+from hsamd.schemas.metadata.document import round_up
 
 _TRAP_TEMPORARIES = {"x": "ttmp9", "y": "ttmp7[15:0]", "z": "ttmp7[31:16]"}
 _MAX_VGPR_BLOCKS = 63
@@ -30,7 +31,7 @@ class Decoded:
 
     @cached_property
     def directives(self) -> str:
-        accepted = _acceptable(self.settings, Target.parse(self.target))
+        accepted = acceptable(self.settings, Target.parse(self.target))
         return "".join(_directive(name, accepted[name], self.settings[name]) for name in accepted if name not in SIZES)
 
 
@@ -50,12 +51,12 @@ def decode(stored: StoredDescriptor, data: memoryview, target: Target) -> Decode
 def _decode(shared_bytes: bytes, kernarg_size: int, target: Target) -> Decoded:
     raw = bytes(8) + kernarg_size.to_bytes(4, "little") + shared_bytes[:4] + bytes(8) + shared_bytes[4:]
     descriptor = Descriptor._make(DESCRIPTOR.unpack(raw))
-    settings = _settings(descriptor, target)
+    settings = stored_settings(descriptor, target)
     unexpressed = _unexpressed(descriptor, settings, target) + _reserved_bytes(descriptor, raw)
-    return Decoded(str(target), settings, _entry_registers(settings, target.gpu), unexpressed)
+    return Decoded(str(target), settings, entry_registers(settings, target.gpu), unexpressed)
 
 
-def _settings(descriptor: Descriptor, target: Target) -> Values:
+def stored_settings(descriptor: Descriptor, target: Target) -> Values:
     """The settings as stored. Registers are stored in granules, so their counts are the highest that give the bits."""
     gpu = target.gpu
     values = {
@@ -78,7 +79,7 @@ def _settings(descriptor: Descriptor, target: Target) -> Values:
     return values
 
 
-def _acceptable(stored: Values, target: Target) -> Values:
+def acceptable(stored: Values, target: Target) -> Values:
     """The nearest settings that the assembler takes: it refuses those that contradict each other or the GPU."""
     gpu, values = target.gpu, dict(stored)
 
@@ -88,17 +89,17 @@ def _acceptable(stored: Values, target: Target) -> Values:
 
     reserved = table.reserved_sgprs(values, target) if gpu.addresses_reserved_sgprs else 0
     limit("next_free_sgpr", gpu.addressable_sgprs - reserved)
-    limit("accum_offset", values["next_free_vgpr"])
+    limit("accum_offset", round_up(max(values["next_free_vgpr"], 1), ACCUM_GRANULE))
     if gpu.is_gfx125:
         values["wavefront_size32"] = 1
     if table.wavefront_size(values) == 32:
         limit("shared_vgpr_count", 0)
-    limit("shared_vgpr_count", (_MAX_VGPR_BLOCKS + 1 - values["next_free_vgpr"] // 4) // 2)
+    limit("shared_vgpr_count", (_MAX_VGPR_BLOCKS + 1 - round_up(values["next_free_vgpr"], 4) // 4) // 2)
     if preloaded := values.get(table.PRELOAD_LENGTH):
-        limit(table.PRELOAD_LENGTH, gpu.max_user_sgprs - (_implied_user_sgprs(values, gpu) - preloaded))
+        limit(table.PRELOAD_LENGTH, gpu.max_user_sgprs - (implied_user_sgprs(values, gpu) - preloaded))
         if values["kernarg_size"]:
             limit(table.PRELOAD_LENGTH, values["kernarg_size"] // 4 - values[table.PRELOAD_OFFSET])
-    values["user_sgpr_count"] = max(values["user_sgpr_count"], _implied_user_sgprs(values, gpu))
+    values["user_sgpr_count"] = max(values["user_sgpr_count"], implied_user_sgprs(values, gpu))
     values["next_free_sgpr"] = max(values["next_free_sgpr"], _fewest_sgprs(values))
     return values
 
@@ -108,13 +109,13 @@ def _fewest_sgprs(values: Values) -> int:
     return values["user_sgpr_count"] if values.get(table.PRELOAD_LENGTH) else 0
 
 
-def _implied_user_sgprs(values: Values, gpu: Gpu) -> int:
+def implied_user_sgprs(values: Values, gpu: Gpu) -> int:
     return sum(table.input_sgprs(values, gpu, "user").values())
 
 
 def _unexpressed(descriptor: Descriptor, values: Values, target: Target) -> list[str]:
     """Each word of a descriptor that assembling its acceptable settings does not give back."""
-    assembled = table.build_descriptor(_acceptable(values, target), target)
+    assembled = table.build_descriptor(acceptable(values, target), target)
     return [
         f"{word} is {stored:#x}, but the directives give {given:#x} (bits {stored ^ given:#x} differ)"
         for word, stored, given in zip(Descriptor._fields, descriptor, assembled, strict=True)
@@ -134,7 +135,7 @@ def _reserved_bytes(descriptor: Descriptor, raw: bytes) -> list[str]:
     ]
 
 
-def _entry_registers(values: Values, gpu: Gpu) -> dict[str, str]:
+def entry_registers(values: Values, gpu: Gpu) -> dict[str, str]:
     """What each register holds when a wave starts."""
     registers = {}
     for kind, first in (("user", 0), ("system", values["user_sgpr_count"])):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.elf.records import Symbol
+from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.gpu.table import Gpu
 from hsamd.schemas.metadata.document import Document
 
@@ -14,14 +15,22 @@ ENTRY_ALIGNMENT = 256
 SGPR_GRANULE, ACCUM_GRANULE = 8, 4
 _V2 = Struct("<16xq24xIIIII4xQ4xHH12xB2xB152x")
 
-_V2_DYNAMIC_STACK = 1 << 20
+_SIZES, _WORDS, _V2_WORDS = Struct("<III"), Struct("<IIIHH"), Struct("<IIB")
+
+_V2_INPUTS, _V2_DYNAMIC_STACK = 0x7F, 1 << 20
 _SIZE_OFFSETS = {
     ".group_segment_fixed_size": (0, 64),
     ".private_segment_fixed_size": (4, 60),
     ".kernarg_segment_size": (8, 72),
 }
 """The sizes that a descriptor repeats, each with its offset in V3 and in V2."""
-MIRRORED_KEYS = (*_SIZE_OFFSETS, ".uses_dynamic_stack")
+MIRRORED_KEYS = {
+    ".group_segment_fixed_size": "group_segment_fixed_size",
+    ".private_segment_fixed_size": "private_segment_fixed_size",
+    ".kernarg_segment_size": "kernarg_size",
+    ".uses_dynamic_stack": "uses_dynamic_stack",
+}
+"""The metadata's keys that a descriptor follows, each with its name as a setting and in `Descriptor`."""
 
 
 class Bits:
@@ -140,6 +149,21 @@ class StoredDescriptor(NamedTuple):
             value = int.from_bytes(image[place : place + 4], "little") & ~bit | bit * value
         image[place : place + 4] = value.to_bytes(4, "little")
 
+    def replace(self, image: bytearray, new: Descriptor) -> None:
+        """Write all but the entry offset into the file's bytes. Reserved bytes stay."""
+        old, start = self.descriptor, self.file_offset
+        if self.v2_figures is None:
+            _SIZES.pack_into(image, start, *new[:3])
+            _WORDS.pack_into(image, start + 44, *new[4:])
+            return
+        if new.rsrc3 or new.kernarg_preload or new.wavefront_size != old.wavefront_size:
+            raise MetadataError("that setting cannot be changed in a V2 code object")
+        for key, name in MIRRORED_KEYS.items():
+            if getattr(new, name) != getattr(old, name):
+                self.store(image, key, getattr(new, name))
+        inputs = image[start + 56] & ~_V2_INPUTS | new.properties & _V2_INPUTS
+        _V2_WORDS.pack_into(image, start + 48, new.rsrc1, new.rsrc2, inputs)
+
 
 def read_descriptor(elf: AmdgpuElf, symbol: Symbol) -> StoredDescriptor | None:
     layout = DESCRIPTOR if elf.header.abi_version else _V2
@@ -150,6 +174,8 @@ def read_descriptor(elf: AmdgpuElf, symbol: Symbol) -> StoredDescriptor | None:
     if layout is DESCRIPTOR:
         return tuple.__new__(StoredDescriptor, (tuple.__new__(Descriptor, fields), offset, None))
     entry, rsrc1, rsrc2, bits, scratch, lds, kernarg, sgprs, vgprs, log2_align, log2_wave = fields
-    properties = bits & 0x7F | WAVE32.mask * (log2_wave == 5) | DYNAMIC_STACK.mask * bool(bits & _V2_DYNAMIC_STACK)
+    properties = (
+        bits & _V2_INPUTS | WAVE32.mask * (log2_wave == 5) | DYNAMIC_STACK.mask * bool(bits & _V2_DYNAMIC_STACK)
+    )
     extra = {".sgpr_count": sgprs, ".vgpr_count": vgprs, ".kernarg_segment_align": 1 << log2_align}
     return StoredDescriptor(Descriptor(lds, scratch, kernarg, entry, 0, rsrc1, rsrc2, properties, 0), offset, extra)

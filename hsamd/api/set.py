@@ -14,7 +14,8 @@ def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: str | Non
 
     A key is the root's (`amdhsa.target`), a kernel's (`.vgpr_count`) or an argument's (`.args[0].name`), spelt as in
     V3, V2 or Python. A string is read as the key's type. Without `kernel`, a glob, every kernel changes.
-    A change is refused as in `embed`.
+    None or an empty string removes the key. A descriptor's setting (`.amdhsa_ieee_mode`) changes in a code object or
+    an assembly file, and the metadata follows. A change is refused as in `embed`, and so is a new unknown key.
     """
     payload = metadata_or_code_object(source, bare_code_object)
     return (set_in_code_object if payload.is_code_object else set_in_metadata)(payload, fields, kernel, check)

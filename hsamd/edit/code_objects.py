@@ -8,7 +8,9 @@ from hsamd.checks.refusal import refuse_new_errors
 from hsamd.checks.runner import check_code_object
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.file_types import FileType, describe, identify
-from hsamd.edit import assignments, embedding
+from hsamd.edit import assignments, embedding, settings
+from hsamd.edit.consequences import Consequences
+from hsamd.edit.descriptors import set_in_descriptors
 from hsamd.io import inputs
 from hsamd.io.entry import Entry
 from hsamd.io.metadata_input import MetadataInput, MetadataSource, read_input
@@ -36,27 +38,44 @@ def embed_metadata(original: Payload, metadata: MetadataSource, check: bool) -> 
     given = read_input(metadata, prefer_v2=is_v2)
     if given.text and _is_dump_of(original, given.text.text):
         return original
-    return _embed(
-        original, given._replace(document=_with_own_version(original, given.document)) if check else given, check
-    )
+    if check:
+        given = given._replace(document=_with_own_version(original, given.document))
+    return _embed(original, original, given, Consequences(), check, is_whole=False)
 
 
 def set_in_code_object(original: Payload, fields: Mapping[str, Any], glob: str | None, check: bool) -> bytes:
+    changed, consequences = original, Consequences()
     with located(original.source):
-        changed, _ = assignments.apply(original.read_document(), fields, glob)
-    return bytes(_embed(original, MetadataInput(original.source, changed), check).data)
+        has_metadata = not original.why_no_metadata()
+        asked, others = settings.split(fields, has_metadata)
+        document = original.read_document() if has_metadata or others or not asked else {}
+        changes = assignments.changes_for(document, others, glob, check)
+        if asked:
+            follower = settings.Follower(document, changes, consequences)
+            changed = _with_image(original, set_in_descriptors(original.elf, asked, glob, follower, check))
+        given = MetadataInput(original.source, assignments.applied(document, changes))
+    return bytes(_embed(original, changed, given, consequences, check, is_whole=True).data)
 
 
-def _embed(original: Payload, given: MetadataInput, check: bool) -> Payload:
+def _embed(
+    original: Payload, changed: Payload, given: MetadataInput, consequences: Consequences, check: bool, is_whole: bool
+) -> Payload:
+    """`changed` is `original`, but for the settings of its descriptors."""
     try:
         with given.located():
-            image = embedding.embed(original.elf, given.document, check=check)
-            changed = Payload(original.node, original.type, memoryview(image))
+            if given.document or not is_whole or changed is original:
+                image = embedding.embed(changed.elf, given.document, consequences, check=check, is_whole=is_whole)
+                changed = _with_image(original, image)
             if check:
                 refuse_new_errors(check_code_object(changed.elf), lambda: check_code_object(original.elf))
-            return changed
     except InputError as error:
         raise error.within(original.source) from None
+    consequences.tell()
+    return changed
+
+
+def _with_image(original: Payload, image: bytes) -> Payload:
+    return Payload(original.node, original.type, memoryview(image))
 
 
 def _with_own_version(code_object: Payload, document: Document) -> Document:

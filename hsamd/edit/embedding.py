@@ -1,36 +1,34 @@
-"""Writing metadata into a code object: completing it from the object, and refusing what needs other machine code."""
+"""Writing metadata into a code object, and refusing what needs other machine code."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from hsamd.codeobj.descriptor.fields import MIRRORED_KEYS, StoredDescriptor
+from hsamd.codeobj.descriptor.fields import MIRRORED_KEYS
+from hsamd.codeobj.descriptor.settings import PREFIX
 from hsamd.codeobj.elf import notes
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.elf.note_editing import replace_metadata_note
 from hsamd.codeobj.kernel import Program
+from hsamd.edit import completion, reliance
+from hsamd.edit.arguments import filled_by_runtime, foreign_hidden_layout
+from hsamd.edit.consequences import Consequences
+from hsamd.edit.reliance import NEEDS_OTHER_CODE
 from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.encodings.yaml.writer import to_yaml
-from hsamd.schemas.errors import InputError, MetadataError, TargetError, remark
-from hsamd.schemas.findings import Finding, Rule
+from hsamd.schemas.errors import InputError, MetadataError, TargetError
+from hsamd.schemas.findings import Finding
 from hsamd.schemas.gpu.table import GPUS
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata import hidden, v2
 from hsamd.schemas.metadata.dialects import as_v3
-from hsamd.schemas.metadata.document import Document, is_v2, kernels_of, maps_in, name_of, round_up, same
-from hsamd.schemas.metadata.keys import keys_of, required_keys
-from hsamd.schemas.metadata.models import Kernel, Metadata
+from hsamd.schemas.metadata.document import Document, is_v2, kernels_of, maps_in, name_of, same
+from hsamd.schemas.metadata.models import Metadata
 
-_NEEDS_OTHER_CODE = Rule("needs-other-code", "error")
-_KEPT_WHEN_LEFT_OUT = (
-    *required_keys(Kernel),
-    *(".args", ".agpr_count", ".sgpr_spill_count", ".vgpr_spill_count"),
-    *(".uses_dynamic_stack", ".workgroup_processor_mode", ".gfx1250_revision"),
-    *(key.alias for key in keys_of(Kernel) if key.is_v2_only),
-)
+_KERNELS = "amdhsa.kernels"
 
 
-def embed(elf: AmdgpuElf, document: Document, *, check: bool = True) -> bytes:
-    """The object's bytes with `document` as its metadata.
+def embed(elf: AmdgpuElf, document: Document, consequences: Consequences, *, check: bool, is_whole: bool) -> bytes:
+    """The object's bytes with `document` as its metadata. Unless it `is_whole`, what it leaves out is kept.
 
     `check` refuses the changes that only a comparison with the old note reveals. Judging the result is for the caller.
     """
@@ -43,20 +41,22 @@ def embed(elf: AmdgpuElf, document: Document, *, check: bool = True) -> bytes:
         stored = None
     if stored is not None and same(as_v3(stored) if not is_v2(document) else stored, document):
         return bytes(elf.data)
-    old = _Note(elf, as_v3(stored or {}, keep_v2_only=elf.version == 2), {})
-    new = _Note(elf, as_v3(document, keep_v2_only=elf.version == 2), old.document)
-    new.complete()
-    if check:
-        known = {conflict.describe(old.document) for conflict in old.conflicts()}
-        for conflict in new.conflicts():
-            if conflict.describe(new.document) not in known:
-                raise conflict.as_error(new.document)
-    if same(old.document, new.document):
+    old, new = (as_v3(one, keep_v2_only=elf.version == 2) for one in (stored or {}, document))
+    change = _Change(elf, old, new, consequences)
+    if not is_whole:
+        change.complete()
+    change.keep_own_target()
+    if same(old, change.new):
         return bytes(elf.data)
+    note = _encode(change.new, elf.version)
+    if check and (conflict := next(change.conflicts(), None)):
+        raise reliance.refusal(conflict, change.new)
     image = bytearray(elf.data)
-    new.update_descriptors(image)
-    replace_metadata_note(elf, image, _encode(new.document, elf.version))
-    new.remark_on_losses()
+    change.update_descriptors(image)
+    replace_metadata_note(elf, image, note)
+    change.note_arguments()
+    if not check:  # Otherwise `unlisted-descriptor` says it.
+        change.note_dropped_kernels()
     return bytes(image)
 
 
@@ -69,133 +69,119 @@ def _encode(document: Document, version: int) -> notes.Note:
     return notes.Note(notes.V2_METADATA, to_yaml(downgraded).encode())
 
 
-class _Note:
+class _Change:
     """A document with V3 keys, held against the machine code and against the note that it replaces."""
 
-    def __init__(self, elf: AmdgpuElf, document: Document, previous: Document) -> None:
+    def __init__(self, elf: AmdgpuElf, old: Document, new: Document, consequences: Consequences) -> None:
         self.elf, self.program = elf, Program(elf)
         self.version = elf.version or 0
         self.gpu = GPUS.get(elf.target.processor)
-        self.document = document
-        self.previous = previous
-        self.previous_by_name = {name_of(kernel): kernel for kernel in kernels_of(previous)}
-        self.previous_by_symbol = {str(kernel.get(self.program.symbol_key)): kernel for kernel in kernels_of(previous)}
+        self.old, self.new, self.consequences = old, dict(new), consequences
+        self.old_by_name = {name_of(kernel): kernel for kernel in kernels_of(old)}
+        self.old_by_symbol = {self._symbol(kernel): kernel for kernel in kernels_of(old)}
 
-    def _descriptor(self, kernel: Document) -> StoredDescriptor | None:
-        return self.program.kernel(kernel).stored
+    def _symbol(self, kernel: Document) -> str:
+        return str(kernel.get(self.program.symbol_key))
 
     def _previous(self, kernel: Document) -> Document:
-        return self.previous_by_symbol.get(str(kernel.get(self.program.symbol_key)), {})
+        return self.old_by_symbol.get(self._symbol(kernel), {})
 
-    def _figures(self, kernel: Document) -> Document:
-        stored = self._descriptor(kernel)
+    def _allocated(self, kernel: Document) -> Document:
+        stored = self.program.kernel(kernel).stored
         return stored.figures(self.gpu, self.version) if stored and self.gpu else {}
 
     def complete(self) -> None:
         own: Document = {"amdhsa.version": hidden.metadata_version(self.version)}
-        if self.version >= 4 and self.gpu and not self.previous:
+        if self.version >= 4 and self.gpu and not self.old:
             own["amdhsa.target"] = self.elf.target.full_name
-        own |= {key: value for key, value in self.previous.items() if str(key).startswith("amdhsa.")}
-        document = self.document = own | self.document
-        stated = self._stated_target()
-        if stated and stated != self.elf.target and stated.describes(self.elf.target):
-            document["amdhsa.target"] = own.get("amdhsa.target", self.elf.target.full_name)
-        kernels = document.get("amdhsa.kernels")
-        if isinstance(kernels, list):
-            document["amdhsa.kernels"] = [self._completed(k) if isinstance(k, dict) else k for k in kernels]
+        completion.note_kept_keys(self.new, self.old, None, self.consequences)
+        self.new = own | self.old | self.new
+        if isinstance(kernels := self.new.get(_KERNELS), list):
+            self.new[_KERNELS] = [self._completed(k) if isinstance(k, dict) else k for k in kernels]
 
     def _completed(self, given: Document) -> Document:
         kernel, name = dict(given), name_of(given)
         own_suffix, other_suffix = ("@kd", ".kd") if self.version == 2 else (".kd", "@kd")
         if kernel.get(".symbol", name + other_suffix) == name + other_suffix and name:
-            kernel[".symbol"] = self.previous_by_name.get(name, {}).get(".symbol", name + own_suffix)
+            kernel[".symbol"] = self.old_by_name.get(name, {}).get(".symbol", name + own_suffix)
         previous = self._previous(kernel)
         if same(kernel, previous):
             return kernel
-        derived = _from_arguments(previous | kernel)
-        figures = derived | self._figures(kernel)
-        if previous:
-            figures = {key: figures[key] for key in required_keys(Kernel) if key in figures and self.version > 2}
-            figures |= {key: previous[key] for key in _KEPT_WHEN_LEFT_OUT if key in previous}
-        size = figures.get(".kernarg_segment_size")
-        if type(size) is int and not same(kernel.get(".args"), previous.get(".args")):
-            figures[".kernarg_segment_size"] = max(size, derived[".kernarg_segment_size"])
-        return figures | kernel
+        # V2 leaves out figures that are zero, so its old note lacks none.
+        allocated = {} if previous and self.version == 2 else self._allocated(kernel)
+        return completion.completed_kernel(kernel, previous, allocated, self.consequences)
 
-    def _stated_target(self) -> Target | None:
+    def keep_own_target(self) -> None:
+        """A target that only says less than the header is the same target."""
         try:
-            return Target.parse(str(self.document.get("amdhsa.target")))
+            stated = Target.parse(str(self.new.get("amdhsa.target")))
         except TargetError:
-            return None
+            return
+        if stated != self.elf.target and stated.describes(self.elf.target):
+            self.new["amdhsa.target"] = self.old.get("amdhsa.target", self.elf.target.full_name)
 
     def conflicts(self) -> Iterator[Finding]:
-        kernels = self.document.get("amdhsa.kernels")
+        kernels = self.new.get(_KERNELS)
         for index, kernel in enumerate(kernels if isinstance(kernels, list) else []):
-            if isinstance(kernel, dict):
-                yield from (conflict.under("amdhsa.kernels", index) for conflict in self._kernel_conflicts(kernel))
+            if isinstance(kernel, dict) and kernel != (previous := self._previous(kernel)):
+                for conflict in self._kernel_conflicts(previous, kernel):
+                    yield conflict.under(_KERNELS, index)
+        yield from reliance.unsafe_in_root(self.old, self.new)
 
-    def _kernel_conflicts(self, kernel: Document) -> Iterator[Finding]:
-        stored = self._descriptor(kernel)
-        key = ".workgroup_processor_mode"
-        if stored and self.gpu and self.gpu.has_wgp_mode:
-            mode = stored.descriptor.workgroup_processor_mode
-            if kernel.get(key, mode) != mode:
-                yield _NEEDS_OTHER_CODE.at((key,), f"is {kernel[key]}, but the machine code was built for {mode}")
-        if layout := _foreign_hidden_layout(maps_in(kernel.get(".args")), self.version):
-            message = f"has the hidden arguments of {layout}, but the machine code reads those of V{self.version}"
-            yield _NEEDS_OTHER_CODE.at(
-                (".args",), f"{message}; generate with --code-object-version {max(self.version, 3)}"
-            )
+    def _kernel_conflicts(self, previous: Document, kernel: Document) -> Iterator[Finding]:
+        key, arguments = ".workgroup_processor_mode", kernel.get(".args")
+        if self.gpu and self.gpu.has_wgp_mode and kernel.get(key) != previous.get(key):
+            descriptor = self.program.kernel(kernel).descriptor
+            if descriptor and kernel.get(key, mode := descriptor.workgroup_processor_mode) != mode:
+                yield NEEDS_OTHER_CODE.at((key,), f"is {kernel[key]}, but the machine code was built for {mode}")
+        if arguments != previous.get(".args"):
+            layout = foreign_hidden_layout(maps_in(arguments), self.version)
+            if layout and not foreign_hidden_layout(maps_in(previous.get(".args")), self.version):
+                message = f"has the hidden arguments of {layout}, but the machine code reads those of V{self.version}"
+                yield NEEDS_OTHER_CODE.at(
+                    (".args",), f"{message}; generate with --code-object-version {max(self.version, 3)}"
+                )
+        follows = any(kernel.get(key) != previous.get(key) for key in MIRRORED_KEYS)
+        yield from reliance.unsafe_in_kernel(previous, kernel, self._allocated(kernel) if follows else {})
 
     def update_descriptors(self, image: bytearray) -> None:
-        for kernel in kernels_of(self.document):
-            stored, previous = self._descriptor(kernel), self._previous(kernel)
-            for key in MIRRORED_KEYS:
+        for kernel in kernels_of(self.new):
+            previous = self._previous(kernel)
+            for key, setting in MIRRORED_KEYS.items():
                 value: Any = kernel.get(key)
                 if (
-                    stored
+                    value != previous.get(key)
                     and type(value) is (bool if key == ".uses_dynamic_stack" else int)
-                    and value != previous.get(key)
                     and 0 <= value < 1 << 32
+                    and (stored := self.program.kernel(kernel).stored)
+                    and value != (before := getattr(stored.descriptor, setting))
                 ):
                     stored.store(image, key, value)
+                    self.consequences.add_change(name_of(kernel), PREFIX + setting, int(before), int(value))
 
-    def remark_on_losses(self) -> None:
-        kept = {str(kernel.get(self.program.symbol_key)): kernel for kernel in kernels_of(self.document)}
-        for symbol, previous in self.previous_by_symbol.items():
-            if symbol in kept and (lost := sorted(_hidden_kinds(previous) - _hidden_kinds(kept[symbol]))):
-                remark(f"kernel '{name_of(previous)}' no longer lists {', '.join(lost)}, which will stay unset")
+    def note_arguments(self) -> None:
+        for kernel in kernels_of(self.new):
+            previous = self._previous(kernel)
+            if not previous or kernel.get(".args") == previous.get(".args"):
+                continue
+            sizes = previous.get(".kernarg_segment_size"), kernel.get(".kernarg_segment_size")
+            if sizes[0] != sizes[1] and None not in sizes:
+                message = f"the kernarg segment goes from {sizes[0]} to {sizes[1]} bytes"
+                self.consequences.add("kernarg segment", name_of(kernel), message)
+            before, after = _hidden_kinds(previous), _hidden_kinds(kernel)
+            if gained := [kind for kind in after if kind not in before]:
+                message = f"now lists {', '.join(gained)}, which the runtime sets up for each launch"
+                self.consequences.add("new arguments", name_of(kernel), message)
+            if lost := [kind for kind in before if kind not in after]:
+                message = f"no longer lists {', '.join(lost)}, which will stay unset"
+                self.consequences.add("lost arguments", name_of(kernel), message)
 
-
-def _hidden_kinds(kernel: Document) -> set[str]:
-    kinds = (argument.get(".value_kind") for argument in maps_in(kernel.get(".args")))
-    return {str(kind) for kind in kinds if hidden.is_hidden(kind)} - {"hidden_none"}
-
-
-def _placed(arguments: list[Document]) -> list[Document]:
-    return [a for a in arguments if type(a.get(".offset")) is int and type(a.get(".size")) is int]
-
-
-def _from_arguments(kernel: Document) -> Document:
-    """The required figures that follow from a kernel's other keys."""
-    arguments = _placed(maps_in(kernel.get(".args")))
-    figures: Document = {
-        ".kernarg_segment_size": round_up(max((a[".offset"] + a[".size"] for a in arguments), default=0), 4),
-        ".kernarg_segment_align": max([4, *(v2.natural_alignment(a[".offset"] | a[".size"]) for a in arguments)]),
-    }
-    required: Any = kernel.get(".reqd_workgroup_size")
-    match required:
-        case [int(x), int(y), int(z)] if x * y * z > 0:
-            figures[".max_flat_workgroup_size"] = x * y * z
-    return figures
+    def note_dropped_kernels(self) -> None:
+        listed = set(map(self._symbol, kernels_of(self.new)))
+        for symbol, kernel in self.old_by_symbol.items():
+            if symbol not in listed:
+                self.consequences.add("lost kernels", name_of(kernel), "is no longer listed, so HIP cannot launch it")
 
 
-def _foreign_hidden_layout(arguments: list[Document], version: int) -> str | None:
-    """The versions whose hidden arguments these are, if that is not `version`."""
-    offsets = {str(a.get(".value_kind")): a[".offset"] for a in _placed(arguments)}
-    if version < 5:
-        return "V5 and later" if hidden.V5_ONLY & offsets.keys() else None
-    explicit = [a for a in _placed(arguments) if not hidden.is_hidden(a.get(".value_kind"))]
-    start = hidden.block_start(max((a[".offset"] + a[".size"] for a in explicit), default=0))
-    in_old_place = any(offsets.get(kind) == start + slot.offset for kind, slot in hidden.SLOTS_V4.items())
-    return "V4 and earlier" if in_old_place and not hidden.V5_ONLY & offsets.keys() else None
+def _hidden_kinds(kernel: Document) -> list[str]:
+    return [argument[".value_kind"] for argument in filled_by_runtime(maps_in(kernel.get(".args")))]

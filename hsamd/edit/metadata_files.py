@@ -1,4 +1,4 @@
-"""Changing a file of metadata. Text keeps its comments and layout."""
+"""Changing a file of metadata, or an assembly file. Text keeps its comments and layout."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,28 +6,52 @@ from typing import Any
 from hsamd.checks.refusal import refuse_new_errors
 from hsamd.checks.runner import check_input
 from hsamd.codeobj.containers.payload import Payload
-from hsamd.codeobj.descriptor.fields import MIRRORED_KEYS
-from hsamd.edit import assignments
-from hsamd.io.metadata_input import read_payload
+from hsamd.edit import assignments, settings
+from hsamd.edit.assembly import Assembly
+from hsamd.edit.consequences import Consequences
+from hsamd.edit.kernel_blocks import find_blocks, with_directives
+from hsamd.io.inputs import Input
+from hsamd.io.metadata_input import MetadataInput, read_payload
 from hsamd.schemas.encodings import msgpack_codec
+from hsamd.schemas.encodings.text import NoMetadata
 from hsamd.schemas.encodings.yaml.edit import edit_text
-from hsamd.schemas.errors import located, remark
-
-_IN_DESCRIPTOR = {*MIRRORED_KEYS, ".wavefront_size", ".vgpr_count", ".workgroup_processor_mode"}
-
+from hsamd.schemas.errors import located
 
 _BOM = b"\xef\xbb\xbf"
 
 
 def set_in_metadata(file: Payload, fields: Mapping[str, Any], glob: str | None, check: bool) -> bytes:
+    consequences = Consequences()
     with located(file.source):
-        given = read_payload(file)
-        changed, changes = assignments.apply(given.document, fields, glob)
-        if check:
+        given, text = _read(file, fields)
+        asked, others = settings.split(fields, bool(given.document))
+        changes = assignments.changes_for(given.document, others, glob, check)
+        assembly = Assembly(text, settings.Follower(given.document, changes, consequences), check)
+        if asked:
+            assembly.set(asked, glob)
+        changed = assignments.applied(given.document, changes)
+        assembly.follow(changed)
+        if check and changes:
             refuse_new_errors(check_input(given._replace(document=changed)), lambda: check_input(given))
-        if given.text is None:
+        if not text:
             return msgpack_codec.encode(changed)
-        text = edit_text(given.text, changes, changed)
-    if ".amdhsa_kernel" in text and (keys := {path[-1] for path in changes} & _IN_DESCRIPTOR):
-        remark(f"{given.name}: the .amdhsa_kernel block states {', '.join(sorted(keys))} too; change it to match")
+        if given.text:
+            removed = [path for path, value in changes.items() if value is assignments.REMOVED]
+            values = {path: value for path, value in changes.items() if value is not assignments.REMOVED}
+            text = edit_text(given.text, values, changed, removed)
+        if assembly.directives:  # The blocks are found again, since the metadata before them may have grown.
+            moved = dict(zip(assembly.blocks, find_blocks(text), strict=True))
+            text = with_directives(text, {moved[block]: values for block, values in assembly.directives.items()})
+    consequences.tell()
     return (_BOM if file.data[:3] == _BOM else b"") + text.encode(errors="surrogateescape")
+
+
+def _read(file: Payload, fields: Mapping[str, Any]) -> tuple[MetadataInput, str]:
+    """The metadata and the whole text, if it is one. Settings alone need no metadata."""
+    try:
+        given = read_payload(file)
+    except NoMetadata:
+        if not fields or settings.split(fields, has_metadata=False)[1]:
+            raise
+        return MetadataInput(file.source, {}), Input(file.source, file.data).text("assembly")
+    return given, given.text.text if given.text else ""

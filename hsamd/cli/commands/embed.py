@@ -1,6 +1,6 @@
 """Write metadata into a code object.
 
-Figures left out are taken from the object. A change that needs other machine code is refused.
+What it leaves out is kept. A change that the machine code may not survive, such as less LDS, is refused.
 
 example:
   hsamd generate examples/saxpy.ll --target gfx942 | hsamd embed examples/saxpy.co - -o new.co

@@ -1,10 +1,12 @@
-"""Change metadata fields in a code object, or in a text file, which keeps its comments and layout.
+"""Change metadata or descriptor settings in a code object, or in a text file, which keeps its comments and layout.
 
-A KEY is the root's (amdhsa.target), a kernel's (.vgpr_count) or an argument's (.args[0].name).
+A KEY is the root's (amdhsa.target), a kernel's (.vgpr_count) or an argument's (.args[0].name), or a setting
+that 'hsamd descriptor' prints (.amdhsa_ieee_mode). KEY= without a value removes the key.
 
 examples:
   hsamd set examples/saxpy.co .max_flat_workgroup_size=128 -o new.co
   hsamd set examples/saxpy.co --kernel saxpy '.args[0].name=alpha' .reqd_workgroup_size=64,1,1 -o new.co
+  hsamd set examples/saxpy.co .amdhsa_float_denorm_mode_32=0 -o new.co
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hsamd.schemas.encodings.text import MetadataText, Part
@@ -18,25 +19,39 @@ class _Splice(NamedTuple):
     text: str
 
 
-def edit_text(source: MetadataText, changes: Mapping[KeyPath, Any], expected: Document) -> str:
-    """The text with `changes` made, which must then read as `expected`."""
+def edit_text(
+    source: MetadataText, changes: Mapping[KeyPath, Any], expected: Document, removed: Sequence[KeyPath] = ()
+) -> str:
+    """The text with `changes` made and the keys at `removed` gone, which must then read as `expected`."""
     editors = {part: _Editor(part) for part in source.parts}
     for path, value in changes.items():
         part, inner = source.locate(path)
         editors[part].set(inner, value)
-    pieces: list[str] = []
-    position = 0
-    for splice in sorted((s for editor in editors.values() for s in editor.splices()), key=lambda s: s[:2]):
-        pieces += source.text[position : splice.start], splice.text
-        position = splice.end
-    text = "".join(pieces) + source.text[position:]
-    if not same(MetadataText(text).document, expected):
-        first = next(iter(changes))
+    edited = _spliced(source, editors.values())
+    # One key at a time, since neighbours in a map share the comma between them.
+    for key in dict.fromkeys(path[-1] for path in removed):
+        editors = {part: _Editor(part) for part in edited.parts}
+        for path in removed:
+            if path[-1] == key:
+                part, inner = edited.locate(path)
+                editors[part].remove(inner)
+        edited = _spliced(edited, editors.values())
+    if not same(edited.document, expected):
+        first = next(iter([*changes, *removed]))
         raise MetadataError(
             f"line {source.line_of(first)}: {describe_path(source.document, first)}: a YAML anchor shares this value"
             " with places that should not change; write the alias out first"
         )
-    return text
+    return edited.text
+
+
+def _spliced(source: MetadataText, editors: "Iterable[_Editor]") -> MetadataText:
+    pieces: list[str] = []
+    position = 0
+    for splice in sorted((s for editor in editors for s in editor.splices()), key=lambda s: s[:2]):
+        pieces += source.text[position : splice.start], splice.text
+        position = splice.end
+    return MetadataText("".join(pieces) + source.text[position:]) if pieces else source
 
 
 class _Editor:
@@ -62,6 +77,30 @@ class _Editor:
                 return
             key, node = found
         self._replace(key, node, value)
+
+    def remove(self, path: KeyPath) -> None:
+        owner = key = node = self.part.root
+        for step in path:
+            if (found := member(node, step)) is None:
+                return
+            owner, (key, node) = node, found
+        if not owner.is_map:
+            raise MetadataError("an argument cannot be removed from a text; delete it in an editor")
+        place = next((index for index, item in enumerate(owner.items) if item is key), None)
+        if place is None:
+            return
+        text, line_start = self.part.excerpt.text, self.line_starts[key.start_mark.line]
+        start, end, rest = self._index(key.start_mark), self._end_of(node), ""
+        if not owner.flow_style and len(owner.items) == 2:
+            rest = "{}"
+        elif not owner.flow_style and not text[line_start:start].strip():
+            following = bisect_right(self.line_starts, end)
+            start, end = line_start, self.line_starts[following] if following < len(self.line_starts) else len(text)
+        elif place + 2 < len(owner.items):
+            end = self._index(owner.items[place + 2].start_mark)
+        elif place:
+            start = self._end_of(owner.items[place - 1])
+        self.replacements.append(_Splice(start, end, rest))
 
     def _replace(self, key: Node, node: Node, value: Any) -> None:
         start, end, text = self._index(node.start_mark), self._end_of(node), self._format(value)

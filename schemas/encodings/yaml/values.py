@@ -18,7 +18,7 @@ class ValueReader:
     def __init__(self, first_line: int = 1, as_assembler: bool = False) -> None:
         self.first_line = first_line
         self.as_assembler = as_assembler
-        """Type undeclared scalars exactly as llvm-mc does: quotes do not make a string, and `null` is one."""
+        """Type undeclared scalars exactly as llvm-mc does: quotes do not make a string; `null` and `True` are."""
         self.scalars: dict[tuple[Any, ...], Any] = {}
 
     def read(self, node: Node, shape: Any) -> Any:
@@ -57,7 +57,7 @@ class ValueReader:
 
     def _read_untagged(self, text: str, quoted: bool, declared: type | None) -> Any:
         if not text and not quoted:
-            return None
+            return [] if self.as_assembler and declared is None else None
         if declared is str:
             return text
         if declared is bool and (text in _TRUE or text in _FALSE):
@@ -69,7 +69,12 @@ class ValueReader:
                 return text
             if text in scalars.NULL_WORDS:
                 return None
-        if text in scalars.TRUE_WORDS or text in scalars.FALSE_WORDS:
+        if self.as_assembler and declared is None:
+            if text in ("true", "false"):
+                return text == "true"
+            if not text:  # strtod reads all of an empty string.
+                return 0.0
+        elif text in scalars.TRUE_WORDS or text in scalars.FALSE_WORDS:
             return text in _TRUE
         number = scalars.parse_integer(text)
         if number is None and declared is None:
