@@ -92,7 +92,10 @@ def using_metadata(code_object, kernel):
 
 METADATA = using_metadata(compiled, "first")
 # From version 4 on, metadata names its target, which a V2 code object cannot hold.
-OLD_METADATA = [*METADATA, lambda data: hsamd.embed(compiled(14, 2), data, check=False)]
+OLD_METADATA = [
+    *using_metadata(lambda: compiled(14, 3), "first"),
+    lambda data: hsamd.embed(compiled(14, 2), data, check=False),
+]
 
 
 def relocatable():

@@ -24,8 +24,9 @@ def filled_by_runtime(arguments: list[Document]) -> list[Document]:
 
 def with_old_hidden(new: list[Document], old: list[Document]) -> list[Document]:
     """`new`, and each hidden argument of `old` that it leaves out. They keep their offsets, which are in the code."""
+    if not (needed := filled_by_runtime(old)):
+        return new
     listed = {a[".value_kind"]: a[".offset"] for a in filled_by_runtime(new)}
-    needed = filled_by_runtime(old)
     if any(listed.get(a[".value_kind"], a[".offset"]) != a[".offset"] for a in needed):
         return new  # This is another layout, and a mixture would suit no code.
     used = [a for a in new if a.get(".value_kind") != UNUSED_SLOT]

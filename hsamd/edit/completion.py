@@ -36,7 +36,7 @@ def completed_kernel(given: Document, previous: Document, allocated: Document, c
     has_other_arguments = ".args" in kernel and not same(kernel[".args"], previous.get(".args"))
     if has_other_arguments and previous:
         _complete_arguments(kernel, previous, name, consequences)
-    if not has_other_arguments and required_keys(Kernel) <= previous.keys():
+    if previous and not allocated and (_SEGMENT in kernel or not has_other_arguments):
         return previous | kernel
     derived = _from_arguments(previous | kernel)
     figures = derived | allocated

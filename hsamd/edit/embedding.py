@@ -22,7 +22,8 @@ from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata import hidden, v2
 from hsamd.schemas.metadata.dialects import as_v3
 from hsamd.schemas.metadata.document import Document, is_v2, kernels_of, maps_in, name_of, same
-from hsamd.schemas.metadata.models import Metadata
+from hsamd.schemas.metadata.keys import required_keys
+from hsamd.schemas.metadata.models import Kernel, Metadata
 
 _KERNELS = "amdhsa.kernels"
 
@@ -108,7 +109,8 @@ class _Change:
         if same(kernel, previous):
             return kernel
         # V2 leaves out figures that are zero, so its old note lacks none.
-        allocated = {} if previous and self.version == 2 else self._allocated(kernel)
+        lacks_none = previous and (self.version == 2 or required_keys(Kernel) <= previous.keys())
+        allocated = {} if lacks_none else self._allocated(kernel)
         return completion.completed_kernel(kernel, previous, allocated, self.consequences)
 
     def keep_own_target(self) -> None:
