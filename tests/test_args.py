@@ -167,6 +167,25 @@ def test_hidden_arguments():
 
 
 @pytest.mark.parametrize(
+    ("grid", "count_size_remainder", "dimensions"),
+    [
+        ({"workgroups": 2}, (2, 256, 0), 3),
+        ({"workgroups": 2, "runtime": "hsa"}, (2, 256, 0), 1),
+        ({"work_items": 100}, (0, 256, 100), 1),
+        ({"work_items": 100, "runtime": "hip"}, (1, 100, 0), 3),
+        ({"work_items": 300, "runtime": "hip"}, (1, 256, 44), 3),
+    ],
+)
+def test_hip_has_three_dimensions_and_shrinks_a_workgroup_to_the_grid(grid, count_size_remainder, dimensions):
+    block = with_hidden().with_grid(workgroup_size=256, **grid).pack(1)[8:]
+    assert struct.unpack_from("<I8xH4xH44xH", block) == (*count_size_remainder, dimensions)
+
+
+def test_a_shrunken_workgroup_is_uniform():
+    assert with_hidden(uniform_work_group_size=1).with_grid(work_items=100, workgroup_size=256, runtime="hip").pack(1)
+
+
+@pytest.mark.parametrize(
     ("fields", "grid", "message"),
     [
         ({}, {}, "either"),
@@ -176,6 +195,9 @@ def test_hidden_arguments():
         ({}, {"workgroups": 1, "hidden": {"printf_buffer": 1}}, "does not list"),
         ({"uniform_work_group_size": 1}, {"work_items": 65}, "no multiple"),
         ({"max_flat_workgroup_size": 32}, {"workgroups": 1}, "allows 32"),
+        ({"max_flat_workgroup_size": 32}, {"work_items": 8, "runtime": "hip"}, "allows 32"),
+        ({"reqd_workgroup_size": [64, 1, 1]}, {"work_items": 8, "runtime": "hip"}, "shrinks"),
+        ({}, {"workgroups": 1, "runtime": "cuda"}, "expected 'hip' or 'hsa'"),
         ({"reqd_workgroup_size": [8, 8, 1]}, {"workgroups": 1}, "requires"),
     ],
 )

@@ -6,7 +6,7 @@ from copy import copy
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
-from hsamd.launch.grid import NEED_A_GRID, Dimensions, grid_values
+from hsamd.launch.grid import NEED_A_GRID, Dimensions, Runtime, grid_values
 from hsamd.launch.host_types import BOOL, SCALARS, parse_type
 from hsamd.launch.layout import Field, layout_of, require_fillable, size_of
 from hsamd.launch.values import encode
@@ -57,14 +57,18 @@ class Packer:
         global_offset: Dimensions = 0,
         dynamic_lds: int = 0,
         hidden: Mapping[str, Any] | None = None,
+        runtime: Runtime | None = None,
     ) -> Self:
         """A packer that fills in the hidden arguments. HIP counts a grid in `workgroups`, and HSA in `work_items`.
 
         `hidden` gives those that no grid decides, such as `{"hostcall_buffer": address}`. They are otherwise 0.
+        `runtime` overrides whose rules apply, as `hipExtModuleLaunchKernel` takes work-items and follows HIP's.
         """
         template = bytearray(self.size)
         with located(self._place):
-            values: dict[str, Any] = grid_values(self._kernel, workgroups, work_items, workgroup_size, global_offset)
+            values: dict[str, Any] = grid_values(
+                self._kernel, workgroups, work_items, workgroup_size, global_offset, runtime
+            )
             values["hidden_dynamic_lds_size"] = dynamic_lds
             values |= self._listed_hidden(hidden or {})
             for field in self._hidden:
