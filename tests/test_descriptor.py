@@ -16,7 +16,7 @@ from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
 from tests.support.fixtures import COMPILERS, assembly, built_from, cli, compiled, real_file, saved, without_metadata
 
-KNOWN_TO_LLVM = [name for name in GPUS if name not in ("gfx940", "gfx941")]
+KNOWN_TO_LLVM = judges.LLVM_22_GPUS
 
 
 def places(code_object):

@@ -49,7 +49,7 @@ def test_invalid_metadata_still_dumps_and_embeds():
     assert hsamd.embed(broken, text).to_bytes() == broken
 
 
-@pytest.mark.parametrize("gpu", [name for name in GPUS if name not in ("gfx940", "gfx941")])
+@pytest.mark.parametrize("gpu", judges.LLVM_22_GPUS)
 def test_the_gpu_table_reads_llvms_headers(gpu):
     features = {"xnack": GPUS[gpu].has_xnack, "sramecc": GPUS[gpu].has_sramecc}
     built = judges.assemble("", gpu, "-mattr=-xnack,+sramecc", "--amdhsa-code-object-version=6")

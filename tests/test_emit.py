@@ -23,7 +23,7 @@ from tests.support.random_specs import assembler_for, block, directives_known_fo
 END = bytes.fromhex("000081bf")
 CLEAR = EXAMPLES / "clear.spec.yaml"
 TARGETS = [
-    *GPUS,
+    *judges.LLVM_GPUS,
     *(f"{gpu}:xnack{sign}" for gpu in ("gfx801", "gfx900", "gfx90a", "gfx942", "gfx1010") for sign in "+-"),
 ]
 

@@ -9,7 +9,7 @@ from hsamd.codeobj.elf.notes import Note, read_notes
 from hsamd.codeobj.elf.reader import Elf
 from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.errors import Error, located
-from hsamd.schemas.gpu.table import GPUS_BY_MACHINE
+from hsamd.schemas.gpu.table import PROCESSORS_BY_MACHINE
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import Document, kernels_of, merge
 
@@ -50,7 +50,7 @@ class AmdgpuElf(Elf):
         if isa := self._v2_note(notes.V2_ISA):
             return target_from_isa_note(isa.contents)
         unlisted_name = None
-        if self.header.flags & MACHINE_MASK not in GPUS_BY_MACHINE:
+        if self.header.flags & MACHINE_MASK not in PROCESSORS_BY_MACHINE:
             with suppress(Error):
                 unlisted_name = Target.parse(str((self.read_document() or {}).get("amdhsa.target"))).processor
         return target_from_flags(self.header.flags, self.version or 4, unlisted_name)

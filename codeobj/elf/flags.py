@@ -3,7 +3,7 @@
 from struct import Struct
 
 from hsamd.codeobj.buffers import unpack
-from hsamd.schemas.gpu.table import GPUS, GPUS_BY_MACHINE
+from hsamd.schemas.gpu.table import GPUS, PROCESSORS_BY_MACHINE
 from hsamd.schemas.gpu.target import Target
 
 MACHINE_MASK = 0xFF
@@ -26,8 +26,10 @@ _V2_WITH_XNACK = {
 
 def target_from_flags(flags: int, version: int, unlisted_name: str | None = None) -> Target:
     """`unlisted_name` names a processor that is newer than the GPU table."""
-    gpu = GPUS_BY_MACHINE.get(flags & MACHINE_MASK)
+    gpu = PROCESSORS_BY_MACHINE.get(flags & MACHINE_MASK)
     name = gpu.name if gpu else unlisted_name or f"unknown-{flags & MACHINE_MASK:#x}"
+    if gpu and gpu.has_fixed_modes:
+        return Target(name)
     if version >= 4:
         return Target(name, _SETTINGS[flags >> _SRAMECC_SHIFT & 3], _SETTINGS[flags >> _XNACK_SHIFT & 3])
     # V3 cannot say "any": a clear bit means off.
@@ -41,8 +43,9 @@ def flags_for(target: Target, version: int) -> int:
         # LLVM writes "any" as on.
         xnack = _V3_XNACK if gpu.has_xnack and target.xnack is not False else 0
         return gpu.machine | xnack | (_V3_SRAMECC if gpu.has_sramecc and target.sramecc is not False else 0)
-    xnack = _SETTINGS.index(target.xnack, 1) if gpu.has_xnack else 0
-    sramecc = _SETTINGS.index(target.sramecc, 1) if gpu.has_sramecc else 0
+    # LLVM 22 writes "any" for a mode that is fixed.
+    xnack = _SETTINGS.index(target.xnack, 1) if gpu.has_xnack or gpu.has_fixed_modes else 0
+    sramecc = _SETTINGS.index(target.sramecc, 1) if gpu.has_sramecc or gpu.has_fixed_modes else 0
     return gpu.machine | xnack << _XNACK_SHIFT | sramecc << _SRAMECC_SHIFT | gpu.is_generic << _GENERIC_VERSION_SHIFT
 
 

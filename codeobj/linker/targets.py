@@ -19,6 +19,11 @@ def merge_flags(inputs: Sequence[InputObject]) -> int:
             rival = next(
                 o for o in inputs[:index] if _merge(o.elf.header.flags, other.elf.header.flags, o.version) is None
             )
+            if other.elf.target == rival.elf.target:  # Not all that a header states is part of the ID.
+                raise LinkError(
+                    f"{other.name}: has the header flags {other.elf.header.flags:#x}, but {rival.name} has "
+                    f"{rival.elf.header.flags:#x}; build both with the same options"
+                )
             raise LinkError(f"{other.name}: is for {other.elf.target}, but {rival.name} is for {rival.elf.target}")
         flags = merged
     return flags

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
+from hsamd.codeobj.containers.payload import Payload
+from hsamd.schemas.errors import Error
 from hsamd.schemas.findings import declare
-from hsamd.schemas.gpu.table import GPUS, Gpu, same_instruction_set
+from hsamd.schemas.gpu.table import GPUS, PROCESSORS, Processor, same_instruction_set
 from hsamd.schemas.gpu.target import Target
+from hsamd.schemas.metadata.document import kernels_of
 
 NO_CODE_FOR_GPU = declare("no-code-for-gpu", "error")
 _SPIRV = "amdgcnspirv"
+_GFX1250_A0 = "gfx1250-strict"
+_WITH_REVISIONS = ("gfx1250", "gfx12-5-generic")
 _OLDEST_ROCM = {4: "4.1"}
 """By code object version, where AMD's release notes name the release that brought it."""
 
@@ -20,6 +25,17 @@ class Code(NamedTuple):
     target: Target | None
     version: int | None = None
     needs_linking: bool = False
+    needs_b0: bool = False
+
+
+def needs_b0(payload: Payload) -> bool:
+    """Whether it was built for revision B0 of gfx1250, and so does not run on A0. No header tells that."""
+    if not (payload.is_code_object and payload.elf.target.processor in _WITH_REVISIONS):
+        return False
+    try:
+        return any(kernel.get(".gfx1250_revision") == "B0" for kernel in kernels_of(payload.elf.read_document() or {}))
+    except Error:  # A rule tells of the damage.
+        return False
 
 
 class Verdict(NamedTuple):
@@ -30,9 +46,9 @@ class Verdict(NamedTuple):
 
 def rank(code: Code, device: Target) -> int | None:
     """HIP prefers the GPU's own code (0), then its generic family's (1), then SPIR-V (2). None if it does not fit."""
-    if code.target is None:
+    if code.target is None or (code.needs_b0 and device.processor == _GFX1250_A0):
         return None
-    choices = (device.processor, device.gpu.family, _SPIRV)
+    choices = (device.processor, device.table_row.family, _SPIRV)
     if code.target.processor in choices and code.target._replace(processor=device.processor).describes(device):
         return choices.index(code.target.processor)
     return None
@@ -40,7 +56,7 @@ def rank(code: Code, device: Target) -> int | None:
 
 def devices(asked: Target) -> list[Target]:
     """A real device has each feature on or off, so an ID that leaves one out stands for several."""
-    gpu = asked.gpu
+    gpu = asked.table_row
     sramecc = [False, True] if gpu.has_sramecc and asked.sramecc is None else [asked.sramecc]
     xnack = [False, True] if gpu.has_xnack and asked.xnack is None else [asked.xnack]
     return [Target(asked.processor, *settings) for settings in product(sramecc, xnack)]
@@ -75,6 +91,8 @@ def judge(source: str, bundles: Sequence[Sequence[Code]], asked: Target, *, loos
         message += ", which is SPIR-V that HIP compiles as it loads"
     if any(code.needs_linking for code in chosen):
         message += "; it is bitcode or relocatable, and loads only once it is linked"
+    if asked.processor in _WITH_REVISIONS and any(code.needs_b0 for code in chosen):
+        message += "; it is built for revision B0, and does not run on A0"
     if len(fitting) < len(devices(asked)):
         message += f"; the GPU must be set to {_needed_settings(asked, fitting)}"
     if version := max(code.version or 0 for code in chosen):
@@ -104,13 +122,16 @@ def _explain_miss(bundles: Sequence[Sequence[Code]], asked: Target, loose: bool)
     else:
         extent = "its one bundle" if len(bundles) == 1 else f"{len(lacking)} of its {len(bundles)} bundles"
         message = f"no code for {asked} in {extent}; there is code for {_listed(held)}"
-    known = sorted({code.target for code in held if code.target and code.target.processor in GPUS}, key=str)
-    stand_ins = [t for t in known if _can_stand_in(asked.gpu, GPUS[t.processor]) and _fitting(bundles, _as(asked, t))]
-    nearest = min(stand_ins or known, key=lambda target: _distance(asked.gpu, GPUS[target.processor]), default=None)
+    if asked.processor == _GFX1250_A0 and any(code.needs_b0 for code in held):
+        return f"{message}. Code for revision B0 does not run on A0. Rebuild with --offload-arch={asked}"
+    device = asked.table_row
+    known = sorted({code.target for code in held if code.target and code.target.processor in PROCESSORS}, key=str)
+    stand_ins = [t for t in known if _can_stand_in(asked.processor, t.processor) and _fitting(bundles, _as(asked, t))]
+    nearest = min(stand_ins or known, key=lambda target: _distance(device, PROCESSORS[target.processor]), default=None)
     if nearest is None:
         return f"{message}. Rebuild with --offload-arch={asked}"
     message += f". The nearest is {nearest}"
-    if nearest.processor in (asked.processor, asked.gpu.family):
+    if nearest.processor in (asked.processor, device.family):
         message += ", which needs the GPU's " + " and ".join(
             f"{name} {'on' if on else 'off'}"
             for name, on in nearest.features.items()
@@ -119,10 +140,11 @@ def _explain_miss(bundles: Sequence[Sequence[Code]], asked: Target, loose: bool)
     elif stand_ins:
         value = ".".join(map(str, GPUS[nearest.processor].isa))
         message += f": HSA_OVERRIDE_GFX_VERSION={value} could make it load, but AMD does not support that"
-    elif not same_instruction_set(asked.gpu, GPUS[nearest.processor]):
-        message += ", whose instructions differ"
-    elif not _can_stand_in(asked.gpu, GPUS[nearest.processor]):
-        message += ", whose code may need more registers than this GPU has"
+    elif asked.processor in GPUS and nearest.processor in GPUS:
+        if not same_instruction_set(asked.gpu, GPUS[nearest.processor]):
+            message += ", whose instructions differ"
+        elif not _can_stand_in(asked.processor, nearest.processor):
+            message += ", whose code may need more registers than this GPU has"
     return f"{message}. Rebuild with --offload-arch={asked}"
 
 
@@ -130,10 +152,13 @@ def _as(asked: Target, other: Target) -> Target:
     return asked._replace(processor=other.processor)
 
 
-def _can_stand_in(device: Gpu, built_for: Gpu) -> bool:
+def _can_stand_in(device_name: str, built_for_name: str) -> bool:
+    device, built_for = GPUS.get(device_name), GPUS.get(built_for_name)
+    if device is None or built_for is None:
+        return False
     has_the_registers = device.vgpr_file(64)[0] >= built_for.vgpr_file(64)[0]
     return device is not built_for and same_instruction_set(device, built_for) and has_the_registers
 
 
-def _distance(gpu: Gpu, other: Gpu) -> tuple[int, ...]:
+def _distance(gpu: Processor, other: Processor) -> tuple[int, ...]:
     return other.name not in (gpu.name, gpu.family), *(abs(a - b) for a, b in zip(gpu.isa, other.isa, strict=True))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 
-from hsamd.checks.gpu_fit import Code, Verdict, judge
+from hsamd.checks.gpu_fit import Code, Verdict, judge, needs_b0
 from hsamd.codeobj.containers.kpack import KpackReference
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.tree import Node
@@ -68,7 +68,7 @@ class _Holdings:
             self.references.append((library, KpackReference.parse(payload.data)))
             return
         needs_linking = not payload.elf.is_linked if payload.is_code_object else payload.type is FileType.BITCODE
-        code = Code(payload.target, payload.version, needs_linking)
+        code = Code(payload.target, payload.version, needs_linking, needs_b0(payload))
         if unit := next((node.member.unit for node in payload.node.lineage() if node.member.unit), None):
             archive = library.source if library.parent else os.path.realpath(library.source)
             self.archives.add(archive)

@@ -9,11 +9,11 @@ from hsamd.cli import COMMANDS, command_parser
 from hsamd.lowering.backends import SHADER_TARGETS
 from hsamd.lowering.tosa.options import EXTENSIONS, PROFILES
 from hsamd.schemas.findings import RULES
-from hsamd.schemas.gpu.table import GPUS
+from hsamd.schemas.gpu.table import PROCESSORS
 
 _OPEN_CHOICES: dict[str, Iterable[str]] = {
-    "target": GPUS,
-    "gpu": GPUS,
+    "target": PROCESSORS,
+    "gpu": PROCESSORS,
     "fail_on": (*GATES, "all"),
     "ignore": RULES,
     "profile": PROFILES,

@@ -40,6 +40,8 @@ def compile_ir(
     """Each library comes with a name for errors. `arguments` has each kernel's `.args`, where the IR says less."""
     if type(optimization) is not int or not 0 <= optimization <= 3:
         raise NotSupportedError(f"unknown optimisation level {optimization!r}; expected 0, 1, 2 or 3")
+    if target.gpu.is_newer_than_llvm:
+        raise NotSupportedError(f"{target.processor} is newer than LLVM 22, which hsamd compiles with")
     ir = as_printed(source)
     stated = _signatures(ir, target)
     target = with_needed_features(target, stated)

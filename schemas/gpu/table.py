@@ -3,8 +3,8 @@
 KIB = 1024
 
 
-class Gpu:
-    """One processor or generic family. Most traits follow from its ISA version."""
+class Processor:
+    """A GPU or a generic family, as far as headers and target IDs name it. That is enough to open and match code."""
 
     def __init__(self, name: str, machine: int, traits: str = "", family: str | None = None) -> None:
         self.name = name
@@ -17,10 +17,24 @@ class Gpu:
             major, minor = [*name[3:].split("-")[:-1], "0"][:2]
             self.isa = (int(major), int(minor), 0)
         else:
-            self.isa = (int(name[3:-2]), int(name[-2], 16), int(name[-1], 16))
+            digits = name[3:].removesuffix("-strict")
+            self.isa = (int(digits[:-2]), int(digits[-2], 16), int(digits[-1], 16))
         self.major = self.isa[0]
         self.has_xnack = "xnack" in traits
         self.has_sramecc = "sramecc" in traits
+        self.has_fixed_modes = "fixed-modes" in traits
+        """Neither xnack nor sramecc can be selected, though compilers state them in headers and IDs."""
+        self.is_newer_than_llvm = "after-llvm-22" in traits
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+
+class Gpu(Processor):
+    """A processor whose registers, memory and descriptor are known too. Most traits follow from its ISA version."""
+
+    def __init__(self, name: str, machine: int, traits: str = "", family: str | None = None) -> None:
+        super().__init__(name, machine, traits, family)
         self.has_large_vgpr_file = "large-vgpr-file" in traits
         self.has_sgpr_init_bug = "sgpr-init-bug" in traits
 
@@ -54,8 +68,11 @@ class Gpu:
             if name == "gfx950"
             else (32 * KIB, 256)
             if self.major == 6
-            else (64 * KIB, 512)
+            else (64 * KIB, 1024 if self.isa >= (10, 3, 0) else 512)
         )
+        """The granule is the unit of allocation (Mesa's ac_gpu_info.c), which can exceed that of the encoding."""
+        self.sgpr_granule = 16 if self.major >= 8 else 8
+        """The unit in which a wave is given SGPRs, before gfx10."""
 
     def vgpr_file(self, wavefront_size: int) -> tuple[int, int]:
         """The VGPRs that the waves on one SIMD share, and the unit in which a wave is given them."""
@@ -67,9 +84,6 @@ class Gpu:
     def total_vgprs(self, vgprs: int, agprs: int) -> int:
         """`.vgpr_count`, which includes the AGPRs."""
         return -(-vgprs // 4) * 4 + agprs if self.has_unified_agprs and agprs else max(vgprs, agprs)
-
-    def __repr__(self) -> str:
-        return f"<Gpu {self.name}>"
 
 
 _TABLE = [
@@ -118,19 +132,29 @@ _TABLE = [
     Gpu("gfx1151", 0x4A, "large-vgpr-file", "gfx11-generic"),
     Gpu("gfx1152", 0x55, "", "gfx11-generic"),
     Gpu("gfx1153", 0x58, "", "gfx11-generic"),
+    Gpu("gfx1154", 0x57, "after-llvm-22", "gfx11-generic"),  # LLVM gives it the features of gfx1153.
+    Processor("gfx1170", 0x5D, "after-llvm-22", "gfx11-7-generic"),
+    Processor("gfx1171", 0x5E, "after-llvm-22", "gfx11-7-generic"),
+    Processor("gfx1172", 0x5C, "after-llvm-22", "gfx11-7-generic"),
     Gpu("gfx1200", 0x48, "large-vgpr-file", "gfx12-generic"),
     Gpu("gfx1201", 0x4E, "large-vgpr-file", "gfx12-generic"),
-    Gpu("gfx1250", 0x49, "xnack sramecc"),
-    Gpu("gfx1251", 0x5A, "xnack sramecc"),
+    Gpu("gfx1250", 0x49, "fixed-modes", "gfx12-5-generic"),
+    Gpu("gfx1250-strict", 0xEB, "fixed-modes after-llvm-22", "gfx12-5-generic"),  # Revision A0 of gfx1250.
+    Gpu("gfx1251", 0x5A, "fixed-modes", "gfx12-5-generic"),
+    Processor("gfx1310", 0x50, "after-llvm-22", "gfx13-generic"),
     Gpu("gfx9-generic", 0x51, "xnack"),
     Gpu("gfx9-4-generic", 0x5F, "xnack sramecc"),
     Gpu("gfx10-1-generic", 0x52, "xnack"),
     Gpu("gfx10-3-generic", 0x53),
     Gpu("gfx11-generic", 0x54),
+    Processor("gfx11-7-generic", 0x62, "after-llvm-22"),
     Gpu("gfx12-generic", 0x59, "large-vgpr-file"),
+    Gpu("gfx12-5-generic", 0x5B, "fixed-modes after-llvm-22"),
+    Processor("gfx13-generic", 0x63, "after-llvm-22"),
 ]
-GPUS = {gpu.name: gpu for gpu in _TABLE}
-GPUS_BY_MACHINE = {gpu.machine: gpu for gpu in _TABLE}
+PROCESSORS = {processor.name: processor for processor in _TABLE}
+PROCESSORS_BY_MACHINE = {processor.machine: processor for processor in _TABLE}
+GPUS = {gpu.name: gpu for gpu in _TABLE if isinstance(gpu, Gpu)}
 
 _SIBLINGS = ("gfx900 gfx902 gfx909 gfx90c", "gfx1011 gfx1012")
 _UNIFORM_GENERATIONS = ((10, 3), (11, 0), (11, 5), (12, 0))

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hsamd.schemas.errors import TargetError, did_you_mean
-from hsamd.schemas.gpu.table import GPUS, Gpu
+from hsamd.schemas.gpu.table import PROCESSORS, Gpu, Processor
 
 TRIPLE = "amdgcn-amd-amdhsa"
 FEATURES = ("sramecc", "xnack")
@@ -30,17 +30,27 @@ class Target(NamedTuple):
         return f"{TRIPLE}--{self}"
 
     @property
-    def gpu(self) -> Gpu:
+    def table_row(self) -> Processor:
         """The processor's row in the GPU table. Raises `TargetError` if it has none, or lacks a stated feature."""
-        gpu = GPUS.get(self.processor)
-        if gpu is None:
-            hint = did_you_mean(self.processor, list(GPUS)) or "; expected a name such as gfx90a or gfx1100"
+        row = PROCESSORS.get(self.processor)
+        if row is None:
+            hint = did_you_mean(self.processor, list(PROCESSORS)) or "; expected a name such as gfx90a or gfx1100"
             raise TargetError(f"unknown GPU '{self.processor}'{hint}")
-        if self.xnack is not None and not gpu.has_xnack:
-            raise TargetError(f"{gpu.name} has no xnack setting")
-        if self.sramecc is not None and not gpu.has_sramecc:
-            raise TargetError(f"{gpu.name} has no sramecc setting")
-        return gpu
+        if self.xnack is not None and not row.has_xnack:
+            raise TargetError(f"{row.name} has no xnack setting")
+        if self.sramecc is not None and not row.has_sramecc:
+            raise TargetError(f"{row.name} has no sramecc setting")
+        return row
+
+    @property
+    def gpu(self) -> Gpu:
+        """As `table_row`, but it also raises if the processor's figures are not known."""
+        row = self.table_row
+        if not isinstance(row, Gpu):
+            raise TargetError(
+                f"hsamd opens code for {row.name}, but does not know its registers, limits or descriptor fields"
+            )
+        return row
 
     def describes(self, other: "Target") -> bool:
         """Whether `other` has this processor and every feature that this ID states."""
@@ -74,19 +84,23 @@ def _parse(text: str) -> Target:
         if feature[:-1] not in FEATURES or feature[-1] not in "+-" or feature[:-1] in settings:
             raise TargetError(f"'{text}': expected xnack+, xnack-, sramecc+ or sramecc-, each once; found '{feature}'")
         settings[feature[:-1]] = feature[-1] == "+"
-    return Target(processor, **settings)
+    row = PROCESSORS.get(processor)
+    return Target(processor) if row and row.has_fixed_modes else Target(processor, **settings)
 
 
 def parse_gpu(text: str | Target) -> Target:
     """A real GPU, from a target ID or a product name."""
+    from hsamd.schemas.gpu.products import target_id_of
+
+    spelling = target_id_of(text) if isinstance(text, str) else text
     try:
-        target = Target.parse(text)
+        target = Target.parse(spelling)
     except TargetError:
         if "gfx" in str(text).lower() or ":" in str(text):
             raise
         raise TargetError(
             f"unknown GPU '{text}'; give a name such as MI300X, or the gfx ID that rocminfo prints"
         ) from None
-    if target.gpu.is_generic:
+    if target.table_row.is_generic:
         raise TargetError(f"{target.processor} is a family of GPUs; name one of them")
     return target

@@ -15,8 +15,12 @@ import msgpack
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from hsamd.schemas.gpu.table import GPUS
 from tests.support import tiers
 from tests.support.real_files import CACHE
+
+LLVM_GPUS = [name for name, gpu in GPUS.items() if not gpu.is_newer_than_llvm]
+LLVM_22_GPUS = [name for name in LLVM_GPUS if name not in ("gfx940", "gfx941")]
 
 
 def missing(what):
