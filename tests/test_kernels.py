@@ -4,6 +4,7 @@ import random
 import re
 
 import pytest
+from hypothesis import given, settings, strategies as st
 
 import hsamd
 from hsamd.codeobj.elf.reader import Elf
@@ -33,7 +34,7 @@ def one_kernel(gpu="gfx942", name="k", **figures):
     return judges.llc(kernel_ir(name, **figures), gpu)
 
 
-@pytest.mark.parametrize("name", [name for name in GPUS if name not in ("gfx940", "gfx941")])
+@pytest.mark.parametrize("name", judges.LLVM_22_GPUS)
 def test_occupancy_equals_llcs(name):
     gpu, rng = GPUS[name], random.Random(name)
     for wave in gpu.wave_sizes:
@@ -52,8 +53,13 @@ def test_occupancy_equals_llcs(name):
             )
         version = 6 if gpu.is_generic else rng.choice([4, 5])
         module += f'\n!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !"amdhsa_code_object_version", i32 {version}00}}'
-        expected = re.findall(r"; Occupancy: (\d+)", judges.llc(module, name, "-filetype=asm").decode())
-        assert [str(row.occupancy) for row in hsamd.kernels(judges.llc(module, name))] == expected
+        listing = judges.llc(module, name, "-filetype=asm").decode()
+        expected = [int(waves) for waves in re.findall(r"; Occupancy: (\d+)", listing)]
+        if gpu.major in (8, 9):  # LLVM 22 forgets the unit of 16 and the trap handler's 16.
+            allocated = [8 * int(blocks) + 8 for blocks in re.findall(r"; SGPRBlocks: (\d+)", listing)]
+            by_sgprs = [800 // (sgprs + -sgprs % 16 + 16) for sgprs in allocated]
+            expected = [min(pair) for pair in zip(expected, by_sgprs, strict=True)]
+        assert [row.occupancy for row in hsamd.kernels(judges.llc(module, name))] == expected
 
 
 def test_occupancy_goes_by_what_the_descriptor_allocates():
@@ -61,7 +67,7 @@ def test_occupancy_goes_by_what_the_descriptor_allocates():
     assert "; Occupancy: 2" in judges.llc(idle, "gfx942", "-filetype=asm").decode()
     built = judges.llc(idle, "gfx942")
     assert [(row.vgprs, row.occupancy, row.limiter) for row in hsamd.kernels(built)] == [(8, 2, "vgprs")]
-    assert "with the 176 VGPRs that the descriptor allocates" in cli("kernels", saved("k.o", built)).out
+    assert "with the 176 VGPRs and 104 SGPRs that the descriptor allocates" in cli("kernels", saved("k.o", built)).out
 
 
 def test_lds_is_rounded_up_as_the_hardware_allocates_it():
@@ -74,10 +80,16 @@ def test_lds_is_rounded_up_as_the_hardware_allocates_it():
     ("gpu", "figures", "limiter", "saving"),
     [
         ("gfx942", {"vgprs": 135}, "vgprs", "7 fewer VGPRs"),
-        ("gfx942", {"lds": 20000}, "lds", "3,616 fewer bytes of LDS"),
+        ("gfx942", {"lds": 20000}, "lds", "8 fewer VGPRs in the descriptor and 3,616 fewer bytes of LDS"),
         ("gfx942", {"vgprs": 135, "lds": 20000}, "vgprs", "7 fewer VGPRs and 3,616 fewer bytes of LDS"),
         ("gfx906", {"sgprs": 80}, "sgprs", "4 fewer SGPRs"),
-        ("gfx906", {"size": 1024}, "workgroup", "another workgroup size"),
+        ("gfx942", {"vgprs": 128, "size": 512}, "vgprs", "48 fewer VGPRs"),
+        (
+            "gfx906",
+            {"size": 1024, "vgprs": 32, "sgprs": 70},
+            "vgprs",
+            "8 fewer VGPRs and 10 fewer SGPRs and workgroups of 512",
+        ),
         ("gfx1100", {}, "none", None),
     ],
 )
@@ -87,13 +99,112 @@ def test_what_would_buy_the_next_wave(gpu, figures, limiter, saving):
     assert (saving or "the most that this GPU runs") in cli("kernels", saved("k.o", one_kernel(gpu, **figures))).out
 
 
-def test_the_saving_is_the_least_that_works():
-    rng = random.Random(1)
-    for _ in range(300):
-        usage = Usage(rng.choice(list(GPUS.values())), rng.randint(1, 256), 16, 0, 64, 64)
-        if match := re.fullmatch(r"(\d+) fewer VGPRs", usage.next_wave() or ""):
-            waves = [usage._replace(vgprs=usage.vgprs - int(match[1]) + more).occupancy()[0] for more in (0, 1)]
-            assert waves[0] > waves[1] == usage.occupancy()[0]
+@pytest.mark.parametrize(
+    ("gpu", "figures", "llvms", "ours"),
+    [("gfx1100", {"lds": 8704, "size": 128}, 15, (14, "lds")), ("gfx942", {"sgprs": 94}, 8, (6, "sgprs"))],
+)
+def test_the_hardware_is_followed_where_llvm_22_is_wrong(gpu, figures, llvms, ours):
+    assert f"; Occupancy: {llvms}" in judges.llc(kernel_ir("k", **figures), gpu, "-filetype=asm").decode()
+    assert [(row.occupancy, row.limiter) for row in hsamd.kernels(one_kernel(gpu, **figures))] == [ours]
+
+
+def running_waves(usage):
+    """On all SIMDs of a compute unit or WGP, found by starting one whole workgroup after another."""
+    gpu, (file_size, granule) = usage.gpu, usage.gpu.vgpr_file(usage.wavefront_size)
+    units = 2 if gpu.has_wgp_mode and usage.wgp_mode else 1
+    slots = min(gpu.max_waves, file_size // (usage.vgprs + -usage.vgprs % granule))
+    if gpu.major < 10:
+        unit, file, trap_handler = (16, 800, 16) if gpu.major >= 8 else (8, 512, 0)
+        slots = min(slots, max(file // (usage.sgprs + -usage.sgprs % unit + trap_handler), 5))
+    free = [slots] * (2 * units if gpu.has_wgp_mode else 4)
+    waves, lds = -(-usage.workgroup_size // usage.wavefront_size), usage.lds + -usage.lds % gpu.lds_granule
+    groups = 0
+    while sum(free) >= waves and lds <= min(gpu.max_lds, units * gpu.max_lds - groups * lds):
+        if waves > 1 and groups == 16 * units:
+            break
+        for _ in range(waves):
+            free[free.index(max(free))] -= 1
+        groups += 1
+    return groups * waves
+
+
+def savings_in(advice):
+    names = {"VGPRs": "vgprs", "SGPRs": "sgprs", "bytes": "lds"}
+    return {names[unit]: int(count.replace(",", "")) for count, unit in re.findall(r"([\d,]+) fewer (\w+)", advice)}
+
+
+def size_in(advice, otherwise):
+    return int(size[1]) if (size := re.search(r"workgroups of (\d+)", advice)) else otherwise
+
+
+SIZES = st.sampled_from([64, 256, 512, 768, 1024]) | st.integers(1, 1024)
+
+
+@st.composite
+def usages(draw):
+    gpu = draw(st.sampled_from(list(GPUS.values())))
+    registers = draw(st.integers(1, 64) | st.integers(1, gpu.max_vgprs)), draw(st.integers(1, 112))
+    lds = draw(st.just(0) | st.integers(0, 12_000) | st.integers(0, gpu.max_lds + 999))
+    return Usage(gpu, *registers, lds, draw(SIZES), draw(st.sampled_from(gpu.wave_sizes)), draw(st.booleans()))
+
+
+@settings(max_examples=400)
+@given(usages())
+def test_the_advice_gains_a_wave_and_no_smaller_saving_does(usage):
+    advice = usage.next_wave()
+    assert (advice is None) == (usage.occupancy()[0] == usage.gpu.max_waves)
+    if advice is None:
+        return
+
+    def gains(changed):
+        return running_waves(changed) > running_waves(usage) and changed.occupancy()[0] > usage.occupancy()[0]
+
+    saved_up = {name: getattr(usage, name) - saving for name, saving in savings_in(advice).items()}
+    followed = usage._replace(**saved_up, workgroup_size=size_in(advice, usage.workgroup_size))
+    assert gains(followed)
+    if followed.workgroup_size == usage.workgroup_size:
+        assert not any(gains(followed._replace(**{name: left + 1})) for name, left in saved_up.items())
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from(["gfx906", "gfx942", "gfx1100"]),
+    st.tuples(st.integers(1, 32), st.integers(3, 12)),
+    st.tuples(st.integers(0, 200), st.integers(0, 80)),
+    st.sampled_from([0, 9000, 20_000, 40_000]),
+    SIZES,
+)
+def test_the_advice_gains_a_wave_where_the_descriptor_allocates_more(gpu, blocks, uncounted, lds, size):
+    def measured(vgprs, sgprs, lds, size):
+        counted = {name: min(limit, most) for (name, limit), most in zip(counts.items(), (vgprs, sgprs), strict=True)}
+        resources = hsamd.Resources(vgprs=vgprs, sgprs=max(sgprs - reserved, 0), lds=lds)
+        spec = hsamd.KernelSpec(hsamd.KernelSignature("k"), resources, bytes(4))
+        built = hsamd.set_fields(hsamd.emit(spec, gpu, check=False), counted, check=False)
+        return next(hsamd.next_wave(built, workgroup_size=size))
+
+    vgprs, sgprs, reserved = 8 * blocks[0], 8 * blocks[1], 6
+    counts = {
+        ".vgpr_count": max(vgprs - uncounted[0] // 8 * 8, 8),
+        ".sgpr_count": max(sgprs - uncounted[1] // 8 * 8, 8),
+    }
+    row, advice = measured(vgprs, sgprs, lds, size)
+    if advice:
+        less = savings_in(advice)
+        left = vgprs - less.get("vgprs", 0), sgprs - less.get("sgprs", 0), lds - less.get("lds", 0)
+        assert measured(*left, size_in(advice, size))[0].occupancy > row.occupancy
+
+
+@pytest.mark.parametrize(
+    ("fields", "size", "words", "allowed"),
+    [({}, 1024, "allows at most 256", 256), ({".reqd_workgroup_size": [8, 8, 2]}, 64, "requires 128", 128)],
+)
+def test_a_workgroup_size_that_cannot_launch(fields, size, words, allowed):
+    built = hsamd.set_fields(built_from(assembly()), {".max_flat_workgroup_size": 256} | fields)
+    ((row, advice),) = hsamd.next_wave(built, workgroup_size=size)
+    assert (row.occupancy, row.limiter, advice) == (0, "workgroup", f"workgroups of {allowed}")
+    printed = cli("kernels", saved("k.co", built), "--workgroup-size", str(size)).out
+    assert f"cannot launch with {size} work-items; the kernel {words}" in printed
+    assert next(hsamd.kernels(built, workgroup_size=allowed)).occupancy == 16
 
 
 def test_what_if():

@@ -2,17 +2,19 @@
 
 from functools import lru_cache
 from math import prod
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from hsamd.analysis.names import demangle
 from hsamd.codeobj.containers.payload import Payload
+from hsamd.codeobj.descriptor.fields import SGPR_GRANULE, vgpr_encoding_granule
 from hsamd.codeobj.kernel import Program
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
 from hsamd.schemas.gpu.occupancy import Limiter, Usage
 from hsamd.schemas.gpu.table import GPUS, Gpu
 from hsamd.schemas.metadata.dialects import as_v3
-from hsamd.schemas.metadata.document import Document, is_v2, kernels_of, maps_in, name_of, once, round_up
+from hsamd.schemas.metadata.document import Document, is_v2, kernels_of, maps_in, name_of, once
 
 _KEYS = (
     *(".vgpr_count", ".agpr_count", ".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count"),
@@ -96,9 +98,11 @@ def measure(code_object: Payload, launch: Launch = _AS_BUILT) -> list[Measured]:
         required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
         stored = program.kernel(kernel).stored if program else None
         if stored and gpu:
-            allocated, wgp_mode = stored.descriptor.allocated_vgprs(gpu), stored.descriptor.workgroup_processor_mode
+            descriptor = stored.descriptor
+            allocated = descriptor.allocated_vgprs(gpu), descriptor.allocated_sgprs(gpu)
+            wgp_mode = descriptor.workgroup_processor_mode
         else:
-            allocated, wgp_mode = 0, kernel.get(".workgroup_processor_mode", 1)
+            allocated, wgp_mode = (0, 0), kernel.get(".workgroup_processor_mode", 1)
         figures = _figures(stated, required, allocated, bool(wgp_mode), gpu, launch)
         measured.append(tuple.__new__(Measured, (kernel, *figures)))
     return measured
@@ -112,7 +116,7 @@ def _work_items(dimensions: Any) -> int | None:
 def _figures(
     stated: tuple[int | None, ...],
     required: int | None,
-    allocated: int,
+    allocated: tuple[int, int],
     wgp_mode: bool,
     gpu: Gpu | None,
     launch: Launch,
@@ -129,14 +133,25 @@ def _figures(
         or wavefront_size not in gpu.wave_sizes
     ):
         return (*stated, None, None), None
-    usage = Usage(gpu, vgprs, sgprs, lds + launch.dynamic_lds, size, wavefront_size, wgp_mode)
-    # The hardware goes by the descriptor. Tensile's counts omit the AGPRs, and `waves_per_eu` allocates idle registers.
-    if (
-        allocated > round_up(vgprs, gpu.vgpr_file(wavefront_size)[1])
-        and _occupancy(held := usage._replace(vgprs=allocated))[0] < _occupancy(usage)[0]
-    ):
-        usage = held
-    return (*stated, *_occupancy(usage)), usage
+    counted = Usage(gpu, vgprs, sgprs, lds + launch.dynamic_lds, size, wavefront_size, wgp_mode)
+    if launch.workgroup_size and (size != required if required else maximum and size > maximum):
+        allowed = required or maximum or 0
+        if not 0 < allowed <= MAX_WORKGROUP_SIZE:
+            return (*stated, 0, "workgroup"), None
+        counted = counted._replace(launchable_size=allowed)
+    usage = _as_allocated(counted, *allocated)
+    # Where LDS limits the waves, LLVM allocates idle registers to match. LDS is still the cause.
+    return (*stated, *min(_occupancy(counted), _occupancy(usage), key=itemgetter(0))), usage
+
+
+def _as_allocated(usage: Usage, vgprs: int, sgprs: int) -> Usage:
+    """The hardware goes by the descriptor. Tensile's counts omit the AGPRs, and `waves_per_eu` adds idle registers."""
+    more: dict[str, Any] = {}
+    if vgprs - max(usage.vgprs, 1) >= vgpr_encoding_granule(usage.gpu, usage.wavefront_size):
+        more["vgprs"] = vgprs
+    if usage.gpu.major < 10 and sgprs - max(usage.sgprs, 1) >= SGPR_GRANULE:
+        more["sgprs"] = sgprs
+    return usage._replace(from_descriptor=tuple(more), **more) if more else usage
 
 
 def declares_hostcall(arguments: Any) -> bool:

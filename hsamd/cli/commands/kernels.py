@@ -111,8 +111,14 @@ def _spills(row: KernelRow) -> str | int | None:
 
 
 def _advice(row: KernelRow, usage: Usage) -> str:
+    if allowed := usage.launchable_size:
+        limit = "allows at most" if allowed == row.max_workgroup_size and allowed < usage.workgroup_size else "requires"
+        return f"{row.target}: cannot launch with {usage.workgroup_size} work-items; the kernel {limit} {allowed}"
     waves = f"{row.target}: {counted(row.occupancy or 0, 'wave')} per SIMD at {usage.workgroup_size} work-items"
-    if usage.vgprs != row.vgprs:
-        waves += f", with the {usage.vgprs} VGPRs that the descriptor allocates"
     saving = usage.next_wave()
-    return f"{waves}; the next takes {saving}" if saving else f"{waves}, the most that this GPU runs"
+    if saving is None:
+        return f"{waves}, the most that this GPU runs"
+    allocated = (f"{getattr(usage, name)} {name[:-1].upper()}s" for name in usage.from_descriptor)
+    if registers := " and ".join(allocated):
+        waves += f", with the {registers} that the descriptor allocates"
+    return f"{waves}; the next takes {saving}"
