@@ -3,6 +3,7 @@
 import json
 import re
 import struct
+import subprocess
 from io import BytesIO
 
 import msgpack
@@ -93,6 +94,22 @@ def stale():
     return moved[:64] + good[64:end_of_note] + moved[end_of_note:]
 
 
+def preloading(dwords, llvm=19):
+    """llvm-mc 22 counts the preloaded SGPRs itself, and 19 does not."""
+    settings = f".amdhsa_accum_offset 4\n.amdhsa_user_sgpr_kernarg_preload_length {dwords}\n"
+    settings += ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 2\n"
+    kernel = {".name": "k", ".symbol": "k.kd", ".wavefront_size": 64, ".max_flat_workgroup_size": 64}
+    kernel |= {".vgpr_count": 1, ".sgpr_count": 8, ".group_segment_fixed_size": 0, ".private_segment_fixed_size": 0}
+    kernel |= {".kernarg_segment_size": 56, ".kernarg_segment_align": 8}
+    kernel[".args"] = [{".offset": 0, ".size": 56, ".value_kind": "by_value"}]
+    document = {"amdhsa.version": [1, 2], "amdhsa.target": "amdgcn-amd-amdhsa--gfx942", "amdhsa.kernels": [kernel]}
+    source = f".globl k\n.p2align 8\nk: s_endpgm\n.rodata\n.amdhsa_kernel k\n{settings}.end_amdhsa_kernel\n"
+    return judges.assemble(
+        f"{source}.amdgpu_metadata\n{json.dumps(document)}\n.end_amdgpu_metadata\n", "gfx942", llvm=llvm
+    )
+
+
+POINTER_AT_4 = (".offset: 0", ".offset: 4", ".offset: 8", ".offset: 0")
 PRINTF = ("amdhsa.kernels:", "amdhsa.printf: ['1:0:x']\namdhsa.kernels:")
 CASES = [
     ("missing-key", lambda: edited("    .vgpr_count: 2\n", "")),
@@ -105,10 +122,16 @@ CASES = [
     ("argument-overlap", lambda: built(".offset: 8", ".offset: 4")),
     ("argument-past-end", lambda: built(".offset: 8", ".offset: 16")),
     ("pointer-layout", lambda: built(".size: 8", ".size: 4")),
-    ("pointer-layout", lambda: built(".offset: 0", ".offset: 4", ".offset: 8", ".offset: 0")),
+    ("pointer-layout", lambda: built(".offset: 0", ".offset: 6", ".offset: 8", ".offset: 0")),
+    ("pointer-alignment", lambda: built(*POINTER_AT_4)),
+    ("unlisted-bytes", lambda: built(".offset: 8", ".offset: 12")),
+    ("unlisted-bytes", lambda: with_fields(kernarg_segment_size=24)),
+    ("unlisted-bytes", lambda: edited(".args:", "vendor:")),
+    ("untagged-string", lambda: edited(".name: value", ".name: N")),
+    ("entry-sgprs", lambda: preloading(14)),
     ("pointer-layout", lambda: built(".size: 8", ".size: 4", ", .address_space: global", "")),
     ("absent-agprs", lambda: with_fields(**{".agpr_count": 4})),
-    ("misspelt-key", lambda: edited(".args:", ".arguments:")),
+    ("misspelt-key unlisted-bytes", lambda: edited(".args:", ".arguments:")),
     ("lds-pointer-size", lambda: built("global_buffer", "dynamic_shared_pointer")),
     ("kernel-symbol", lambda: built(".globl clear", "")),
     ("kernel-symbol", lambda: built(".globl clear", ".globl clear\n.hidden clear")),
@@ -211,6 +234,43 @@ def test_comgr_does_drop_those_notes(make):
     assert len(judges.comgr(make())["metadata"]["amdhsa.kernels"]) == 1
 
 
+def test_preloaded_sgprs_must_be_allocated_as_llvm_mc_22_does():
+    assert hsamd.check([preloading(6), preloading(14, llvm=22)]) == []
+    assert "17 SGPRs are filled at entry" in hsamd.check(preloading(14))[0].message
+
+
+def test_unused_inputs_need_not_be_allocated():
+    built = judges.llc("define amdgpu_kernel void @k() { ret void }", "gfx906")
+    assert (
+        "s16" in next(hsamd.descriptors(built)).registers and judges.note(built)["amdhsa.kernels"][0][".sgpr_count"] < 8
+    )
+    assert hsamd.check(built) == []
+
+
+@pytest.mark.parametrize(
+    "name", ["N", "'y'", '"Off"', "true", "True", "12", "inf", "!str N", "!str '12'", "nO", "null"]
+)
+def test_a_string_is_warned_of_if_llvm_mc_19_refuses_it(name):
+    source = edited(".name: value", f".name: {name}")
+    command = [judges.program("llvm-mc-19"), "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-filetype=obj"]
+    refused = subprocess.run(command, input=source.encode(), capture_output=True).returncode != 0
+    assert [finding.rule for finding in hsamd.check(source)] == ["untagged-string"] * refused
+    for encoding in ("yaml", "json"):
+        assert hsamd.check(hsamd.convert(source, encoding)) == []
+
+
+@pytest.mark.parametrize("llvm", [16, 22])
+def test_padding_for_any_alignment_is_not_unlisted(llvm):
+    parameters = "i8 %a, <16 x i32> %b, i8 %c, ptr addrspace(4) byref(i32) align 256 %d, i8 %e, <3 x i64> %f, i8 %g"
+    assert (
+        hsamd.check(judges.llc(f"define amdgpu_kernel void @k({parameters}) {{ ret void }}", "gfx906", llvm=llvm)) == []
+    )
+
+
+def test_a_pointer_at_4_is_linked():
+    cli("link", saved("k.o", judges.assemble(edited(*POINTER_AT_4), "gfx1100")), "-o", "k.co")
+
+
 @pytest.mark.parametrize("linked", [True, False])
 @pytest.mark.parametrize(("llvm", "version"), COMPILERS)
 def test_compiler_output_is_clean(llvm, version, linked):
@@ -232,7 +292,9 @@ def test_what_we_write_is_clean():
     "name", ["rocsparse", "rocrand", "hsa-runtime", "aiter", "bitsandbytes", "bitsandbytes-windows", "onnxruntime"]
 )
 def test_shipped_code_has_no_error(name):
-    assert [finding for finding in hsamd.check(real_file(name)) if finding.severity == "error"] == []
+    findings = hsamd.check(real_file(name))
+    assert [finding for finding in findings if finding.severity == "error"] == []
+    assert name == "aiter" or "unlisted-bytes" not in {finding.rule for finding in findings}
 
 
 def test_v2_is_judged_by_its_own_symbol_and_descriptor():

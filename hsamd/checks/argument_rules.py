@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from hsamd.checks.schema_rules import examine
-from hsamd.schemas.findings import Finding, Registry
+from hsamd.schemas.findings import Finding, Registry, declare
 from hsamd.schemas.metadata import hidden
+from hsamd.schemas.metadata.document import round_up
 from hsamd.schemas.metadata.enums import Access, AddressSpace, ValueKind
 from hsamd.schemas.metadata.models import Argument
 from hsamd.schemas.metadata.validation import UNKNOWN_VALUE
@@ -30,13 +31,15 @@ class ArgumentList(NamedTuple):
 
 Messages = Iterator[tuple[Placed, str]]
 rule: Registry[Callable[[ArgumentList], Messages]] = Registry()
+UNLISTED_BYTES = declare("unlisted-bytes", "warning")
+_DWORD = 4
 _POINTER_SIZE, _LDS_POINTER_SIZE = 8, 4
 _WIDE_SPACES = (AddressSpace.GLOBAL, AddressSpace.CONSTANT, AddressSpace.GENERIC, None)
 """The runtime fills in a 64-bit address whatever the metadata omits."""
 
 
 def check_arguments(
-    nodes: list[Any], segment_size: int | None, version: int | None, is_v2: bool
+    nodes: list[Any], segment_size: int | None, alignment: int | None, version: int | None, is_v2: bool
 ) -> tuple[list[Finding], bool]:
     """The findings, with paths from the kernel, and whether there is any byte to pass."""
     findings: list[Finding] = []
@@ -52,7 +55,35 @@ def check_arguments(
     arguments = ArgumentList(placed, len(placed) == len(nodes), segment_size, version)
     for function, declared, _ in rule.entries:
         findings += [declared.at((".args", one.position), message) for one, message in function(arguments)]
+    # An argument that is unsound or misplaced leaves a hole, which is no second mistake.
+    if arguments.is_whole and not any(finding.severity == "error" for finding in findings):
+        findings += _unlisted_bytes(arguments, alignment or 0)
     return findings, any(one.argument.size for one in placed)
+
+
+def _unlisted_bytes(arguments: ArgumentList, segment_alignment: int) -> Iterator[Finding]:
+    def describe(start: int, end: int) -> str:
+        return (
+            f"no argument covers the {end - start} bytes at {start}, and no alignment explains them; "
+            "HIP copies only what is listed, so list what the code reads there"
+        )
+
+    # Hand-written kernels understate the segment's alignment, so an argument's size may also be its alignment.
+    end, largest = 0, max(_lowest_bit(segment_alignment), _POINTER_SIZE)
+    for one in sorted(arguments.placed, key=lambda one: one.start):
+        largest = max(largest, _lowest_bit(one.argument.size))
+        is_explained = one.start - end < min(_lowest_bit(one.start), largest)
+        if one.start > end and not is_explained and not one.argument.value_kind.is_hidden:
+            yield UNLISTED_BYTES.at((".args", one.position), describe(end, one.start))
+        end = max(end, one.end)
+    # The block of hidden arguments has unused slots.
+    has_hidden = any(one.argument.value_kind.is_hidden for one in arguments.placed)
+    if not has_hidden and (size := arguments.segment_size or 0) > round_up(end, largest):
+        yield UNLISTED_BYTES.at((".kernarg_segment_size",), describe(end, size))
+
+
+def _lowest_bit(number: int) -> int:
+    return number & -number
 
 
 @rule("argument-overlap", "error")
@@ -81,17 +112,28 @@ def _beyond_segment(arguments: ArgumentList) -> Messages:
             yield one, f"ends at {one.end}, past the kernarg segment's {size} bytes; raise the segment's size"
 
 
+def _wide_pointers(arguments: ArgumentList) -> Iterator[Placed]:
+    for one in arguments.placed:
+        if one.argument.value_kind is ValueKind.GLOBAL_BUFFER and one.argument.address_space in _WIDE_SPACES:
+            yield one
+
+
 @rule("pointer-layout", "error")
 def _pointer_layout(arguments: ArgumentList) -> Messages:
-    for one in arguments.placed:
-        argument = one.argument
-        if argument.value_kind is not ValueKind.GLOBAL_BUFFER or argument.address_space not in _WIDE_SPACES:
-            continue
-        if argument.size != _POINTER_SIZE:
-            space = argument.address_space or AddressSpace.GLOBAL
-            yield one, f"has {argument.size} bytes, but a {space} pointer has 8; set its size to 8"
-        if one.start % _POINTER_SIZE:
-            yield (one, f"is a pointer at {one.start}, no multiple of 8; move it to {one.start + -one.start % 8}")
+    for one in _wide_pointers(arguments):
+        if one.argument.size != _POINTER_SIZE:
+            space = one.argument.address_space or AddressSpace.GLOBAL
+            yield one, f"has {one.argument.size} bytes, but a {space} pointer has 8; set its size to 8"
+        if one.start % _DWORD:
+            yield one, f"is a pointer at {one.start}, no multiple of 4; move it to {round_up(one.start, 8)}"
+
+
+@rule("pointer-alignment", "warning")
+def _pointer_alignment(arguments: ArgumentList) -> Messages:
+    for one in _wide_pointers(arguments):
+        if one.start % _POINTER_SIZE == _DWORD:
+            mend = f"pack the host's struct, or move it to {one.start + _DWORD}"
+            yield one, f"is a pointer at {one.start}, where C would not put one; {mend}"
 
 
 @rule("lds-pointer-size", "error")

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from math import prod
 from typing import NamedTuple
 
-from hsamd.codeobj.descriptor.fields import Descriptor
-from hsamd.codeobj.descriptor.settings import scratch_switch
+from hsamd.codeobj.descriptor.fields import PRELOADED, Descriptor
+from hsamd.codeobj.descriptor.settings import input_sgprs, scratch_switch, settings_of
 from hsamd.schemas.findings import Registry
 from hsamd.schemas.gpu import limits
 from hsamd.schemas.gpu.table import Gpu
@@ -142,6 +142,22 @@ def _vgprs(kernel: Kernel, descriptor: Descriptor, context: Context) -> str | No
     if context.gpu is None or (kernel.vgpr_count or 0) <= (allocated := descriptor.allocated_vgprs(context.gpu)):
         return None
     return f"is {kernel.vgpr_count}, but the descriptor allocates only {allocated}; raise .amdhsa_next_free_vgpr"
+
+
+@descriptor_rule("entry-sgprs", "error")
+def _entry_sgprs(kernel: Kernel, descriptor: Descriptor, context: Context) -> str | None:
+    """Only preloading overruns: compilers leave other unused inputs uncounted, and any wave has room for its VGPRs."""
+    gpu = context.gpu
+    if not (descriptor.kernarg_preload & PRELOADED.mask and gpu and gpu.has_kernarg_preload):
+        return None
+    values = {name: setting.bits.read(descriptor) for name, setting in settings_of(gpu).items() if setting.bits}
+    if values["user_sgpr_count"] <= (allocated := descriptor.allocated_sgprs(gpu)):
+        return None
+    filled = values["user_sgpr_count"] + sum(input_sgprs(values, gpu, "system").values())
+    return (
+        f"{filled} SGPRs are filled at entry, but the descriptor allocates only {allocated}, so preloading can "
+        f"overwrite another wave's; raise .amdhsa_next_free_sgpr to {filled}"
+    )
 
 
 @descriptor_rule("unreachable-arguments", "error", ".args")

@@ -13,6 +13,7 @@ from hsamd.checks.figure_rules import Context
 from hsamd.checks.kernel_rules import KernelChecker
 from hsamd.checks.loading_rules import check_loading
 from hsamd.checks.schema_rules import UNREADABLE_NOTE, examine, repeated_key
+from hsamd.checks.text_rules import check_text
 from hsamd.codeobj.descriptor.fields import Descriptor
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.kernel import Program
@@ -74,7 +75,8 @@ def check_input(given: MetadataInput) -> Checked:
                 target = Target.parse(stated[1])
         if stated := re.search(r"(?m)^[ \t]*\.amdhsa_code_object_version[ \t]+(\d)\b", given.text.text):
             version = int(stated[1])
-    return Checked(check_metadata(given.document, target, version), given.document)
+    findings = check_metadata(given.document, target, version)
+    return Checked(findings + (check_text(given.text) if given.text else []), given.document)
 
 
 def check_metadata(
@@ -142,11 +144,14 @@ def _check_kernel(
     if type(node) is RepeatingDict:
         findings.append(repeated_key(()))
     has_arguments = False
+    size, alignment = node.get(".kernarg_segment_size"), node.get(".kernarg_segment_align")
+    size = size if type(size) is int and size >= 0 else None
+    alignment = alignment if type(alignment) is int else None
     if isinstance(node.get(".args"), list):
-        size = node.get(".kernarg_segment_size")
-        size = size if type(size) is int and size >= 0 else None
-        found, has_arguments = once(check_arguments, figures.pop(".args"), size, version, in_v2)
+        found, has_arguments = once(check_arguments, figures.pop(".args"), size, alignment, version, in_v2)
         findings += found
+    elif size and ".args" not in node:
+        findings += check_arguments([], size, alignment, version, in_v2)[0]
     descriptor = None
     if kernels:
         kernel = kernels.program.kernel(node)

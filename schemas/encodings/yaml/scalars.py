@@ -11,8 +11,8 @@ OLD_TRUE_WORDS = frozenset(["y", "Y", "yes", "Yes", "YES", "on", "On", "ON"])
 OLD_FALSE_WORDS = frozenset(["n", "N", "no", "No", "NO", "off", "Off", "OFF"])
 """Booleans to LLVM 14 to 19, and strings to LLVM 22."""
 
-_BOOLEAN_WORDS = TRUE_WORDS | FALSE_WORDS | OLD_TRUE_WORDS | OLD_FALSE_WORDS
-_KEYWORDS = _BOOLEAN_WORDS | NULL_WORDS
+BOOLEAN_WORDS = TRUE_WORDS | FALSE_WORDS | OLD_TRUE_WORDS | OLD_FALSE_WORDS
+_KEYWORDS = BOOLEAN_WORDS | NULL_WORDS
 
 # Patterns are compiled on first use: nearly all strings are identifiers, which need none of them.
 _INTEGER = r"-?(?:0[xX][0-9a-fA-F]+|0[bB][01]+|0o[0-7]+|0[0-7]*|[1-9][0-9]{0,24})"
@@ -52,7 +52,7 @@ def _is_identifier(text: str) -> bool:
     return word.isascii() and word.isidentifier() and text[0] != "-" and not text[1:2].isdigit()
 
 
-def _reads_as_number(text: str) -> bool:
+def reads_as_number(text: str) -> bool:
     return not text or bool(re.fullmatch(_INTEGER, text) or re.fullmatch(_C_FLOAT, text))
 
 
@@ -70,8 +70,8 @@ def format_string(text: str, tagged: bool, for_assembler: bool) -> str:
         return text
     if not text.replace("\t", " ").isprintable() and _is_undecodable(text):
         return "!rawstr " + format_bytes(text.encode(errors="surrogateescape"))
-    is_number = _reads_as_number(text)
-    tag = "!str " if tagged and (is_number or text in _BOOLEAN_WORDS) else ""
+    is_number = reads_as_number(text)
+    tag = "!str " if tagged and (is_number or text in BOOLEAN_WORDS) else ""
     is_keyword = text in TRUE_WORDS or text in FALSE_WORDS or text in NULL_WORDS
     if re.fullmatch(_BARE, text) and not (is_keyword or re.fullmatch(_YAML_NUMBER, text) or (is_number and not tagged)):
         return tag + text
