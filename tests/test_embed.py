@@ -103,6 +103,7 @@ def test_generated_metadata_gives_back_the_compilers_object(version):
 
 @pytest.mark.filterwarnings("ignore:.*scratch-disabled")
 @pytest.mark.parametrize(("llvm", "version"), [(14, 2), (14, 3), (22, 5)])
+@pytest.mark.filterwarnings("ignore:.*unlisted-bytes")
 def test_the_descriptor_follows(llvm, version):
     fields = {".group_segment_fixed_size": "1024", ".kernarg_segment_size": 512, ".uses_dynamic_stack": "true"}
     built = hsamd.set_fields(compiled(llvm, version), fields | {".private_segment_fixed_size": 48}, kernel="sec*")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from hsamd.analysis.names import demangle
 from hsamd.codeobj.containers.payload import Payload
-from hsamd.codeobj.descriptor.fields import SGPR_GRANULE, vgpr_encoding_granule
+from hsamd.codeobj.descriptor.fields import SGPR_GRANULE, Descriptor, vgpr_encoding_granule
 from hsamd.codeobj.kernel import Program
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
@@ -98,14 +98,19 @@ def measure(code_object: Payload, launch: Launch = _AS_BUILT) -> list[Measured]:
         required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
         stored = program.kernel(kernel).stored if program else None
         if stored and gpu:
-            descriptor = stored.descriptor
-            allocated = descriptor.allocated_vgprs(gpu), descriptor.allocated_sgprs(gpu)
-            wgp_mode = descriptor.workgroup_processor_mode
+            allocated, wgp_mode = _allocation(gpu, stored.descriptor.rsrc1, stored.descriptor.properties)
         else:
             allocated, wgp_mode = (0, 0), kernel.get(".workgroup_processor_mode", 1)
         figures = _figures(stated, required, allocated, bool(wgp_mode), gpu, launch)
         measured.append(tuple.__new__(Measured, (kernel, *figures)))
     return measured
+
+
+@lru_cache(maxsize=1 << 12)
+def _allocation(gpu: Gpu, rsrc1: int, properties: int) -> tuple[tuple[int, int], int]:
+    """The VGPRs and SGPRs, and the WGP mode. Few descriptors differ in these two words."""
+    descriptor = Descriptor._make([0] * len(Descriptor._fields))._replace(rsrc1=rsrc1, properties=properties)
+    return (descriptor.allocated_vgprs(gpu), descriptor.allocated_sgprs(gpu)), descriptor.workgroup_processor_mode
 
 
 def _work_items(dimensions: Any) -> int | None:
