@@ -65,6 +65,7 @@ def test_what_goes_in_comes_out(values, linked):
 
 
 @pytest.mark.parametrize("link_first", [True, False])
+@pytest.mark.filterwarnings("ignore:.*unlisted-bytes")
 def test_an_object_without_a_note_gets_one_with_the_descriptors_figures(link_first):
     bare = judges.assemble(without_metadata(assembly()), "gfx1100")
     given = {"amdhsa.kernels": [{".name": "clear", ".max_flat_workgroup_size": 64}]}
