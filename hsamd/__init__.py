@@ -5,7 +5,7 @@ Each name is imported when it is first used, so that `import hsamd` costs nothin
 
 from hsamd.schemas import lazy
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "analysis.descriptors": "KernelDescriptor",

@@ -65,6 +65,7 @@ def test_what_goes_in_comes_out(values, linked):
 
 
 @pytest.mark.parametrize("link_first", [True, False])
+@pytest.mark.filterwarnings("ignore:.*unlisted-bytes")
 def test_an_object_without_a_note_gets_one_with_the_descriptors_figures(link_first):
     bare = judges.assemble(without_metadata(assembly()), "gfx1100")
     given = {"amdhsa.kernels": [{".name": "clear", ".max_flat_workgroup_size": 64}]}
@@ -103,6 +104,7 @@ def test_generated_metadata_gives_back_the_compilers_object(version):
 
 @pytest.mark.filterwarnings("ignore:.*scratch-disabled", "ignore:.*changed too")
 @pytest.mark.parametrize(("llvm", "version"), [(14, 2), (14, 3), (22, 5)])
+@pytest.mark.filterwarnings("ignore:.*unlisted-bytes")
 def test_the_descriptor_follows(llvm, version):
     fields = {".group_segment_fixed_size": "1024", ".kernarg_segment_size": 512, ".uses_dynamic_stack": "true"}
     built = hsamd.set_fields(compiled(llvm, version), fields | {".private_segment_fixed_size": 48}, kernel="sec*")

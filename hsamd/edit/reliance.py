@@ -122,7 +122,7 @@ def _covers(in_order: list[Document], start: int, end: int) -> bool:
 
 
 def _has_errors(arguments: list[Document]) -> bool:
-    return any(finding.severity == "error" for finding in check_arguments(arguments, None, None, False)[0])
+    return any(finding.severity == "error" for finding in check_arguments(arguments, None, None, None, False)[0])
 
 
 def _items(dimensions: Any) -> int:
