@@ -83,7 +83,8 @@ def test_one_value_is_given_once(words):
 @pytest.mark.parametrize(("heading", "first"), [("waves", "second"), ("Spills", "empty"), ("kernel", "empty")])
 def test_sorting_by_the_tables_headings(heading, first):
     spilling = hsamd.set_fields(compiled(), {".sgpr_spill_count": 3}, kernel="empty")
-    saved("k.co", hsamd.set_fields(spilling, {".group_segment_fixed_size": 60000}, kernel="second"))
+    with pytest.warns(hsamd.Remark, match="amdhsa_group_segment_fixed_size changed too"):
+        saved("k.co", hsamd.set_fields(spilling, {".group_segment_fixed_size": 60000}, kernel="second"))
     assert rows("kernels", "k.co", "--sort", heading)[0]["name"] == first
 
 

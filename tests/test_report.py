@@ -1,6 +1,7 @@
 """The report, as Chromium shows it."""
 
 import copy
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -41,7 +42,8 @@ def with_first_kernel(changes):
     code_object = hsamd.load(compiled())
     document = copy.deepcopy(code_object.document)
     document["amdhsa.kernels"][0] |= changes
-    return code_object.with_metadata(document, check=False).to_bytes()
+    with warnings.catch_warnings(action="ignore", category=hsamd.Remark):  # Of what follows from the changes
+        return code_object.with_metadata(document, check=False).to_bytes()
 
 
 def test_targets_and_their_sizes_from_standard_input(browser):
