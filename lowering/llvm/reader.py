@@ -1,5 +1,6 @@
 """The signatures of an IR module's kernels, with what the module says about them all."""
 
+import re
 from collections.abc import Iterator
 
 from hsamd.lowering.llvm.kernels import IrKernel
@@ -35,6 +36,7 @@ def read_ir(text: str, target: Target, *, needs_kernels: bool = True) -> Signatu
         (*_undefined_groups(module, kernels), *_other_gpus(kernels, gpu), *_left_to_llc(module, uses, kernels)),
         xnack=_setting(kernels, "xnack") if gpu.has_xnack else None,
         sramecc=_setting(kernels, "sramecc") if gpu.has_sramecc else None,
+        reads_v4_block=_reads_v4_block(module),
     )
 
 
@@ -71,6 +73,14 @@ def _code_object_version(module: Module) -> int | None:
             with module.at_named("llvm.module.flags"):
                 return unsigned(flag[2]) // 100
     return None
+
+
+def _reads_v4_block(module: Module) -> bool:
+    """V5 came with clang 15."""
+    if "llvm.amdgcn.implicitarg.ptr" not in module.functions:
+        return False
+    releases = re.findall(r"clang version (\d{1,4})\.", str(named_tuples(module, "llvm.ident")))
+    return bool(releases) and max(map(int, releases)) < 15
 
 
 def _setting(kernels: list[IrKernel], feature: str) -> bool | None:

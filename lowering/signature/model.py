@@ -203,6 +203,8 @@ class SignatureSet:
     xnack: bool | None = None
     sramecc: bool | None = None
     """With `xnack`, a setting that the code needs. It completes a target ID that leaves it open."""
+    reads_v4_block: bool = False
+    """The code reads hidden arguments, and its front end knew no layout of them but V4's."""
 
     def __post_init__(self) -> None:
         names = set()
@@ -215,8 +217,9 @@ class SignatureSet:
 
     @property
     def implied_version(self) -> int | None:
-        """clang 14 states no version, but gives the size of V4's block of hidden arguments."""
-        return 4 if any(0 < (kernel.hidden.size or 0) <= block_size(4) for kernel in self.kernels) else None
+        """Old front ends state no version. Some give the size of V4's block of hidden arguments."""
+        is_sized_for_v4 = any(0 < (kernel.hidden.size or 0) <= block_size(4) for kernel in self.kernels)
+        return 4 if self.reads_v4_block or is_sized_for_v4 else None
 
     def version_for(self, target: Target) -> int | None:
         is_implied = self.code_object_version is None and not target.gpu.is_generic
