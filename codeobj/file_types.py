@@ -87,9 +87,12 @@ _TEXT_PATTERNS = {
     FileType.MLIR: rb"""(?x)\A(?:\s|//.*+)*+(?:
         \{-\# | \#[\w$.-]+\s*= | "?[a-z_]+\.[a-z_][\w.]*+(?!"?\s*:) | module\b(?!\s+asm)
         | ![\w.]+\s*=\s*(?:tensor<|!\w+\.|[fi]\d) | %\w+\s*=\s*"?tosa\.)""",
-    FileType.LLVM_IR: rb"""(?x)\n[ \t]*+(?:
+    FileType.LLVM_IR: rb"""(?x)\n(?:[ \t]*+(?:
         (?:define|declare)\b[^:\n][^@\n]*@ | (?:source_filename|target\s+\w+|attributes\s+\#\d+|[@%!$][^\s=]+)\s*=
-        | ;\ ModuleID)""",
+        | ;\ ModuleID)
+        | (?<=\A\n)(?:\s|;.*+|/\*(?s:.*?)\*/)*+(?:  # A first statement is enough, however it is laid out.
+        (?:define|declare|source_filename|module\s+asm|target\s+(?:triple|datalayout))\b(?!\s*:)
+        | [@%!$^](?:"[^"]*+"|[^\s=]++)\s*=))""",
     FileType.ASSEMBLY: rb"\n[ \t]*+\.(?:amdgcn_target|amdhsa_kernel|amdgpu_metadata|amd_amdgpu_hsa_metadata)\b",
     FileType.METADATA: rb"""\n[ \t{"']*+(?:amdhsa\.\w+|SymbolName)["']?[ \t]*:""",
     FileType.SIGNATURES: rb"""(?i)[\n{,][ \t]*+["']?(?:kernels?|parameters|name)["']?[ \t]*:""",
@@ -97,6 +100,9 @@ _TEXT_PATTERNS = {
     FileType.SOURCE_CODE: rb"__global__\b|kernel\s+void\b",
     FileType.PTX: rb"\.visible \.entry|\.target sm_",
 }
+_STARTS_AS_YAML = rb"""(?x)(?:\s|\#.*+)*+(?:--- | %YAML | %TAG | \{(?!-\#) | ["']?\w++["']?[ \t]*:\s)"""
+_LIKE_YAML = (FileType.MLIR, FileType.LLVM_IR)
+"""The comment `#a = b` is an alias in MLIR, and a line `%d = x` of a block of text is a statement in IR."""
 
 _MACHINES = {3: "an x86", 21: "a PowerPC", 40: "an Arm", 62: "an x86-64", 183: "an AArch64", 243: "a RISC-V"}
 _EM_CUDA = 190
@@ -125,9 +131,15 @@ def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
         return FileType.BINARY
     if not read_text:
         return FileType.TEXT
-    start = bytes(data[:_TEXT_WINDOW])
-    text = b"\n" + start.decode(encoding_of(start), "replace").encode().replace(b"\r", b"\n")
-    return next((file_type for file_type, pattern in _TEXT_PATTERNS.items() if re.search(pattern, text)), FileType.TEXT)
+    language = _language_of(data[:_TEXT_WINDOW])
+    return _language_of(data) if language is FileType.TEXT and len(data) > _TEXT_WINDOW else language
+
+
+def _language_of(data: memoryview | bytes) -> FileType:
+    text = b"\n" + str(data, encoding_of(data), "replace").encode().replace(b"\r", b"\n")
+    last = _LIKE_YAML if re.match(_STARTS_AS_YAML, text) else ()
+    languages = sorted(_TEXT_PATTERNS, key=last.__contains__)
+    return next((language for language in languages if re.search(_TEXT_PATTERNS[language], text)), FileType.TEXT)
 
 
 def encoding_of(text: memoryview | bytes) -> str:
@@ -146,7 +158,7 @@ def decode_text(data: memoryview) -> str:
 
 def describe(data: memoryview) -> str:
     """Words that fit after "is"."""
-    file_type, head = identify(data, read_text=True), bytes(data[:HEAD_SIZE])
+    file_type, head = identify(data[:_TEXT_WINDOW], read_text=True), bytes(data[:HEAD_SIZE])
     if file_type is FileType.ELF or (head and r.MAGIC.startswith(head)):
         return _describe_elf(head)
     return f"binary data that starts with {head[:4].hex(' ')}" if file_type is FileType.BINARY else file_type.value

@@ -60,3 +60,25 @@ def test_a_kpack_entry_knows_its_unit_and_its_frame():
 )
 def test_the_language_of_a_text(name, expected, prefix):
     assert identify(prefix + (EXAMPLES / name).read_bytes(), read_text=True) is expected
+
+
+KERNEL = "define amdgpu_kernel void @k(ptr addrspace(1) %p) { ret void }\n"
+SIGNATURE = "kernels:\n  - name: k\n    parameters: [global int* p]\n"
+TEXTS = [
+    (KERNEL.replace("define ", "define\n"), FileType.LLVM_IR),
+    (KERNEL.replace(" @k", "\n  @k"), FileType.LLVM_IR),
+    ("/* a\n b */ " + KERNEL, FileType.LLVM_IR),
+    ('\f%"a b" = type {i32} ' + KERNEL, FileType.LLVM_IR),
+    ("; x\n" * 300_000 + KERNEL, FileType.LLVM_IR),
+    ("warning: captured too\n" + KERNEL, FileType.LLVM_IR),
+    ("#target = gfx942\n" + SIGNATURE, FileType.SIGNATURES),
+    (SIGNATURE + "printf:\n - |\n  %d = x\n", FileType.SIGNATURES),
+    ("# x\n" * 300_000 + SIGNATURE, FileType.SIGNATURES),
+    ("#a = 1\nfunc.func @f(%a: f32, name: f32)", FileType.MLIR),
+    ("// x\n" * 300_000 + "module {}", FileType.MLIR),
+]
+
+
+@pytest.mark.parametrize(("text", "expected"), TEXTS, ids=range(len(TEXTS)))
+def test_neither_layout_nor_comments_hide_the_language(text, expected):
+    assert identify(text.encode(), read_text=True) is expected
