@@ -9,7 +9,7 @@ import hsamd
 from hsamd.codeobj.descriptor.settings import settings_of
 from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
-from tests.support.fixtures import EXAMPLES, assembly, built_from, cli, compiled, saved, without_metadata
+from tests.support.fixtures import EXAMPLES, OPENCL, assembly, built_from, cli, compiled, saved, without_metadata
 
 pytestmark = pytest.mark.filterwarnings("ignore::hsamd.Remark")
 SAXPY = EXAMPLES / "saxpy.co"
@@ -175,3 +175,16 @@ def test_a_compilers_assembly_takes_settings():
 def test_yaml_has_no_settings():
     with pytest.raises(hsamd.MetadataError, match=r"has no \.amdhsa_kernel block"):
         hsamd.set_fields(hsamd.dump(SAXPY), {".amdhsa_ieee_mode": 0}, check=False)
+
+
+@pytest.mark.parametrize("lds", [4, 4096])
+@pytest.mark.parametrize("is_v2", [True, False])
+def test_metadata_does_not_part_from_a_descriptor_that_cannot_follow(is_v2, lds):
+    if is_v2:
+        text = judges.opencl(OPENCL, "gfx906", "-S", "-mcode-object-version=2", llvm=14)
+    else:
+        text = '.include "code.s"\n' + assembly()[assembly().index(".amdgpu_metadata") :]
+    with pytest.raises(hsamd.CheckError):
+        hsamd.set_fields(text, {".group_segment_fixed_size": lds})
+    assert hsamd.set_fields(text, {".group_segment_fixed_size": lds}, check=False)
+    assert b"Assembler" in hsamd.set_fields(text, {".language": "Assembler"})

@@ -16,6 +16,7 @@ from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import Document, name_of
 
 _SAME_MEANING = MIRRORED_KEYS | {".workgroup_processor_mode": "workgroup_processor_mode"}
+_UNSEEN_DESCRIPTORS = r"(?m)^[ \t]*\.(?:amd_kernel_code_t|include)\b"
 
 
 class Assembly:
@@ -24,6 +25,7 @@ class Assembly:
     def __init__(self, text: str, follower: Follower, check: bool) -> None:
         self.follower, self.check = follower, check
         self.blocks = find_blocks(text)
+        self.has_code = bool(self.blocks or re.search(_UNSEEN_DESCRIPTORS, text))
         self.directives: dict[KernelBlock, dict[str, int]] = {}
         self.target = _target(text, follower.document)
         self.version = _version(text, follower.document)
@@ -50,7 +52,7 @@ class Assembly:
 
     def follow(self, changed: Document) -> None:
         """The metadata has changed, and settings follow."""
-        if not self.blocks:
+        if not self.has_code:
             return
         by_name: dict[str, list[KernelBlock]] = {}
         for block in self.blocks:
