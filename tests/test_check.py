@@ -269,7 +269,8 @@ def test_padding_for_any_alignment_is_not_unlisted(llvm):
 
 
 def test_a_pointer_at_4_is_linked():
-    cli("link", saved("k.o", judges.assemble(edited(*POINTER_AT_4), "gfx1100")), "-o", "k.co")
+    result = cli("link", saved("k.o", judges.assemble(edited(*POINTER_AT_4), "gfx1100")), "-o", "k.co")
+    assert "[pointer-alignment]" in result.err
 
 
 @pytest.mark.parametrize("linked", [True, False])

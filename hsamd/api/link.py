@@ -24,5 +24,5 @@ def link(
         from hsamd.checks.refusal import refuse_errors
 
         with located(named[0][0] if len(named) == 1 else "the linked code object"):
-            refuse_errors(linked)
+            refuse_errors(linked, remark_on=["pointer-alignment"])
     return linked

@@ -1,6 +1,6 @@
 """The refusal to write a code object that `check` would find an error in."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from hsamd.checks.runner import Checked, check_code_object
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
@@ -10,9 +10,11 @@ from hsamd.schemas.metadata.dialects import path_in
 from hsamd.schemas.metadata.document import Document
 
 
-def refuse_errors(code_object: bytes) -> None:
-    """For a code object that was just made."""
-    _refuse(*check_code_object(AmdgpuElf(memoryview(code_object))))
+def refuse_errors(code_object: bytes, *, remark_on: Collection[str] = ()) -> None:
+    """For a code object that was just made. `remark_on` has the rules whose warnings are passed on."""
+    findings, document = check_code_object(AmdgpuElf(memoryview(code_object)))
+    _refuse(findings, document)
+    _remark_once_each([finding for finding in findings if finding.rule in remark_on], document)
 
 
 def refuse_new_errors(after: Checked, before: Callable[[], Checked]) -> None:
@@ -22,8 +24,12 @@ def refuse_new_errors(after: Checked, before: Callable[[], Checked]) -> None:
         finding for finding, identity in zip(after.findings, _identities(after), strict=True) if identity not in known
     ]
     _refuse(new, after.document)
-    for finding in {finding.rule: finding for finding in reversed(new)}.values():
-        remark(_describe(finding, after.document))
+    _remark_once_each(new, after.document)
+
+
+def _remark_once_each(findings: list[Finding], document: Document) -> None:
+    for finding in {finding.rule: finding for finding in reversed(findings)}.values():
+        remark(_describe(finding, document))
 
 
 def _identities(checked: Checked) -> Iterator[tuple[object, ...]]:
