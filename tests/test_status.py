@@ -188,3 +188,18 @@ def test_what_powershell_writes_is_read(encoding):
     assert hsamd.tosa_validate(as_saved((EXAMPLES / "mlp.mlir").read_text())) == []
     changed = hsamd.set_fields(as_saved(hsamd.dump(SAXPY)), {".vgpr_spill_count": 1})
     assert hsamd.read_metadata(changed).kernels[0].vgpr_spill_count == 1
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        hsamd.check,
+        hsamd.tosa_validate,
+        lambda nothing: hsamd.check(hsamd.scan(nothing), gpu="gfx942"),
+        lambda nothing: hsamd.check_gpu(nothing, "gfx942"),
+        lambda nothing: hsamd.diff(nothing, SAXPY),
+    ],
+)
+def test_a_glob_that_matches_nothing_passes_no_gate(gate):
+    with pytest.raises(hsamd.InputError, match="no source was given"):
+        gate(Path().glob("*.absent"))

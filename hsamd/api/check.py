@@ -8,6 +8,7 @@ from hsamd.checks.libraries import verdicts
 from hsamd.checks.payloads import Checker, why_no_rules
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.io.filters import Globs, TargetFilter, Targets, words_in
+from hsamd.io.inputs import at_least_one
 from hsamd.io.metadata_input import read_input, read_payload
 from hsamd.io.parallel import parallel_map
 from hsamd.io.scan import METADATA_FILES, ScanPass
@@ -36,7 +37,7 @@ def check(
     for name in ignored - RULES.keys():
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
     with start_pass([] if isinstance(sources, Metadata | dict) else sources, target, kernel) as scan:
-        scan.is_gate, checker = True, Checker(scan.kernels)
+        scan.sources, scan.is_gate, checker = at_least_one(scan.sources), True, Checker(scan.kernels)
 
         def check_one(payload: Payload) -> list[Finding]:
             if payload.is_code_object:
@@ -94,5 +95,5 @@ def check_gpu(sources: Sources, gpu: Targets) -> list[gpu_fit.Verdict]:
     """
     gpus = _gpus(gpu)
     with start_pass(sources) as scan:
-        scan.targets = TargetFilter()
+        scan.sources, scan.targets = at_least_one(scan.sources), TargetFilter()
         return [verdict for source in scan.sources for verdict in verdicts(scan, source, gpus, lambda code: None)]

@@ -5,6 +5,7 @@ from functools import partial
 from hsamd.analysis.diff import Build, Diff, compare_builds, gather_build, summarise
 from hsamd.api.scan import Sources, start_pass
 from hsamd.io.filters import Globs, KernelFilter, TargetFilter, Targets
+from hsamd.io.inputs import at_least_one
 from hsamd.io.parallel import parallel_map
 from hsamd.io.scan import ScanPass, name_of_source
 from hsamd.schemas.errors import InputError
@@ -23,7 +24,7 @@ def diff(old: Sources, new: Sources, *, target: Targets = None, kernel: Globs = 
 
 
 def _read(scan: ScanPass) -> Build:
-    scan.sources, scan.is_gate, scan.may_match_nothing = list(scan.sources), True, True
+    scan.sources, scan.is_gate, scan.may_match_nothing = list(at_least_one(scan.sources)), True, True
     with scan:
         summaries = parallel_map(scan, partial(summarise, matches=scan.kernels.keeps), scan.with_metadata())
-        return gather_build(name_of_source(next(iter(scan.sources), b"")), summaries)
+        return gather_build(name_of_source(next(iter(scan.sources))), summaries)

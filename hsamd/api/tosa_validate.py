@@ -25,7 +25,7 @@ def tosa_validate(
     if not isinstance(options, ValidationOptions | None):
         raise InputError(f"expected ValidationOptions, found {type(options).__name__}")
     findings = []
-    for source in inputs.listed(sources):
+    for source in inputs.at_least_one(inputs.listed(sources)):
         try:
             findings += _findings(inputs.read(source, may_map=True), options or ValidationOptions())
         except InputError as error:

@@ -110,6 +110,16 @@ def listed(given: Any) -> Iterable[Any]:
     return expanded if isinstance(several, Iterator) else list(expanded)
 
 
+def at_least_one(sources: Iterable[Any]) -> Iterator[Any]:
+    """For a gate, which a glob that matches nothing must not pass."""
+    is_empty = True
+    for source in sources:
+        is_empty = False
+        yield source
+    if is_empty:
+        raise InputError("no source was given, so there is nothing to judge")
+
+
 def _with_wildcards_expanded(sources: Iterable[object]) -> Iterator[object]:
     """On Windows, whose shells leave that to the program, and where no file has `*` or `?` in its name."""
     for source in sources:
