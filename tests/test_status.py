@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import hsamd
-from tests.support.containers import TARGETS, compressed, hip, kpack, split_library
+from tests.support.containers import TARGETS, compressed, hip, kpack, split_library, zipped
 from tests.support.fixtures import EXAMPLES, ROOT, cli, compiled, real_file, saved
 
 SAXPY = EXAMPLES / "saxpy.co"
@@ -203,3 +203,18 @@ def test_what_powershell_writes_is_read(encoding):
 def test_a_glob_that_matches_nothing_passes_no_gate(gate):
     with pytest.raises(hsamd.InputError, match="no source was given"):
         gate(Path().glob("*.absent"))
+
+
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "status"),
+    [("a.hsaco", b"", 2), ("a.co", POINTER, 2), ("a.so", POINTER, 2), ("a.png", POINTER, 0), ("a.py", b"", 0)],
+)
+def test_a_file_that_stands_where_code_should_be_is_damage(name, data, status):
+    Path("folder").mkdir()
+    saved("folder/k.co", compiled())
+    saved(f"folder/{name}", data)
+    for path in ("folder", saved("x.whl", zipped({"k.co": compiled(), name: data}))):
+        assert (name in cli("check", path, status=status).err) == bool(status)

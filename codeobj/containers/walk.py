@@ -14,6 +14,11 @@ from hsamd.schemas.errors import Error, InputError
 MAX_DEPTH = 16
 _STEP, _FALSE_START = 8 << 10, 4 << 20
 """What a look at one member or magic, and a header that leads nowhere, count for in a file's `Allowance`."""
+_CODE_SUFFIXES = (".co", ".hsaco", ".hipfb", ".kpack")
+_STAND_INS = {
+    FileType.EMPTY: _CODE_SUFFIXES,
+    FileType.LFS_POINTER: (*_CODE_SUFFIXES, ".so", ".dll", ".pyd", ".a", ".o", ".whl"),
+}
 
 Item = Payload | Error
 """Damage comes out in its turn among the payloads, and ends only the member that it is in."""
@@ -73,6 +78,7 @@ class Walker:
                 yield Payload(node, file_type, data)
             return
         node.type = file_type
+        _refuse_stand_in(node, file_type)
         if file_type in KINDS:
             # Bitcode and SPIR-V may be for any machine.
             if must_hold_code or next(find_all(data, [b"amdgcn-amd", b"-amd-amdhsa"]), None):
@@ -91,7 +97,9 @@ class Walker:
         seen: dict[str, int] = {}
         for member in container.members():
             if not member.size or member.role == "foreign":
-                Node(member, parent)
+                node = Node(member, parent)
+                if member.role == "file" and member.name.endswith(_CODE_SUFFIXES) and self.is_wanted(node):
+                    yield _stand_in(FileType.EMPTY).within(node.source)
                 continue
             self.reading.spend(_STEP)
             seen[member.name] = seen.get(member.name, 0) + 1
@@ -102,7 +110,8 @@ class Walker:
     def _member(self, node: Node, container: Container, depth: int) -> Iterator[Item]:
         member = node.member
         is_last = self.stops_at(node)
-        if member.role == "file" and not is_last and not may_hold_code(identify(container.peek(member))):
+        if member.role == "file" and not is_last and not may_hold_code(file_type := identify(container.peek(member))):
+            _refuse_stand_in(node, file_type)
             return
         if member.compression and member.stored_size is not None:
             self.unpacking.spend(max(member.size, 0))
@@ -177,6 +186,16 @@ class Walker:
             return None
         self.unpacking.spend(container.unpacked_size())
         return container
+
+
+def _refuse_stand_in(node: Node, file_type: FileType) -> None:
+    """What a failed build or a checkout without Git LFS leaves. Only its name tells that code is missing."""
+    if file_type in _STAND_INS and node.member.name.endswith(_STAND_INS[file_type]):
+        raise _stand_in(file_type)
+
+
+def _stand_in(file_type: FileType) -> InputError:
+    return InputError(f"is named like compiled code, but it is {file_type.value}")
 
 
 def _guarded(node: Node, items: Iterator[Item]) -> Iterator[Item]:
