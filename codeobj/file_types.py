@@ -101,8 +101,8 @@ _TEXT_PATTERNS = {
     FileType.PTX: rb"\.visible \.entry|\.target sm_",
 }
 _STARTS_AS_YAML = rb"""(?x)(?:\s|\#.*+)*+(?:--- | %YAML | %TAG | \{(?!-\#) | ["']?\w++["']?[ \t]*:\s)"""
-_LIKE_YAML = (FileType.MLIR, FileType.LLVM_IR)
-"""The comment `#a = b` is an alias in MLIR, and a line `%d = x` of a block of text is a statement in IR."""
+_HOLD_YAML = (FileType.ASSEMBLY, FileType.METADATA, FileType.SIGNATURES)
+"""Tried first then, since YAML's comment `#a = b` looks like MLIR, and a line `%d = x` in a block of text like IR."""
 
 _MACHINES = {3: "an x86", 21: "a PowerPC", 40: "an Arm", 62: "an x86-64", 183: "an AArch64", 243: "a RISC-V"}
 _EM_CUDA = 190
@@ -137,8 +137,7 @@ def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
 
 def _language_of(data: memoryview | bytes) -> FileType:
     text = b"\n" + str(data, encoding_of(data), "replace").encode().replace(b"\r", b"\n")
-    last = _LIKE_YAML if re.match(_STARTS_AS_YAML, text) else ()
-    languages = sorted(_TEXT_PATTERNS, key=last.__contains__)
+    languages = [*(_HOLD_YAML if re.match(_STARTS_AS_YAML, text) else ()), *_TEXT_PATTERNS]
     return next((language for language in languages if re.search(_TEXT_PATTERNS[language], text)), FileType.TEXT)
 
 
