@@ -5,12 +5,17 @@ Where they disagree, the code is the truth, then the descriptor, then the metada
 
 from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.codeobj.descriptor.fields import Descriptor, read_descriptor
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.schemas.errors import InputError
 from hsamd.schemas.metadata.document import Document, name_of
+
+if TYPE_CHECKING:
+    from hsamd.codeobj.isa.decoder import Decoder
+    from hsamd.codeobj.isa.instruction import Instruction
 
 _ENTRY_OFFSET_FIELD = 16
 Place = tuple[int, int]
@@ -47,6 +52,17 @@ class Program:
         section = self.elf.sections[function.section]
         start = function.address - self.start_of(section)
         return self.elf.contents(section)[start : start + function.size]
+
+    def decoder(self, function: Function) -> "Decoder | None":
+        """None for a GPU whose instructions are not known. A function that is no kernel has the kernels' wave size."""
+        from hsamd.codeobj.isa.decoder import decoder_for
+
+        usual = next(iter(self._wave_sizes.values()), None)
+        return decoder_for(self.elf.target.processor, self._wave_sizes.get((function.section, function.address), usual))
+
+    @cached_property
+    def _wave_sizes(self) -> dict[Place | None, int]:
+        return {k.entry: k.descriptor.wavefront_size for k in self.kernels_by_symbol() if k.descriptor}
 
     def start_of(self, section: r.Section) -> int:
         return section.addr if self.elf.is_linked else 0
@@ -154,3 +170,13 @@ class CompiledKernel:
     def code(self) -> bytes:
         function = self.function
         return bytes(self.program.code_of(function)) if function else b""
+
+    @property
+    def instructions(self) -> "list[Instruction]":
+        from hsamd.codeobj.isa.instruction import instructions
+
+        if not (function := self.function):
+            return []
+        if not (decoder := self.program.decoder(function)):
+            raise InputError(f"{self.name}: the instructions of {self.program.elf.target.processor} are not known")
+        return list(instructions(decoder, self.code, function.address))

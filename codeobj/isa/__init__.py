@@ -1,0 +1,1 @@
+"""Machine code: generated tables, decoding, printing, register use and control flow."""

@@ -1,0 +1,212 @@
+"""Decodes machine code. Any bytes will do: a word that is no instruction decodes as one of kind `invalid`."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, cached_property, reduce
+from operator import and_
+from re import Pattern
+from typing import Generic, TypeVar
+
+from hsamd.codeobj.isa.constants import INTEGERS, LITERAL, LITERAL64, signed
+from hsamd.codeobj.isa.forms import Flow, Form
+from hsamd.codeobj.isa.operands import BadOperand
+from hsamd.codeobj.isa.splitting import splitter
+from hsamd.codeobj.isa.table import InstructionSet, Row, instruction_set
+
+T = TypeVar("T")
+LONGEST = 20
+_BANK_BITS = LONGEST * 8
+_REMEMBERED = 400_000
+
+
+class Operation:
+    """What an instruction's bytes mean, wherever they stand. `reads` and `writes` are sets as in `registers.py`."""
+
+    __slots__ = ("encoding", "form", "reads", "word", "writes")
+
+    def __init__(self, form: Form, encoding: bytes, word: int) -> None:
+        self.form, self.encoding, self.word = form, encoding, word
+        reads, writes = form.implicit_reads, form.implicit_writes
+        for memo, mask in form.read:
+            reads |= memo[word & mask]
+        for memo, mask in form.written:
+            writes |= memo[word & mask]
+        self.reads, self.writes = reads, writes
+
+    @property
+    def text(self) -> str:
+        form, word = self.form, self.word
+        return (form.template % tuple([memo[word & mask] for memo, mask in form.shown])).rstrip()
+
+    def field(self, name: str) -> int | None:
+        """The bits of an operand, by the name that the tables give it. An offset comes with its sign."""
+        slot = self.form.slots.get(name)
+        if slot is None or "bits" not in slot.fields:
+            return None
+        bits, width = slot.fields["bits"].of(self.word), int(slot.settings.get("signed", 0))
+        return signed(bits, width) if width else bits
+
+    def registers(self, name: str) -> int:
+        """Those that one operand names, if the instruction has it."""
+        slot = self.form.slots.get(name)
+        if slot is None or not slot.names_registers:
+            return 0
+        memo, mask = slot.registers
+        return int(memo[self.word & mask])
+
+    def constant(self, name: str) -> int | None:
+        """The value of a source operand that is an integer or a literal. A literal comes without a sign."""
+        slot = self.form.slots.get(name)
+        if slot is None or "literal" not in slot.fields:
+            return None
+        code = slot.fields["bits"].of(self.word)
+        is_literal = code in (LITERAL, LITERAL64) and len(self.encoding) > self.form.size
+        return slot.fields["literal"].of(self.word) if is_literal else INTEGERS.get(code)
+
+    @property
+    def jump(self) -> int | None:
+        """How many bytes after its own start the target lies, if the instruction states one."""
+        if self.form.flow not in (Flow.BRANCH, Flow.JUMP, Flow.CALL):
+            return None
+        size = len(self.encoding)
+        if (words := self.field("simm16")) is not None:
+            return size + 4 * signed(words, 16)
+        distance = self.constant("src0") if self.form.flow is Flow.JUMP else None
+        return None if distance is None else size + signed(distance, 64 if size > 8 else 32)
+
+
+class _Invalid(Operation):
+    __slots__ = ()
+
+    @property
+    def text(self) -> str:
+        if len(self.encoding) == 4:
+            return f".long {self.word:#010x}"
+        return ".byte " + ", ".join(f"{byte:#04x}" for byte in self.encoding)
+
+
+class _Opcodes(dict[int, list[Form]]):
+    """The forms that start with the same nine bits, by the bits that all of them fix. The likeliest to win is first."""
+
+    def __init__(self, isa: InstructionSet, rows: list[Row]) -> None:
+        self.isa = isa
+        self.mask = reduce(and_, {row.mask for row in rows}, 0xFFFFFFFF) if rows else 0
+        self.rows = defaultdict(list)
+        for row in rows:
+            self.rows[row.bits & self.mask].append(row)
+
+    def __missing__(self, opcode: int) -> list[Form]:
+        rows = sorted(self.rows.get(opcode, ()), key=lambda row: (-row.size, row.rank, -row.mask.bit_count()))
+        forms = [Form(self.isa, row) for row in rows]
+        if forms:
+            self[opcode] = forms
+        return forms
+
+
+class Decoder:
+    def __init__(self, isa: InstructionSet) -> None:
+        self.isa = isa
+        self._rows = cache(isa.rows)
+        self._opcodes: list[_Opcodes | None] = [None] * 512
+        self._no_form = Form(isa, Row(0, 0, 4, 0, ".long", "invalid fault\n text"))
+
+    @cached_property
+    def splitter(self) -> Pattern[bytes]:
+        return splitter(self.isa)
+
+    def decode(self, code: bytes, banks: int = 0) -> Operation:
+        """The instruction that `code` starts with. `banks` is what `s_set_vgpr_msb` set last."""
+        word = int.from_bytes(code, "little")
+        opcodes = self._opcodes[word >> 23 & 511]
+        if opcodes is None:
+            opcodes = self._load(word >> 23 & 511)
+        for form in opcodes[word & opcodes.mask]:
+            if word & form.mask != form.bits:
+                continue
+            size = form.size
+            for mask, bits, size_with_literal in form.literals:
+                if word & mask == bits:
+                    size = size_with_literal
+            try:
+                if size == len(code) and not banks:
+                    return Operation(form, code, word)
+                if size <= len(code):
+                    return Operation(form, code[:size], word & (1 << 8 * size) - 1 | banks << _BANK_BITS)
+            except BadOperand:
+                continue
+        return _Invalid(self._no_form, code[:4], word & 0xFFFFFFFF)
+
+    def _load(self, prefix: int) -> _Opcodes:
+        rows = [row for row in self._rows(prefix >> 3) if not (row.bits >> 23 ^ prefix) & row.mask >> 23 & 511]
+        opcodes = self._opcodes[prefix] = _Opcodes(self.isa, rows)
+        return opcodes
+
+
+class _Misfit(Exception):
+    """A piece that the splitter cut is not one whole instruction."""
+
+
+class Reader(dict[bytes | tuple[bytes, int], T], Generic[T]):
+    """Applies `describe` to each instruction of some code, but only once to each distinct one.
+
+    Libraries repeat 95% of their instructions, so keep a reader for as long as there is code for its GPU.
+    """
+
+    def __init__(self, decoder: Decoder, describe: Callable[[Operation], T]) -> None:
+        self.decoder, self.describe = decoder, describe
+        self._has_banks = "vgpr-banks" in decoder.isa.features
+
+    def read(self, code: bytes) -> tuple[list[bytes], list[T]]:
+        """The bytes of each instruction, and its description."""
+        if len(self) > _REMEMBERED:
+            self.clear()
+        encodings = self.decoder.splitter.findall(code)
+        try:
+            described = list(map(self.__getitem__, encodings))
+        except _Misfit:
+            encodings, described = self._step_through(code)
+        if self._has_banks and _SET_BANKS in code:
+            self._apply_banks(encodings, described)
+        return encodings, described
+
+    def __missing__(self, key: bytes | tuple[bytes, int]) -> T:
+        if isinstance(key, tuple):
+            operation = self.decoder.decode(*key)
+        else:
+            operation = self.decoder.decode(key)
+            if operation.encoding is not key or type(operation) is _Invalid:
+                raise _Misfit
+        described = self[key] = self.describe(operation)
+        return described
+
+    def _step_through(self, code: bytes) -> tuple[list[bytes], list[T]]:
+        encodings, described, offset = [], [], 0
+        while offset < len(code):
+            operation = self.decoder.decode(code[offset : offset + LONGEST])
+            encodings.append(operation.encoding)
+            # What an invalid word is depends on the words after it, so it must not be remembered.
+            described.append(self.describe(operation) if type(operation) is _Invalid else self[operation.encoding])
+            offset += len(operation.encoding)
+        return encodings, described
+
+    def _apply_banks(self, encodings: list[bytes], described: list[T]) -> None:
+        """As LLVM does, take a setting to last to the end of its block: compilers set it back there."""
+        banks = 0
+        for index, encoding in enumerate(encodings):
+            if banks:
+                described[index] = self[encoding, banks]
+            if encoding[2:] == _SET_BANKS:
+                banks = encoding[0]
+            elif banks and encoding[3:4] >= b"\xb0" and "terminator" in self.decoder.decode(encoding).form.traits:
+                banks = 0
+
+
+_SET_BANKS = b"\x86\xbf"
+"""The upper half of `s_set_vgpr_msb`."""
+_decoder = cache(Decoder)
+
+
+def decoder_for(gpu: str, wave: int | None = None) -> Decoder | None:
+    """None if the tables do not have the GPU. GPUs with one instruction set share a decoder."""
+    isa = instruction_set(gpu, wave)
+    return _decoder(isa) if isa else None
