@@ -323,3 +323,14 @@ def test_long_work_shows_progress_on_a_terminal_only():
 def test_many_section_names_with_bundle_magic_are_no_damage():
     names = b"__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--gfx906\0" * 200
     assert len(list(hsamd.scan(b"\0\1" + names + compiled()))) == 1
+
+
+@pytest.mark.parametrize("target", ["absent", "../absent", "itself"])
+@pytest.mark.parametrize("name", ["k.hsaco", "libk.so", "libk.so.1.2"])
+def test_a_dangling_link_named_like_code_is_damage(name, target):
+    saved("site/good.co", compiled())
+    os.symlink("absent", "site/notes.txt")
+    os.symlink(name if target == "itself" else target, f"site/{name}")
+    result = cli("list", "site", status=2)
+    assert f"{name}: is a symbolic link that cannot be followed" in result.err
+    assert "good.co" in result.out and "notes.txt" not in result.err

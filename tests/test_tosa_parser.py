@@ -10,7 +10,7 @@ from hsamd.lowering.tosa.graph import Element, TensorType
 from hsamd.lowering.tosa.mlir.parser import parse
 from hsamd.lowering.tosa.mlir.syntax import MlirSyntaxError
 from tests.support import judges, tosa_cases
-from tests.support.fixtures import EXAMPLES
+from tests.support.fixtures import EXAMPLES, cli, saved
 
 SPELLINGS = """
 !row = tensor<2xf32>
@@ -175,11 +175,12 @@ def damaged(text, chance):
     return "".join(tokens)
 
 
-@pytest.mark.filterwarnings("ignore:.*no TOSA operation")
 def test_damage_only_gives_findings():
     chance, options = random.Random(0), hsamd.ValidationOptions("pro_fp", True)
     texts = [SPELLINGS] * 10 + [str(tosa_cases.valid(name)) for name in tosa_cases.PLAIN_OPERATORS]
-    findings = [hsamd.tosa_validate(damaged(text, chance).encode(), options) for text in texts * 30]
+    errors = []
+    findings = [hsamd.tosa_validate(damaged(t, chance).encode(), options, on_error=errors.append) for t in texts * 30]
+    assert all("no TOSA operation" in str(error) for error in errors)
     assert {"tosa-syntax", "tosa-signature", "tosa-shape"} <= {finding.rule for found in findings for finding in found}
 
 
@@ -189,9 +190,9 @@ def test_a_carriage_return_alone_ends_a_line():
     assert findings and hsamd.tosa_validate(text.replace("\n", "\r").encode(), options) == findings
 
 
-def test_a_file_without_tosa_gets_a_remark():
-    with pytest.warns(hsamd.Remark, match="no TOSA operation"):
-        assert hsamd.tosa_validate(b"func.func @f() { return }") == []
+def test_a_file_without_tosa_does_not_pass():
+    path = saved("other.mlir", "func.func @f() { return }")
+    assert "other.mlir: has no TOSA operation" in cli("tosa-validate", path, EXAMPLES / "mlp.mlir", status=2).err
 
 
 @pytest.mark.parametrize("text", [b"", b"// nothing\n", b"module {}\n"])

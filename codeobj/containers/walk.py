@@ -15,10 +15,8 @@ MAX_DEPTH = 16
 _STEP, _FALSE_START = 8 << 10, 4 << 20
 """What a look at one member or magic, and a header that leads nowhere, count for in a file's `Allowance`."""
 _CODE_SUFFIXES = (".co", ".hsaco", ".hipfb", ".kpack")
-_STAND_INS = {
-    FileType.EMPTY: _CODE_SUFFIXES,
-    FileType.LFS_POINTER: (*_CODE_SUFFIXES, ".so", ".dll", ".pyd", ".a", ".o", ".whl"),
-}
+CODE_OR_LIBRARY_SUFFIXES = (*_CODE_SUFFIXES, ".so", ".dll", ".pyd", ".a", ".o", ".whl")
+_STAND_INS = {FileType.EMPTY: _CODE_SUFFIXES, FileType.LFS_POINTER: CODE_OR_LIBRARY_SUFFIXES}
 
 Item = Payload | Error
 """Damage comes out in its turn among the payloads, and ends only the member that it is in."""

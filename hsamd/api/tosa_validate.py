@@ -8,7 +8,7 @@ from hsamd.lowering.tosa.mlir.parser import parse
 from hsamd.lowering.tosa.mlir.syntax import MlirSyntaxError
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.validation import validate
-from hsamd.schemas.errors import Error, InputError, remark
+from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.findings import Finding
 
 
@@ -20,7 +20,7 @@ def tosa_validate(
 ) -> list[Finding]:
     """All that is wrong with graphs in MLIR text. One that cannot be parsed is a finding too.
 
-    A file that cannot be opened, or is empty, raises `InputError`, unless `on_error` takes it.
+    A file that cannot be opened, or has no TOSA operation, raises `InputError`, unless `on_error` takes it.
     """
     if not isinstance(options, ValidationOptions | None):
         raise InputError(f"expected ValidationOptions, found {type(options).__name__}")
@@ -46,5 +46,5 @@ def _findings(given: inputs.Input, options: ValidationOptions) -> list[Finding]:
         # mlir-opt takes it for an empty module, but it is what a failed export leaves.
         if all(op.name == "builtin.module" for op in graph.module.walk()):
             raise InputError(f"{given.name}: holds no operation, so there is no graph to validate")
-        remark(f"{given.name}: has no TOSA operation, so there was none to judge")
+        raise InputError(f"{given.name}: has no TOSA operation, so there is no graph to validate")
     return validate(graph, options)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from hsamd.codeobj.buffers import read_file, reason, take
 from hsamd.codeobj.containers.tree import Member, Node
-from hsamd.codeobj.containers.walk import Walker
+from hsamd.codeobj.containers.walk import CODE_OR_LIBRARY_SUFFIXES, Walker
 from hsamd.codeobj.file_types import FileType, decode_text, describe, identify
 from hsamd.schemas.errors import Error, InputError, located
 
@@ -143,6 +143,13 @@ def files_under(root: str) -> Iterator[str | InputError]:
         subfolders.sort()
         for path in (os.path.join(folder, name) for name in sorted(names)):
             if os.path.islink(path):
+                try:
+                    os.stat(path)
+                except OSError as error:
+                    # Only its name tells that code is missing. A library's may end in a version.
+                    if re.sub(r"(?<=\.so)(\.\d+)+$", "", path).endswith(CODE_OR_LIBRARY_SUFFIXES):
+                        yield InputError(f"{path}: is a symbolic link that cannot be followed: {reason(error)}")
+                    continue
                 real = os.path.realpath(path)
                 if real.startswith(inside) or real in linked:
                     continue
