@@ -97,6 +97,12 @@ def test_what_cannot_be_replaced_as_it_is(name, cause):
     )
 
 
+def test_the_advice_for_a_hard_link_loses_nothing():
+    os.link(saved("linked", "old"), "other")
+    message = cli("schema", "-o", "linked", status=2).err
+    assert "write to a new path" in message and "remove" not in message
+
+
 def test_an_edit_keeps_the_owner_and_the_mode():
     os.chmod(saved("k.co", compiled()), 0o640)
     owner = (1234, 5678) if os.geteuid() == 0 else (os.getuid(), os.getgroups()[-1] if os.getgroups() else os.getgid())

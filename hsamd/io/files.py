@@ -9,6 +9,7 @@ from hsamd.codeobj.buffers import input_watcher, reason
 from hsamd.io.inputs import Path
 from hsamd.schemas.errors import OutputError
 
+_WRITE_ELSEWHERE = "write to a new path, then copy that over it if you want it changed"
 _MAX_LINKS = 40
 _drafts: set[str] = set()
 
@@ -87,7 +88,7 @@ def _require_replaceable(path: Path, old: os.stat_result | None) -> None:
     elif not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
         cause = "it is read-only"
     elif old.st_nlink > 1:
-        cause = f"it has {old.st_nlink} hard links, and the others would keep the old contents; remove it first"
+        cause = f"it has {old.st_nlink} hard links, and the others would keep the old contents; {_WRITE_ELSEWHERE}"
     if cause:
         raise OutputError(f"{os.fspath(path)}: cannot write it: {cause}")
 
@@ -102,7 +103,7 @@ def _inherit(path: Path, old: os.stat_result, draft: str) -> None:
             try:
                 os.chown(draft, old.st_uid, old.st_gid)
             except PermissionError:
-                raise OSError("it would lose its owner or group; remove it first") from None
+                raise OSError(f"it would lose its owner or group; {_WRITE_ELSEWHERE}") from None
         copystat(path, draft)
         os.utime(draft)
 
