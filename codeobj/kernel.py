@@ -4,6 +4,7 @@ Where they disagree, the code is the truth, then the descriptor, then the metada
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _ENTRY_OFFSET_FIELD = 16
 Place = tuple[int, int]
 """A section's index, and an address. Before linking, that counts from the section's start."""
+Relocation = tuple[int, r.Symbol, str, int]
+"""The type, the symbol, its name and the addend."""
 
 
 class Function(NamedTuple):
@@ -100,15 +103,23 @@ class Program:
         return functions
 
     @cached_property
-    def relocations(self) -> dict[Place, tuple[int, r.Symbol, str, int]]:
-        """What a linker has yet to fill in: the type, the symbol, its name and the addend."""
-        elf, found = self.elf, {}
-        for table in () if elf.is_linked else elf.sections_of_type(r.SHT_RELA):
+    def relocations(self) -> dict[Place, Relocation]:
+        """What a linker has yet to fill in."""
+        return {} if self.elf.is_linked else dict(self._relocations())
+
+    @cached_property
+    def loaded_addresses(self) -> dict[int, tuple[str, int]]:
+        """The addresses that the loader stores, by their place: a symbol's name, if there is one, and the address."""
+        found = self._relocations() if self.elf.is_linked else ()
+        return {offset: (name, symbol.value + addend) for (_, offset), (_, symbol, name, addend) in found}
+
+    def _relocations(self) -> Iterator[tuple[Place, Relocation]]:
+        elf = self.elf
+        for table in elf.sections_of_type(r.SHT_RELA):
             symbols, names = elf.symbols(elf.section(table.link)), elf.strings(elf.section(table.link).link)
             for offset, kind, index, addend in r.RELA.iter_unpack(elf.table(table, r.RELA)):
                 if index < len(symbols):
-                    found[table.info, offset] = kind, symbols[index], names[symbols[index].name], addend
-        return found
+                    yield (table.info, offset), (kind, symbols[index], names[symbols[index].name], addend)
 
 
 class CompiledKernel:

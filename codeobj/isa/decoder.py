@@ -1,11 +1,9 @@
 """Decodes machine code. Any bytes will do: a word that is no instruction decodes as one of kind `invalid`."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cache, cached_property, reduce
 from operator import and_
 from re import Pattern
-from typing import Generic, TypeVar
 
 from hsamd.codeobj.isa.constants import INTEGERS, LITERAL, LITERAL64, signed
 from hsamd.codeobj.isa.forms import Flow, Form
@@ -13,10 +11,8 @@ from hsamd.codeobj.isa.operands import BadOperand
 from hsamd.codeobj.isa.splitting import splitter
 from hsamd.codeobj.isa.table import InstructionSet, Row, instruction_set
 
-T = TypeVar("T")
 LONGEST = 20
 _BANK_BITS = LONGEST * 8
-_REMEMBERED = 400_000
 
 
 class Operation:
@@ -142,67 +138,6 @@ class Decoder:
         return opcodes
 
 
-class _Misfit(Exception):
-    """A piece that the splitter cut is not one whole instruction."""
-
-
-class Reader(dict[bytes | tuple[bytes, int], T], Generic[T]):
-    """Applies `describe` to each instruction of some code, but only once to each distinct one.
-
-    Libraries repeat 95% of their instructions, so keep a reader for as long as there is code for its GPU.
-    """
-
-    def __init__(self, decoder: Decoder, describe: Callable[[Operation], T]) -> None:
-        self.decoder, self.describe = decoder, describe
-        self._has_banks = "vgpr-banks" in decoder.isa.features
-
-    def read(self, code: bytes) -> tuple[list[bytes], list[T]]:
-        """The bytes of each instruction, and its description."""
-        if len(self) > _REMEMBERED:
-            self.clear()
-        encodings = self.decoder.splitter.findall(code)
-        try:
-            described = list(map(self.__getitem__, encodings))
-        except _Misfit:
-            encodings, described = self._step_through(code)
-        if self._has_banks and _SET_BANKS in code:
-            self._apply_banks(encodings, described)
-        return encodings, described
-
-    def __missing__(self, key: bytes | tuple[bytes, int]) -> T:
-        if isinstance(key, tuple):
-            operation = self.decoder.decode(*key)
-        else:
-            operation = self.decoder.decode(key)
-            if operation.encoding is not key or type(operation) is _Invalid:
-                raise _Misfit
-        described = self[key] = self.describe(operation)
-        return described
-
-    def _step_through(self, code: bytes) -> tuple[list[bytes], list[T]]:
-        encodings, described, offset = [], [], 0
-        while offset < len(code):
-            operation = self.decoder.decode(code[offset : offset + LONGEST])
-            encodings.append(operation.encoding)
-            # What an invalid word is depends on the words after it, so it must not be remembered.
-            described.append(self.describe(operation) if type(operation) is _Invalid else self[operation.encoding])
-            offset += len(operation.encoding)
-        return encodings, described
-
-    def _apply_banks(self, encodings: list[bytes], described: list[T]) -> None:
-        """As LLVM does, take a setting to last to the end of its block: compilers set it back there."""
-        banks = 0
-        for index, encoding in enumerate(encodings):
-            if banks:
-                described[index] = self[encoding, banks]
-            if encoding[2:] == _SET_BANKS:
-                banks = encoding[0]
-            elif banks and encoding[3:4] >= b"\xb0" and "terminator" in self.decoder.decode(encoding).form.traits:
-                banks = 0
-
-
-_SET_BANKS = b"\x86\xbf"
-"""The upper half of `s_set_vgpr_msb`."""
 _decoder = cache(Decoder)
 
 

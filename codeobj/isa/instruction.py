@@ -5,7 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from hsamd.codeobj.isa import registers
-from hsamd.codeobj.isa.decoder import Decoder, Operation, Reader
+from hsamd.codeobj.isa.code import Reader
+from hsamd.codeobj.isa.decoder import Decoder, Operation
 from hsamd.codeobj.isa.forms import Flow, Kind
 
 
@@ -25,7 +26,7 @@ class Instruction(NamedTuple):
 
 
 def instructions(decoder: Decoder, code: bytes, address: int = 0) -> Iterator[Instruction]:
-    for at_zero in _reader(decoder).read(code)[1]:
+    for at_zero in _reader(decoder).described(code)[1]:
         target = None if at_zero.target is None else address + at_zero.target
         yield Instruction(address, *at_zero[1:6], target, at_zero.reads, at_zero.writes)
         address += len(at_zero.encoding)

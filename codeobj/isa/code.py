@@ -1,0 +1,241 @@
+"""Reads a stretch of machine code, decoding each distinct instruction only once: libraries repeat 95% of theirs.
+
+The result has an outline, with four bytes for each word of code: the role of the instruction that starts there, and how
+many SGPRs, AGPRs and VGPRs it needs. Searching those bytes finds the few instructions that an analysis must look at.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar
+
+from hsamd.codeobj.isa import registers
+from hsamd.codeobj.isa.decoder import LONGEST, Decoder, Operation
+from hsamd.codeobj.isa.forms import Flow, Form, Kind
+from hsamd.codeobj.isa.registers import AGPRS, FIRST_BIT, SGPRS, RegisterCounts
+
+T = TypeVar("T")
+_REMEMBERED = 400_000
+_OPERATIONS_REMEMBERED = 50_000
+_SET_BANKS = b"\x86\xbf"
+"""The upper half of `s_set_vgpr_msb`."""
+_EVERY_BYTE = bytes(range(256))
+_FIRST_AGPR, _FIRST_VGPR = FIRST_BIT["a"], FIRST_BIT["v"]
+
+
+class Role(IntEnum):
+    INSIDE = 0
+    """A later word of an instruction."""
+    PLAIN = 1
+    STORE = 2
+    SETS_SGPRS = 3
+    SCALAR_LOAD = 4
+    GETS_PC = 5
+    CALL = 6
+    BRANCH = 7
+    """With a condition or without."""
+    STOP = 8
+    """An end, a trap or an indirect jump."""
+    FAULT = 9
+
+
+def searcher(*roles: Role) -> re.Pattern[bytes]:
+    """For `Code.find`."""
+    return re.compile(b"[%s]" % re.escape(bytes(roles)))
+
+
+CONTROL = searcher(Role.CALL, Role.BRANCH, Role.STOP, Role.FAULT)
+
+
+class Code:
+    """Instructions are known by their offsets in bytes."""
+
+    def __init__(
+        self, reader: "Reader[Any]", data: bytes, encodings: list[bytes], outline: bytes, banks: dict[int, int]
+    ):
+        self.decoder, self.data, self.encodings = reader.decoder, data, encodings
+        self._operations, self._outline, self._banks = reader.operations, outline, banks
+        self.roles = outline[::4]
+        """One for each word."""
+
+    def at(self, offset: int) -> Operation:
+        size = _NEXT_START.match(self.roles, offset // 4).end() * 4 - offset  # type: ignore[union-attr]
+        encoding = self.data[offset : offset + size]
+        return self._operations[(encoding, self._banks[offset]) if offset in self._banks else encoding]
+
+    def starts_instruction(self, offset: int) -> bool:
+        return 0 <= offset < len(self.data) and not offset % 4 and self.roles[offset // 4] != Role.INSIDE
+
+    def find(self, roles: re.Pattern[bytes], start: int = 0, stop: int | None = None) -> list[int]:
+        words = start // 4, len(self.roles) if stop is None else stop // 4
+        return [4 * match.start() for match in roles.finditer(self.roles, *words)]
+
+    def run(self, start: int) -> tuple[int, Operation | None]:
+        """The first instruction from `start` on that changes the flow, with its offset. Else the end, and None."""
+        match = CONTROL.search(self.roles, start // 4)
+        return (4 * match.start(), self.at(4 * match.start())) if match else (len(self.data), None)
+
+    @cached_property
+    def branches(self) -> dict[int, int]:
+        """The offset of each instruction that states a target, and that target. It may lie anywhere."""
+        jumps = ((offset, self.at(offset).jump) for offset in self.find(_WITH_TARGET))
+        return {offset: offset + jump for offset, jump in jumps if jump is not None}
+
+    @cached_property
+    def counts(self) -> RegisterCounts:
+        """How many registers of each file the instructions name."""
+        most = [_greatest(self._outline[file::4]) for file in (1, 2, 3)]
+        for file, count in enumerate(most):
+            if count == 255:  # the outline has no room for more
+                most[file] = max(self.named_at(offset)[file] for offset in self._reaching(file, 255))
+        return RegisterCounts(*most)
+
+    def named_at(self, offset: int) -> RegisterCounts:
+        operation = self.at(offset)
+        return registers.counts(operation.reads | operation.writes)
+
+    def beyond(self, file: str, count: int) -> list[int]:
+        """The instructions that need more than `count` registers of a file, which is a field of `RegisterCounts`."""
+        index = RegisterCounts._fields.index(file)
+        return [offset for offset in self._reaching(index, min(count + 1, 255)) if self.named_at(offset)[index] > count]
+
+    def _reaching(self, file: int, count: int) -> Iterator[int]:
+        marked = self._outline[file + 1 :: 4].translate(bytes(count) + b"\xff" * (256 - count))
+        return (4 * match.start() for match in re.finditer(b"\xff", marked))
+
+
+_NEXT_START = re.compile(b".\0*", re.DOTALL)
+_WITH_TARGET = searcher(Role.CALL, Role.BRANCH)
+Key = bytes | tuple[bytes, int]
+"""An instruction's bytes. On gfx1250, with what `s_set_vgpr_msb` set last, unless that is 0."""
+
+
+class _Misfit(Exception):
+    """A piece that the splitter cut is not one whole instruction."""
+
+
+class _Operations(dict[Key, Operation]):
+    def __init__(self, decoder: Decoder) -> None:
+        self.decoder = decoder
+
+    def __missing__(self, key: Key) -> Operation:
+        if len(self) > _OPERATIONS_REMEMBERED:
+            self.clear()
+        operation = self[key] = self.decoder.decode(*key) if isinstance(key, tuple) else self.decoder.decode(key)
+        return operation
+
+
+class Reader(dict[Key, str], Generic[T]):
+    """Keep one for as long as there is code for its GPU. It maps each instruction to its part of an outline."""
+
+    def __init__(self, decoder: Decoder, describe: Callable[[Operation], T] | None = None) -> None:
+        self.decoder, self.operations = decoder, _Operations(decoder)
+        self._describe = describe
+        self._descriptions: dict[Key, T] = {}
+        self._has_banks = "vgpr-banks" in decoder.isa.features
+
+    def read(self, data: bytes) -> Code:
+        return self._read(data)[0]
+
+    def described(self, data: bytes) -> tuple[Code, list[T]]:
+        """With what `describe` makes of each instruction."""
+        code, keys = self._read(data)
+        return code, list(map(self._descriptions.__getitem__, keys))
+
+    def _read(self, data: bytes) -> tuple[Code, list[Key]]:
+        if len(self) > _REMEMBERED:
+            self.clear()
+            self._descriptions.clear()
+        keys = encodings = self.decoder.splitter.findall(data)
+        try:
+            parts = list(map(self.__getitem__, encodings))
+        except _Misfit:
+            encodings, keys = self._step_through(data)
+            parts = list(map(self.__getitem__, keys))
+        banks: dict[int, int] = {}
+        if self._has_banks and _SET_BANKS in data:
+            keys = self._with_banks(encodings, keys, parts, banks)
+            parts = list(map(self.__getitem__, keys))
+        return Code(self, data, encodings, "".join(parts).encode("latin-1"), banks), keys
+
+    def __missing__(self, key: Key) -> str:
+        if isinstance(key, tuple):
+            operation = self.decoder.decode(*key)
+        else:
+            operation = self.decoder.decode(key)
+            if operation.encoding is not key or operation.form.kind is _INVALID:
+                raise _Misfit
+        if self._describe:
+            self._descriptions[key] = self._describe(operation)
+        writes = operation.writes
+        named = operation.reads | writes
+        part = self[key] = _outline_part(
+            _role(operation.form, bool(writes & SGPRS)),
+            len(operation.encoding),
+            (named & SGPRS).bit_length(),
+            (named & AGPRS).bit_length(),
+            named.bit_length(),
+        )
+        return part
+
+    def _step_through(self, data: bytes) -> tuple[list[bytes], list[Key]]:
+        encodings, offset = [], 0
+        keys: list[Key] = []
+        while offset < len(data):
+            operation = self.decoder.decode(data[offset : offset + LONGEST])
+            encodings.append(operation.encoding)
+            # A word may be invalid for what follows it. Its own key keeps that from other code.
+            keys.append((operation.encoding, 0) if operation.form.kind is _INVALID else operation.encoding)
+            offset += len(operation.encoding)
+        return encodings, keys
+
+    def _with_banks(
+        self, encodings: list[bytes], keys: list[Key], parts: list[str], found: dict[int, int]
+    ) -> list[Key]:
+        """As LLVM does, take a setting to last to the end of its block: compilers set it back there."""
+        keys, banks, offset = keys.copy(), 0, 0
+        for index, encoding in enumerate(encodings):
+            if banks:
+                keys[index], found[offset] = (encoding, banks), banks
+            if encoding[2:] == _SET_BANKS:
+                banks = encoding[0]
+            elif banks and ord(parts[index][0]) >= Role.CALL and "terminator" in self.operations[encoding].form.traits:
+                banks = 0
+            offset += len(encoding)
+        return keys
+
+
+_INVALID = Kind.INVALID
+_FLOW_ROLES = {Flow.CALL: Role.CALL, Flow.BRANCH: Role.BRANCH, Flow.JUMP: Role.BRANCH, Flow.FAULT: Role.FAULT}
+
+
+@cache
+def _role(form: Form, sets_sgprs: bool) -> int:
+    if form.flow is not Flow.NEXT:
+        role = _FLOW_ROLES.get(form.flow, Role.STOP)
+    elif form.mnemonic.startswith("s_load_"):
+        role = Role.SCALAR_LOAD
+    elif form.mnemonic.startswith(("s_getpc", "s_get_pc")):
+        role = Role.GETS_PC
+    else:
+        role = Role.SETS_SGPRS if sets_sgprs else Role.STORE if "store" in form.traits else Role.PLAIN
+    return int(role)
+
+
+@cache
+def _outline_part(role: int, size: int, sgprs: int, agpr_bits: int, bits: int) -> str:
+    # Text, because strings are joined three times as fast as bytes.
+    needs = (min(max(count, 0), 255) for count in (sgprs, agpr_bits - _FIRST_AGPR, bits - _FIRST_VGPR))
+    return bytes([role, *needs]).decode("latin-1").ljust(size, "\0")
+
+
+def _greatest(values: bytes) -> int:
+    present = _EVERY_BYTE.translate(None, _EVERY_BYTE.translate(None, values))
+    return present[-1] if present else 0
+
+
+@cache
+def reader_for(decoder: Decoder) -> Reader[None]:
+    """The one that analyses share."""
+    return Reader(decoder)
