@@ -87,6 +87,13 @@ class Descriptor(NamedTuple):
     def can_reach_arguments(self) -> bool:
         return bool(self.properties & KERNARG_POINTER.mask or self.kernarg_preload & PRELOADED.mask)
 
+    @property
+    def kernarg_sgpr(self) -> int | None:
+        """The first of the two SGPRs that hold the kernarg segment's address when the kernel starts."""
+        # Before it come the private segment's buffer, the dispatch packet's address and the queue's.
+        before = sum(size for bit, size in enumerate((4, 2, 2)) if self.properties >> bit & 1)
+        return before if self.properties & KERNARG_POINTER.mask else None
+
     def allocated_vgprs(self, gpu: Gpu) -> int:
         return (VGPR_BLOCKS.read(self) + 1) * vgpr_encoding_granule(gpu, self.wavefront_size)
 

@@ -150,7 +150,7 @@ def dpp8(isa: InstructionSet, bits: int) -> str:
 def dpp(isa: InstructionSet, bits: int, wide: int = 0) -> str:
     group, count, is_rdna = bits & ~15, bits & 15, isa.generation >= 10
     share = "row_share" if is_rdna else "row_newbcast"
-    if wide and group != 0x150:
+    if wide and group != 0x150 and (is_rdna or "gfx90a" in isa.features):
         return f" /* DP ALU dpp only supports {share} */"
     if bits < 0x100:
         return f"quad_perm:[{_digits(bits, 4, 2)}]"

@@ -106,7 +106,7 @@ def _fixed_bits(record: Record, operands: Operands, variant: Variant) -> Iterato
     if "dpp8" in operands.types:
         mark: Bits = operands.fields["fi"]
         for value in DPP8_MARKS:
-            yield mask | mark.spread(255), bits | mark.spread(value)
+            yield mask | mark.spread(511), bits | mark.spread(value)
     else:
         yield mask, bits
 

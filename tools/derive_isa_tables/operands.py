@@ -307,7 +307,7 @@ class Operands:
 
     def _is_wide_dpp(self) -> bool:
         sizes = [self._class_of(name)["!name"] for name in ("vdst", "src0", "src1", "src2") if name in self.types]
-        is_slow = self.variant.table == "gfx1250" and re.match(r"v_mul_(lo|hi)_[ui]32|v_mad_u32_e64", self.mnemonic)
+        is_slow = self.variant.table == "gfx1250" and re.match(r"v_(mul_lo|mul_hi|mad)_[ui]32_e64", self.mnemonic)
         return bool(is_slow) or any(name.startswith("VReg_64") for name in sizes)
 
     def _cache_use(self) -> str:
