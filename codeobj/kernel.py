@@ -33,6 +33,7 @@ class Function(NamedTuple):
     address: int
     size: int
     """Up to the next function, if its symbol states none."""
+    states_size: bool = True
 
 
 class Program:
@@ -98,7 +99,8 @@ class Program:
             # Compilers put empty kernels where the next function starts.
             unstated = 0 if any(sizes.values()) else end - address
             functions[section, address] = [
-                Function(name, section, address, min(size or unstated, room)) for name, size in sizes.items()
+                Function(name, section, address, min(size or unstated, room), bool(size))
+                for name, size in sizes.items()
             ]
         return functions
 

@@ -40,7 +40,7 @@ class KernargLoad(NamedTuple):
 
 
 def kernarg_loads(
-    code: Code, pointer: int, far_jumps: Mapping[int, int], is_wanted: Callable[[KernargLoad], bool] = bool
+    code: Code, pointer: int, far_jumps: Mapping[int, int], is_wanted: Callable[[KernargLoad], object] = bool
 ) -> dict[int, KernargLoad]:
     """The scalar loads that read the same part of the segment on every path, by offset. `pointer` is its first SGPR."""
     states: dict[int, Known] = {0: _pair(pointer, Address(_KERNARGS, 0))}

@@ -5,7 +5,7 @@ A table has thousands of forms and a program uses a few hundred, so every part i
 
 import pkgutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -99,8 +99,8 @@ def instruction_set(gpu: str, wave: int | None = None) -> InstructionSet | None:
     return _load(table, int(generation), like, wave if wave and wave in sizes else sizes[0], frozenset(features))
 
 
-def decodable_gpus() -> list[str]:
-    return list(_gpus())
+def decodable_gpus() -> Collection[str]:
+    return _gpus().keys()
 
 
 _load = cache(InstructionSet)

@@ -26,18 +26,28 @@ def check(
     kernel: Globs = None,
     gpu: Targets = None,
     ignore: Collection[str] = (),
+    code: bool = True,
+    waits: bool = False,
     on_verdict: Callable[[gpu_fit.Verdict], None] | None = None,
 ) -> list[Finding]:
     """Every finding in code objects, or in metadata alone. No finding has a rule named in `ignore`.
 
+    `code=False` leaves out the rules on machine code. `waits` adds the one on loads that are not waited for.
+
     With `gpu`, a library without code for one of those GPUs is an error, and only the code that they would load is
     checked. `on_verdict` then hears of every library and GPU, fitting or not. No filter changes a verdict.
     """
+    if waits and not code:
+        raise InputError("waits are checked in the machine code, which was to be left out")
     ignored = set(words_in(ignore))
     for name in ignored - RULES.keys():
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
     with start_pass([] if isinstance(sources, Metadata | dict) else sources, target, kernel) as scan:
-        scan.sources, scan.is_gate, checker = at_least_one(scan.sources), True, Checker(scan.kernels)
+        scan.sources, scan.is_gate, checker = (
+            at_least_one(scan.sources),
+            True,
+            Checker(scan.kernels, code=code, waits=waits),
+        )
 
         def check_one(payload: Payload) -> list[Finding]:
             if payload.is_code_object:
@@ -51,7 +61,7 @@ def check(
                 findings = checker.check_metadata(given, scan.targets)
         elif gpu is None:
             items = scan.items(also=METADATA_FILES, why_not=why_no_rules)
-            findings = [finding for found in parallel_map(scan, check_one, items) for finding in found]
+            findings = [finding for found in parallel_map(scan, check_one, items, reads_code=code) for finding in found]
         else:
             findings = _check_for_gpus(scan, checker, _gpus(gpu), on_verdict)
     return [finding for finding in findings if finding.rule not in ignored]

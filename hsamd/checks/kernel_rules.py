@@ -1,5 +1,6 @@
 """Rules on one particular kernel: the symbol that leads from its metadata to its descriptor, and on to its code."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from hsamd.codeobj.descriptor.fields import ALIGNMENT, ENTRY_ALIGNMENT
@@ -15,13 +16,14 @@ UNLISTED_DESCRIPTOR = declare("unlisted-descriptor", "warning")
 
 _KERNEL_OBJECTS = (r.STB_GLOBAL << 4 | r.STT_OBJECT, r.STB_WEAK << 4 | r.STT_OBJECT)
 _MOST_HINTS = 20
+CodeCheck = Callable[[CompiledKernel], list[Finding]]
 
 
 class KernelChecker:
     """For the kernels of one code object."""
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, check_code: CodeCheck | None = None) -> None:
+        self.program, self._check_code = program, check_code
         self._key, self._is_linked = (program.symbol_key,), program.elf.is_linked
         self._unlisted = dict(program.elf.kernel_symbols)
         self._code = list(program.code_ranges.values())
@@ -39,6 +41,8 @@ class KernelChecker:
             found = "local" if symbol.binding == r.STB_LOCAL else "no object symbol"
             message = f"'{name}' is {found}, so the loader passes over it; make the kernel .globl, and not .hidden"
             findings.append(KERNEL_SYMBOL.at(self._key, message))
+        if self._check_code:
+            findings += self._check_code(kernel)
         if not self._is_linked:
             return
         entry = symbol.value + stored.descriptor.entry_offset
@@ -70,11 +74,12 @@ class KernelChecker:
         return f"the code object has no kernel descriptor '{name}'{hint}; name {expected}"
 
     def unlisted(self) -> list[Finding]:
-        """The descriptors that no kernel so far has named."""
-        return [
-            UNLISTED_DESCRIPTOR.at(
-                (), f"the descriptor '{name}' has no metadata, so HIP cannot launch it; add its kernel"
-            )
-            for name, symbol in self._unlisted.items()
-            if symbol.shndx and symbol.binding != r.STB_LOCAL
-        ]
+        """About the descriptors that no kernel so far has named, and their code."""
+        findings = []
+        for name, symbol in self._unlisted.items():
+            if symbol.shndx and symbol.binding != r.STB_LOCAL:
+                message = f"the descriptor '{name}' has no metadata, so HIP cannot launch it; add its kernel"
+                findings.append(UNLISTED_DESCRIPTOR.at((), message))
+                in_code = self._check_code(CompiledKernel(self.program, {}, name)) if self._check_code else []
+                findings += [one._replace(message=f"for '{name}', {one.message}") for one in in_code]
+        return findings

@@ -1,10 +1,12 @@
 """Checking what a scan finds, for the kernels that a filter keeps."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
+from hsamd.checks import rules_on_code  # noqa: F401  (so that `--ignore` knows them)
+from hsamd.checks.kernel_rules import CodeCheck
 from hsamd.checks.runner import Checked, check_code_object, check_input
 from hsamd.codeobj.containers.payload import KINDS, Payload
+from hsamd.codeobj.kernel import Program
 from hsamd.io.filters import KernelFilter, TargetFilter
 from hsamd.io.metadata_input import MetadataInput
 from hsamd.schemas.errors import InputError, remark
@@ -20,11 +22,26 @@ def why_no_rules(payload: Payload) -> str | None:
     return f"is {what}, for which there are no rules"
 
 
-class Checker(NamedTuple):
-    kernels: KernelFilter
+class Checker:
+    def __init__(self, kernels: KernelFilter, *, code: bool = True, waits: bool = False) -> None:
+        self.kernels, self.code, self.waits = kernels, code, waits
+        self._unread: set[str] = set()
 
     def check(self, payload: Payload) -> list[Finding]:
-        return self._kept(check_code_object(payload.elf), lambda path: payload.source)
+        checked = check_code_object(payload.elf, self._code_check if self.code else None)
+        return self._kept(checked, lambda path: payload.source)
+
+    def _code_check(self, program: Program) -> CodeCheck | None:
+        from hsamd.checks.code_rules import CodeChecker
+        from hsamd.codeobj.isa.table import decodable_gpus
+
+        gpu = program.elf.target.processor
+        if gpu in decodable_gpus():
+            return CodeChecker(program, self.kernels.keeps, self.waits).check
+        if gpu not in self._unread and program.elf.kernel_symbols:
+            remark(f"the machine code for {gpu} was not read: hsamd does not know that GPU's instructions")
+            self._unread.add(gpu)
+        return None
 
     def check_metadata(self, given: MetadataInput, targets: TargetFilter) -> list[Finding]:
         stated = given.document.get("amdhsa.target")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hsamd.checks import figure_rules
 from hsamd.checks.argument_rules import check_arguments
 from hsamd.checks.figure_rules import Context
-from hsamd.checks.kernel_rules import KernelChecker
+from hsamd.checks.kernel_rules import CodeCheck, KernelChecker
 from hsamd.checks.loading_rules import check_loading
 from hsamd.checks.schema_rules import UNREADABLE_NOTE, examine, repeated_key
 from hsamd.checks.text_rules import check_text
@@ -54,13 +54,15 @@ class Checked(NamedTuple):
             yield finding._replace(source=source_of(finding.path), kernel=kernel, message=message)
 
 
-def check_code_object(elf: AmdgpuElf) -> Checked:
+def check_code_object(elf: AmdgpuElf, code_check: Callable[[Program], CodeCheck | None] | None = None) -> Checked:
+    """Without `code_check`, the machine code is not read."""
     try:
         document = elf.read_document()
     except (InputError, MetadataError) as error:
         return Checked([UNREADABLE_NOTE.at((), f"{error}; write the note again with 'hsamd embed'")], {})
     findings = check_loading(elf) if elf.is_linked else []
-    kernels = KernelChecker(Program(elf)) if elf.sections else None
+    program = Program(elf)
+    kernels = KernelChecker(program, code_check(program) if code_check else None) if elf.sections else None
     if document is not None:
         findings += check_metadata(document, elf.target, elf.version, kernels)
     return Checked(findings + (kernels.unlisted() if kernels else []), document or {})

@@ -20,7 +20,10 @@ def print_findings(console: Console, format: str, findings: Sequence[Finding], *
         if findings or not console.has_failed:
             console.print(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}\n")
     else:
-        print_rows(console, format, _COLUMNS, (finding[: len(_COLUMNS)] for finding in findings))
+        # A table has no need of the column: the message holds the address too.
+        has_addresses = format != "table" and any(finding.address is not None for finding in findings)
+        columns = (*_COLUMNS, "address") if has_addresses else _COLUMNS
+        print_rows(console, format, columns, (finding[: len(columns)] for finding in findings))
 
 
 def _print_grouped(console: Console, findings: Sequence[Finding]) -> None:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.walk import Item
+from hsamd.codeobj.elf.records import SHF_EXECINSTR
 from hsamd.io.scan import ScanPass
 from hsamd.schemas.errors import Error
 
@@ -22,12 +23,16 @@ WORTH_FORKING = 12 << 20
 """Most inputs end first. The others fill the caches meanwhile, which the children inherit."""
 FINDING = 8 << 10
 """What it costs to find an entry, which no child can do for us."""
+CODE = 8
+"""What a byte of machine code costs while its instructions are still new."""
 _MAPPED_FILE = 64 << 10
 
 
-def parallel_map(scan: ScanPass, function: Callable[[Payload], _T], items: Iterable[Item]) -> Iterator[_T]:
+def parallel_map(
+    scan: ScanPass, function: Callable[[Payload], _T], items: Iterable[Item], *, reads_code: bool = False
+) -> Iterator[_T]:
     """`scan.map`, for a function that does nothing but give a result which can be pickled."""
-    batches = _Batches(items)
+    batches = _Batches(items, reads_code)
     can_fork = scan.processes > 1 and hasattr(os, "memfd_create")
     while batch := batches.take(OWN_BATCH):
         yield from scan.map(function, batch)
@@ -36,8 +41,8 @@ def parallel_map(scan: ScanPass, function: Callable[[Payload], _T], items: Itera
 
 
 class _Batches:
-    def __init__(self, items: Iterable[Item]) -> None:
-        self.items = iter(items)
+    def __init__(self, items: Iterable[Item], reads_code: bool) -> None:
+        self.items, self.reads_code = iter(items), reads_code
         self.work_for_children = 0
 
     def take(self, limit: int) -> list[Item]:
@@ -46,7 +51,10 @@ class _Batches:
             batch.append(item)
             if isinstance(item, Payload):
                 size = _metadata_size(item)
-                self.work_for_children += max(size - FINDING, 0)
+                code = _code_size(item) if self.reads_code else 0
+                self.work_for_children += max(size + CODE * code - FINDING, 0)
+                # Code counts for less here, as each child must decode anew what its batch has in common with others.
+                weight += code // 2
                 # While it waits, a payload holds memory or an open file.
                 is_mapped = isinstance(item.data.obj, mmap.mmap)
                 weight += size + (_MAPPED_FILE if is_mapped else max(len(item.data) // 8, FINDING))
@@ -81,4 +89,11 @@ def _metadata_size(payload: Payload) -> int:
     try:
         return sum([len(note.contents) for note in payload.elf.metadata_notes])
     except Error:  # Whoever reads the notes is going to report it.
+        return 0
+
+
+def _code_size(payload: Payload) -> int:
+    try:
+        return sum([section.size for section in payload.elf.sections if section.flags & SHF_EXECINSTR])
+    except Error:
         return 0

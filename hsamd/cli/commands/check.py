@@ -25,6 +25,11 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     parser.add_argument("--ignore", action="append", default=[], metavar="RULE", help="silence a rule; repeatable")
+    depth = parser.add_mutually_exclusive_group()
+    depth.add_argument("--no-code", action="store_true", help="leave out the rules on machine code, which take longest")
+    depth.add_argument(
+        "--waits", action="store_true", help="also find registers that are read before their load's wait"
+    )
     shared.add_format(parser, *FORMATS)
 
 
@@ -35,6 +40,8 @@ def run(options: Namespace, console: Console) -> None:
         kernel=options.kernel,
         gpu=options.gpu,
         ignore=options.ignore,
+        code=not options.no_code,
+        waits=options.waits,
         on_verdict=verdicts.append,
     )
     print_findings(console, options.format, findings, strict=options.strict)

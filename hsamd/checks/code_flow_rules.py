@@ -1,0 +1,78 @@
+"""Rules on where machine code goes: into what is no instruction, out of its function, or never to an end."""
+
+from collections.abc import Iterator
+
+from hsamd.checks.code_use_rules import Body, Problem
+from hsamd.checks.rules_on_code import BRANCH_TARGET, INVALID_INSTRUCTION, NO_END
+from hsamd.codeobj.descriptor.fields import ENTRY_ALIGNMENT, PRELOADED, Descriptor
+from hsamd.codeobj.isa.code import Role, searcher
+from hsamd.codeobj.isa.flow import reachable_runs
+from hsamd.codeobj.isa.forms import Flow, Kind
+
+_STORES = searcher(Role.STORE)
+
+
+def check_flow(body: Body, descriptor: Descriptor | None) -> Iterator[Problem]:
+    """`descriptor` is None for a function that is no kernel."""
+    code = body.code
+    entries = [0, *_own_subroutines(body)]
+    if descriptor and PRELOADED.read(descriptor) and code.starts_instruction(ENTRY_ALIGNMENT):
+        entries.append(ENTRY_ALIGNMENT)  # where it starts if the firmware does preload
+    stray = _stray_branches(body)
+    is_suspect = bool(stray) or Role.FAULT in code.roles
+    must_end = descriptor is not None and Role.STORE in code.roles
+    problems, stores, last_offset = [], False, 0
+    for start, offset, last in reachable_runs(code, body.calls.far_jumps, *entries) if is_suspect or must_end else ():
+        flow = last.form.flow if last else None
+        if last and last.form.kind is Kind.INVALID:
+            message = "is no instruction on this GPU; assemble for the right one, or branch around data"
+            problems.append(Problem(INVALID_INSTRUCTION, body, offset, message))
+        elif offset in stray:
+            problems.append(Problem(BRANCH_TARGET, body, offset, stray[offset]))
+        elif flow is Flow.END or (last and _may_stop(body, offset, len(last.encoding), flow)):
+            must_end = False
+            if not is_suspect:
+                return
+        stores = stores or bool(_STORES.search(code.roles, start // 4, offset // 4))
+        last_offset = max(last_offset, offset)
+    yield from sorted({problem.offset: problem for problem in problems}.values(), key=lambda problem: problem.offset)
+    if must_end and stores and not problems:
+        while not code.starts_instruction(last_offset):
+            last_offset = (last_offset - 1) // 4 * 4
+        message = "is as far as the kernel gets: it stores results, but no path reaches an end; add s_endpgm"
+        yield Problem(NO_END, body, last_offset, message)
+
+
+def _may_stop(body: Body, offset: int, size: int, flow: Flow | None) -> bool:
+    """Compiled code ends in a trap, or in a call that does not return."""
+    if flow is Flow.CALL:
+        return offset + size == len(body.code.data)
+    return flow is Flow.TRAP or (flow is Flow.INDIRECT and offset not in body.calls.far_jumps)
+
+
+def _own_subroutines(body: Body) -> list[int]:
+    code = body.code
+    calls = (
+        [target for offset, target in code.branches.items() if code.roles[offset // 4] == Role.CALL]
+        if body.leaves
+        else []
+    )
+    return [target for target in calls if code.starts_instruction(target)]
+
+
+def _stray_branches(body: Body) -> dict[int, str]:
+    code, stray = body.code, {}
+    targets = code.branches | body.calls.far_jumps
+    roles, size = code.roles, len(code.data)
+    for offset in [o for o, target in targets.items() if not (0 <= target < size and roles[target >> 2]) or target & 3]:
+        target = targets[offset]
+        # LLVM writes no code for a block that cannot be reached, and may branch to where it would have been.
+        if offset in body.calls.names or (target == size and body.function.states_size):
+            continue
+        where = "into the middle of an instruction" if 0 <= target < size else "outside its function"
+        stray[offset] = f"goes to {body.function.address + target:#x}, {where}; branch to a label of this function"
+    return stray
+
+
+def check_waits(body: Body) -> Iterator[Problem]:
+    yield from ()

@@ -1,0 +1,135 @@
+"""Running the rules that compare a kernel's machine code with its descriptor and its metadata."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hsamd.checks import code_flow_rules, code_use_rules
+from hsamd.checks.code_use_rules import Body, Problem
+from hsamd.checks.rules_on_code import INVALID_INSTRUCTION
+from hsamd.codeobj.calls import calls_of
+from hsamd.codeobj.isa.code import reader_for
+from hsamd.codeobj.kernel import CompiledKernel, Function, Program
+from hsamd.schemas.errors import Error
+from hsamd.schemas.findings import Finding
+
+if TYPE_CHECKING:
+    from hsamd.codeobj.source_lines import SourceLines
+
+TABLES_LLVM = 22
+_SHOWN_PER_RULE = 5
+_REMEMBERED_BYTES = 64 << 20
+
+
+class _Faultless:
+    """Kernels in which nothing was found. A fifth of a library's code may stand in it twice."""
+
+    def __init__(self) -> None:
+        self.keys: set[tuple[object, ...]] = set()
+        self._size = 0
+
+    def add(self, key: tuple[object, ...], size: int) -> None:
+        if self._size > _REMEMBERED_BYTES:
+            self.keys, self._size = set(), 0
+        self.keys.add(key)
+        self._size += size + 1000
+
+
+_faultless = _Faultless()
+
+
+class CodeChecker:
+    """For the kernels of one code object, whose GPU has tables."""
+
+    def __init__(self, program: Program, keeps: Callable[[str], bool], waits: bool) -> None:
+        """`keeps` tells whether a kernel's findings are wanted."""
+        self.program, self.keeps, self.waits = program, keeps, waits
+        self._callees: dict[Function, Body] = {}
+
+    def check(self, kernel: CompiledKernel) -> list[Finding]:
+        function, descriptor = kernel.function, kernel.descriptor
+        if not (function and function.size and descriptor and self.keeps(kernel.name)):
+            return []
+        claims = code_use_rules.claims_of(kernel)
+        data = bytes(self.program.code_of(function))
+        key = data, self.program.elf.target, descriptor[4:], claims, function.states_size, self.waits
+        if key in _faultless.keys:
+            return []
+        body = self._read(function, data)
+        seen_before = set(self._callees)
+        callees = self._callees_of(body)
+        gpu = self.program.elf.target.gpu
+        problems = [
+            *code_use_rules.check_registers([body, *callees], descriptor, claims, gpu),
+            *code_use_rules.check_kernarg_loads(body, descriptor, claims),
+            *code_flow_rules.check_flow(body, descriptor),
+        ]
+        # What is wrong within a function is said once, however many kernels call it.
+        unchecked = [callee for callee in callees if callee.function not in seen_before]
+        for callee in unchecked:
+            problems += code_flow_rules.check_flow(callee, None)
+        if self.waits:
+            for one in (body, *unchecked):
+                problems += code_flow_rules.check_waits(one)
+        if not problems and not body.leaves:
+            _faultless.add(key, len(data))
+        return list(self._findings(problems, function))
+
+    def _read(self, function: Function, data: bytes) -> Body:
+        decoder = self.program.decoder(function)
+        assert decoder
+        code = reader_for(decoder).read(data)
+        return Body(function, code, calls_of(self.program, function, code))
+
+    def _callees_of(self, caller: Body) -> list[Body]:
+        found: dict[Function, Body] = {}
+        waiting = list(caller.calls.callees)
+        while waiting:
+            function = waiting.pop()
+            if function not in found and function != caller.function:
+                if function not in self._callees:
+                    self._callees[function] = self._read(function, bytes(self.program.code_of(function)))
+                found[function] = self._callees[function]
+                waiting += found[function].calls.callees
+        return list(found.values())
+
+    def _findings(self, problems: list[Problem], own: Function) -> Iterator[Finding]:
+        for rule in dict.fromkeys(problem.rule for problem in problems):
+            alike = [problem for problem in problems if problem.rule == rule]
+            for count, problem in enumerate(alike[:_SHOWN_PER_RULE], 1):
+                message = f"{self._place(problem, own)} {problem.message}"
+                if count == _SHOWN_PER_RULE < len(alike):
+                    message += f" (and {len(alike) - count:,} more)"
+                finding = rule.at(problem.path, message, problem.body.function.address + problem.offset)
+                if rule is INVALID_INSTRUCTION and self._llvm > TABLES_LLVM:
+                    excuse = f"; but LLVM {self._llvm} made the object, and may know instructions that hsamd does not"
+                    finding = finding._replace(severity="warning", message=message.partition("; ")[0] + excuse)
+                yield finding
+
+    def _place(self, problem: Problem, own: Function) -> str:
+        function = problem.body.function
+        address = function.address + problem.offset
+        place = f"'{problem.body.code.at(problem.offset).text}' at {address:#x}"
+        if function != own:
+            place += f" in {function.name}"
+        with suppress(Error):  # damaged DWARF takes nothing from the finding
+            if self._lines and (frames := self._lines.at(function.section, address)) and frames[0].line:
+                place += f" ({frames[0].file}:{frames[0].line})"
+        return place
+
+    @cached_property
+    def _lines(self) -> "SourceLines | None":
+        from hsamd.codeobj.source_lines import SourceLines, has_lines
+
+        return SourceLines(self.program.elf) if has_lines(self.program.elf) else None
+
+    @cached_property
+    def _llvm(self) -> int:
+        """The newest version of LLVM that has signed the object, or 0."""
+        elf = self.program.elf
+        comments = [bytes(elf.contents(one)) for one in elf.sections if elf.section_names[one.name] == ".comment"]
+        return max(
+            map(int, re.findall(rb"(?:clang version|LLD|LLVM version) (\d{1,3})\.", b" ".join(comments))), default=0
+        )

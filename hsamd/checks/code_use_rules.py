@@ -1,0 +1,136 @@
+"""Rules on what machine code uses: its registers, and the bytes of the kernarg segment."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hsamd.checks.rules_on_code import (
+    CODE_AGPRS,
+    CODE_SGPRS,
+    CODE_VGPRS,
+    KERNARG_OVERRUN,
+    UNDERSTATED_COUNT,
+    UNLISTED_LOAD,
+)
+from hsamd.codeobj.calls import Calls
+from hsamd.codeobj.descriptor.fields import ACCUM_GRANULE, Descriptor
+from hsamd.codeobj.isa.code import Code, Role
+from hsamd.codeobj.isa.pointers import KernargLoad, kernarg_loads
+from hsamd.codeobj.isa.registers import RegisterCounts
+from hsamd.codeobj.kernel import CompiledKernel, Function
+from hsamd.schemas.findings import Rule
+from hsamd.schemas.gpu.table import Gpu
+from hsamd.schemas.metadata.document import KeyPath, once
+
+_LOAD_SLACK = 16
+"""Compilers widen the last load, up to the segment's size rounded up to this."""
+
+
+class Body(NamedTuple):
+    function: Function
+    code: Code
+    calls: Calls
+
+    @property
+    def leaves(self) -> bool:
+        """Whether what the code does may depend on where it stands."""
+        return Role.CALL in self.code.roles or Role.GETS_PC in self.code.roles
+
+
+class Problem(NamedTuple):
+    rule: Rule
+    body: Body
+    offset: int
+    message: str
+    """It goes on from the instruction and its place."""
+    path: KeyPath = ()
+
+
+class Claims(NamedTuple):
+    """What a kernel's metadata says about its code. None where it is silent or malformed."""
+
+    sgprs: int | None
+    agprs: int | None
+    vgprs: int | None
+    kernarg_size: int | None
+    arguments: tuple[tuple[int, int], ...] | None
+    """The stretches of bytes that they cover."""
+
+
+def claims_of(kernel: CompiledKernel) -> Claims:
+    keys = (".sgpr_count", ".agpr_count", ".vgpr_count", ".kernarg_segment_size")
+    sgprs, agprs, vgprs, size = [value if type(value := kernel.metadata.get(key)) is int else None for key in keys]
+    if size is None and kernel.descriptor:
+        size = kernel.descriptor.kernarg_size or None
+    nodes = kernel.metadata.get(".args", [] if kernel.metadata else None)
+    return Claims(sgprs, agprs, vgprs, size, once(_covered, nodes) if isinstance(nodes, list) else None)
+
+
+def _covered(nodes: list[object]) -> tuple[tuple[int, int], ...] | None:
+    stretches = []
+    for node in nodes:
+        start, size = (node.get(".offset"), node.get(".size")) if isinstance(node, dict) else (None, None)
+        if type(start) is not int or type(size) is not int:
+            return None
+        stretches.append((start, start + size))
+    return tuple(stretches)
+
+
+def check_registers(bodies: list[Body], descriptor: Descriptor, claims: Claims, gpu: Gpu) -> Iterator[Problem]:
+    """`bodies` are the kernel and all that it calls."""
+    named = RegisterCounts(*map(max, *(body.code.counts for body in bodies))) if bodies[1:] else bodies[0].code.counts
+    vgprs = agprs = descriptor.allocated_vgprs(gpu)
+    vgpr_mend = f"raise .amdhsa_next_free_vgpr to {named.vgprs}"
+    total = max(named.vgprs, named.agprs)
+    if gpu.has_unified_agprs and named.agprs:
+        first_agpr = -(-named.vgprs // ACCUM_GRANULE) * ACCUM_GRANULE
+        vgprs, agprs = min(descriptor.accum_offset, vgprs), max(agprs - descriptor.accum_offset, 0)
+        vgpr_mend = f"the AGPRs start there, so raise .amdhsa_accum_offset to {first_agpr}"
+        total = first_agpr + named.agprs
+    needed = max(descriptor.accum_offset, named.vgprs) + named.agprs if gpu.has_unified_agprs else total
+    files = [
+        ("vgprs", CODE_VGPRS, vgprs, vgpr_mend, claims.vgprs, total),
+        ("agprs", CODE_AGPRS, agprs, f"raise .amdhsa_next_free_vgpr to {needed}", claims.agprs, named.agprs),
+        (
+            "sgprs",
+            CODE_SGPRS,
+            descriptor.allocated_sgprs(gpu),
+            f"raise .amdhsa_next_free_sgpr to {named.sgprs}",
+            claims.sgprs,
+            named.sgprs,
+        ),
+    ]
+    for file, rule, allocated, mend, claimed, due in files:
+        count, label = getattr(named, file), f"{file[:-1].upper()}s"
+        if count > allocated:
+            message = f"needs {count} {label}, but the descriptor allocates only {allocated}; {mend}"
+            yield Problem(rule, *_first_needing(bodies, file, count), message)
+        elif claimed is not None and claimed < due:
+            shown = file if count > claimed or not named.agprs else "agprs"
+            message = f"makes it at least {due}, but the metadata states {claimed}; state {due} or more"
+            path = (f".{file[:-1]}_count",)
+            yield Problem(UNDERSTATED_COUNT, *_first_needing(bodies, shown, getattr(named, shown)), message, path)
+
+
+def _first_needing(bodies: list[Body], file: str, count: int) -> tuple[Body, int]:
+    return next((body, offset) for body in bodies for offset in body.code.beyond(file, max(count - 1, 0)))
+
+
+def check_kernarg_loads(body: Body, descriptor: Descriptor, claims: Claims) -> Iterator[Problem]:
+    pointer, size, arguments = descriptor.kernarg_sgpr, claims.kernarg_size, claims.arguments
+    if pointer is None or size is None:
+        return
+
+    def fault(load: KernargLoad) -> tuple[Rule, str] | None:
+        start, end = load.start, load.start + load.size
+        if not 0 <= start < size:
+            return KERNARG_OVERRUN, f"but it has only {size} bytes; mend the offset, or list the missing argument"
+        if end > -(-size // _LOAD_SLACK) * _LOAD_SLACK:
+            return UNLISTED_LOAD, f"which ends at {size}; list the missing argument, or load less"
+        if arguments is not None and not any(first < end and start < last for first, last in arguments):
+            return UNLISTED_LOAD, "which no argument covers; HIP fills in only what is listed, so list it"
+        return None
+
+    for offset, load in kernarg_loads(body.code, pointer, body.calls.far_jumps, fault).items():
+        if found := fault(load):
+            message = f"reads bytes {load.start} to {load.start + load.size - 1} of the kernarg segment, {found[1]}"
+            yield Problem(found[0], body, offset, message)
