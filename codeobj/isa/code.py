@@ -7,17 +7,19 @@ many SGPRs, AGPRs and VGPRs it needs. Searching those bytes finds the few instru
 import re
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import compress
 from typing import Any, Generic, TypeVar
 
 from hsamd.codeobj.isa import registers
 from hsamd.codeobj.isa.decoder import LONGEST, Decoder, Operation
 from hsamd.codeobj.isa.forms import Flow, Form, Kind
+from hsamd.codeobj.isa.memo import Memo
 from hsamd.codeobj.isa.registers import AGPRS, FIRST_BIT, SGPRS, RegisterCounts
 
 T = TypeVar("T")
 _REMEMBERED = 400_000
-_OPERATIONS_REMEMBERED = 50_000
+_OPERATIONS_REMEMBERED = 100_000
 _SET_BANKS = b"\x86\xbf"
 """The upper half of `s_set_vgpr_msb`."""
 _EVERY_BYTE = bytes(range(256))
@@ -43,6 +45,11 @@ class Role(IntEnum):
 def searcher(*roles: Role) -> re.Pattern[bytes]:
     """For `Code.find`."""
     return re.compile(b"[%s]" % re.escape(bytes(roles)))
+
+
+@cache
+def _selector(roles: re.Pattern[bytes]) -> bytes:
+    return bytes(bool(roles.match(bytes([role]))) for role in range(256))
 
 
 CONTROL = searcher(Role.CALL, Role.BRANCH, Role.STOP, Role.FAULT)
@@ -74,13 +81,21 @@ class Code:
     def run(self, start: int) -> tuple[int, Operation | None]:
         """The first instruction from `start` on that changes the flow, with its offset. Else the end, and None."""
         match = CONTROL.search(self.roles, start // 4)
-        return (4 * match.start(), self.at(4 * match.start())) if match else (len(self.data), None)
+        return (offset := 4 * match.start(), self._controls[offset]) if match else (len(self.data), None)
+
+    def encodings_of(self, roles: re.Pattern[bytes], stop: int | None = None) -> Iterator[bytes]:
+        """Those of the instructions that `find` gives."""
+        words = self.roles if stop is None else self.roles[: stop // 4]
+        return compress(self.encodings, words.translate(_selector(roles), bytes([Role.INSIDE])))
+
+    @cached_property
+    def _controls(self) -> dict[int, Operation]:
+        return dict(zip(self.find(CONTROL), map(self._operations.__getitem__, self.encodings_of(CONTROL)), strict=True))
 
     @cached_property
     def branches(self) -> dict[int, int]:
         """The offset of each instruction that states a target, and that target. It may lie anywhere."""
-        jumps = ((offset, self.at(offset).jump) for offset in self.find(_WITH_TARGET))
-        return {offset: offset + jump for offset, jump in jumps if jump is not None}
+        return {offset: offset + jump for offset, one in self._controls.items() if (jump := one.jump) is not None}
 
     @cached_property
     def counts(self) -> RegisterCounts:
@@ -106,7 +121,6 @@ class Code:
 
 
 _NEXT_START = re.compile(b".\0*", re.DOTALL)
-_WITH_TARGET = searcher(Role.CALL, Role.BRANCH)
 Key = bytes | tuple[bytes, int]
 """An instruction's bytes. On gfx1250, with what `s_set_vgpr_msb` set last, unless that is 0."""
 
@@ -115,22 +129,11 @@ class _Misfit(Exception):
     """A piece that the splitter cut is not one whole instruction."""
 
 
-class _Operations(dict[Key, Operation]):
-    def __init__(self, decoder: Decoder) -> None:
-        self.decoder = decoder
-
-    def __missing__(self, key: Key) -> Operation:
-        if len(self) > _OPERATIONS_REMEMBERED:
-            self.clear()
-        operation = self[key] = self.decoder.decode(*key) if isinstance(key, tuple) else self.decoder.decode(key)
-        return operation
-
-
 class Reader(dict[Key, str], Generic[T]):
     """Keep one for as long as there is code for its GPU. It maps each instruction to its part of an outline."""
 
     def __init__(self, decoder: Decoder, describe: Callable[[Operation], T] | None = None) -> None:
-        self.decoder, self.operations = decoder, _Operations(decoder)
+        self.decoder, self.operations = decoder, Memo(self._decode, _OPERATIONS_REMEMBERED)
         self._describe = describe
         self._descriptions: dict[Key, T] = {}
         self._has_banks = "vgpr-banks" in decoder.isa.features
@@ -159,6 +162,9 @@ class Reader(dict[Key, str], Generic[T]):
             parts = list(map(self.__getitem__, keys))
         return Code(self, data, encodings, "".join(parts).encode("latin-1"), banks), keys
 
+    def _decode(self, key: Key) -> Operation:
+        return self.decoder.decode(*key) if isinstance(key, tuple) else self.decoder.decode(key)
+
     def __missing__(self, key: Key) -> str:
         if isinstance(key, tuple):
             operation = self.decoder.decode(*key)
@@ -171,7 +177,7 @@ class Reader(dict[Key, str], Generic[T]):
         writes = operation.writes
         named = operation.reads | writes
         part = self[key] = _outline_part(
-            _role(operation.form, bool(writes & SGPRS)),
+            (_SETTER_ROLES if writes & SGPRS else _OTHER_ROLES)[operation.form],
             len(operation.encoding),
             (named & SGPRS).bit_length(),
             (named & AGPRS).bit_length(),
@@ -210,7 +216,6 @@ _INVALID = Kind.INVALID
 _FLOW_ROLES = {Flow.CALL: Role.CALL, Flow.BRANCH: Role.BRANCH, Flow.JUMP: Role.BRANCH, Flow.FAULT: Role.FAULT}
 
 
-@cache
 def _role(form: Form, sets_sgprs: bool) -> int:
     if form.flow is not Flow.NEXT:
         role = _FLOW_ROLES.get(form.flow, Role.STOP)
@@ -221,6 +226,9 @@ def _role(form: Form, sets_sgprs: bool) -> int:
     else:
         role = Role.SETS_SGPRS if sets_sgprs else Role.STORE if "store" in form.traits else Role.PLAIN
     return int(role)
+
+
+_SETTER_ROLES, _OTHER_ROLES = (Memo(partial(_role, sets_sgprs=sets)) for sets in (True, False))
 
 
 @cache

@@ -13,12 +13,13 @@ from hsamd.codeobj.isa.table import InstructionSet, Row, instruction_set
 
 LONGEST = 20
 _BANK_BITS = LONGEST * 8
+_WITH_TARGET = (Flow.BRANCH, Flow.JUMP, Flow.CALL)
 
 
 class Operation:
     """What an instruction's bytes mean, wherever they stand. `reads` and `writes` are sets as in `registers.py`."""
 
-    __slots__ = ("encoding", "form", "reads", "word", "writes")
+    __slots__ = ("_jump", "encoding", "form", "reads", "word", "writes")
 
     def __init__(self, form: Form, encoding: bytes, word: int) -> None:
         self.form, self.encoding, self.word = form, encoding, word
@@ -62,8 +63,13 @@ class Operation:
     @property
     def jump(self) -> int | None:
         """How many bytes after its own start the target lies, if the instruction states one."""
-        if self.form.flow not in (Flow.BRANCH, Flow.JUMP, Flow.CALL):
-            return None
+        try:
+            return self._jump
+        except AttributeError:
+            self._jump: int | None = self._find_jump() if self.form.flow in _WITH_TARGET else None
+            return self._jump
+
+    def _find_jump(self) -> int | None:
         size = len(self.encoding)
         if (words := self.field("simm16")) is not None:
             return size + 4 * signed(words, 16)

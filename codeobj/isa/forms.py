@@ -12,9 +12,9 @@ from typing import Any
 
 from hsamd.codeobj.isa import images, immediates, modifiers, operands
 from hsamd.codeobj.isa.constants import LITERAL, LITERAL64
+from hsamd.codeobj.isa.memo import Memo
 from hsamd.codeobj.isa.table import InstructionSet, Row
 
-_REMEMBERED = 1 << 14
 _REGISTER_STYLES: dict[str, Callable[..., operands.Operand]] = {
     "register": operands.register,
     "vcc": operands.vcc,
@@ -83,17 +83,6 @@ class Field:
         return sum((value >> to & ones) << start for start, ones, to in self.runs)
 
 
-class _Memo(dict[int, Any]):
-    def __init__(self, compute: Callable[[int], Any]) -> None:
-        self.compute = compute
-
-    def __missing__(self, bits: int) -> Any:
-        if len(self) > _REMEMBERED:
-            self.clear()
-        value = self[bits] = self.compute(bits)
-        return value
-
-
 Lookup = tuple[dict[int, Any], int]
 """Gives its result as `memo[word & mask]`."""
 
@@ -117,9 +106,9 @@ class Slot:
         self._show = partial(show, isa, **fixed)
         self.literals = self._literal_marks(isa)
         self._own_mask = self._mask_without("literal")
-        self.text: Lookup = _Memo(self._text), self._mask_without()
+        self.text: Lookup = Memo(self._text), self._mask_without()
         self.registers: Lookup = (
-            _Memo(lambda bits: self.show(bits).registers),
+            Memo(lambda bits: self.show(bits).registers),
             self._mask_without("literal", "stated", "negated", "absolute", "extended"),
         )
 

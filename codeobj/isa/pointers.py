@@ -1,16 +1,19 @@
 """Follows addresses through the SGPRs: that of the kernarg segment, and those that code works out from its own."""
 
-from collections.abc import Callable, Hashable, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from hsamd.codeobj.isa.code import Code, Role, searcher
 from hsamd.codeobj.isa.constants import signed
-from hsamd.codeobj.isa.decoder import Operation
+from hsamd.codeobj.isa.decoder import Decoder, Operation
 from hsamd.codeobj.isa.flow import successors
 from hsamd.codeobj.isa.forms import Flow
+from hsamd.codeobj.isa.memo import Memo
 from hsamd.codeobj.isa.registers import SGPRS, places
 
-OWN_CODE, _KERNARGS = "code", "kernargs"
+OWN_CODE = "code"
 _SCALAR = searcher(Role.SETS_SGPRS, Role.SCALAR_LOAD, Role.GETS_PC)
 _SCALAR_OR_LEAVING = searcher(Role.SETS_SGPRS, Role.SCALAR_LOAD, Role.GETS_PC, Role.CALL, Role.STOP)
 _LOADS = searcher(Role.SCALAR_LOAD)
@@ -20,17 +23,17 @@ _NARROW_LOADS = {"8": 1, "16": 2}
 
 
 class Address(NamedTuple):
-    """What an SGPR holds: one half of `base` + `offset`. Only the low half knows the offset."""
+    """`base` + `offset`."""
 
     base: Hashable
     offset: int
-    is_high: bool = False
     is_loaded: bool = False
     """It is not that address but the one that is stored there."""
 
 
+_HIGH_HALF = Address(None, 0)
 Known = dict[int, Address]
-"""By the number of the SGPR."""
+"""By the number of the SGPR that holds its low half. The next one holds `_HIGH_HALF`."""
 
 
 class KernargLoad(NamedTuple):
@@ -39,39 +42,74 @@ class KernargLoad(NamedTuple):
     """Both in bytes of the segment."""
 
 
+class _Effect(NamedTuple):
+    """What an instruction does to addresses in SGPRs."""
+
+    concerns: int
+    """The SGPRs whose addresses it would destroy or pass on, as a set."""
+    written: int
+    copied: tuple[int, ...] = ()
+    """The SGPRs whose values it passes on."""
+    added: int | None = None
+    base: int | None = None
+    """The first SGPR of the address that it loads from, if it adds only a constant."""
+    load: KernargLoad = KernargLoad(0, 0)
+    """That constant, and the size."""
+
+
 def kernarg_loads(
     code: Code, pointer: int, far_jumps: Mapping[int, int], is_wanted: Callable[[KernargLoad], object] = bool
 ) -> dict[int, KernargLoad]:
     """The scalar loads that read the same part of the segment on every path, by offset. `pointer` is its first SGPR."""
-    states: dict[int, Known] = {0: _pair(pointer, Address(_KERNARGS, 0))}
-    loads: dict[int, KernargLoad | None] = {}
-    last_load = 4 * code.roles.rfind(Role.SCALAR_LOAD)
-    # Paths that have lost the pointer can only rule loads out. Most kernels have no wanted load, and are spared them.
-    live = [0] if last_load >= 0 else []
-    lost: list[int] = []
-    while live or (lost and any(load and is_wanted(load) for load in loads.values())):
+    stop = 4 * code.roles.rfind(Role.SCALAR_LOAD) + 4
+    effects = list(map(_effects(code.decoder).__getitem__, code.encodings_of(_SCALAR, stop)))
+    if not _may_load(set(effects), pointer, is_wanted):
+        return {}
+    offsets = code.find(_SCALAR, 0, stop)
+    states: dict[int, Known] = {0: {pointer: Address("kernargs", 0), pointer + 1: _HIGH_HALF}}
+    loads: dict[int, KernargLoad] = {}
+    doubtful: set[int] = set()
+    # Paths that have lost the pointer can only rule loads out, so they wait until there is a wanted one.
+    live, lost = {0}, set[int]()
+    while live or (lost and not loads.keys() <= doubtful):
         waiting = live or lost
-        starts, waiting[:] = sorted(set(waiting)), []
+        starts = sorted(waiting)
+        waiting.clear()
         for start in starts:
-            known = dict(states[start])
+            known = states[start].copy()
+            held = _set_of(known)
             end, last = code.run(start)
-            if start > last_load:
-                known.clear()
-            for offset in code.find(_SCALAR if known else _LOADS, start, min(end, last_load + 4)):
-                if code.roles[offset // 4] == Role.SCALAR_LOAD:
-                    load = _kernarg_load(code.at(offset), known) if known else None
-                    loads[offset] = load if loads.get(offset, load) == load else None
-                if known:
-                    _step(known, code.at(offset), offset)
-            if end > last_load or (last and last.form.flow is Flow.CALL):
-                known.clear()
+            for index in range(bisect_left(offsets, start), bisect_left(offsets, end)) if known else ():
+                effect = effects[index]
+                if effect.base is not None:
+                    load, offset = _loaded(effect, known), offsets[index]
+                    if not (load and is_wanted(load)) or loads.setdefault(offset, load) != load:
+                        doubtful.add(offset)
+                if effect.concerns & held:
+                    _step(known, effect)
+                    held = _set_of(known)
+            if not states[start] and start < stop:
+                doubtful.update(code.find(_LOADS, start, end))
+            if end >= stop or (last and last.form.flow is Flow.CALL):
+                known = {}
             for following in successors(code, end, last, far_jumps):
                 before = states.get(following)
-                after = known if before is None else dict(before.items() & known.items())
+                after = known if before is None or before == known else dict(before.items() & known.items())
                 if after != before:
                     states[following] = after
-                    (live if after else lost).append(following)
-    return {offset: load for offset, load in sorted(loads.items()) if load and is_wanted(load)}
+                    (live if after else lost).add(following)
+    return {offset: loads[offset] for offset in sorted(loads.keys() - doubtful)}
+
+
+def _may_load(effects: set[_Effect], pointer: int, is_wanted: Callable[[KernargLoad], object]) -> bool:
+    """Whether those instructions could make a wanted load in any order. It spares most kernels the walk."""
+    holders, moves = {pointer}, [effect for effect in effects if effect.copied]
+    while found := [move for move in moves if move.copied[0] in holders]:
+        if any(move.added for move in found):
+            return True
+        moves = [move for move in moves if move.copied[0] not in holders]
+        holders.update(_first(move.written) for move in found)
+    return any(is_wanted(effect.load) for effect in effects if effect.base in holders)
 
 
 def destinations(code: Code, relocated: Callable[[int], Address | None]) -> tuple[dict[int, Address], set[Address]]:
@@ -82,65 +120,72 @@ def destinations(code: Code, relocated: Callable[[int], Address | None]) -> tupl
     """
     targets, formed = {}, set()
     known: Known = {}
-    first = code.roles.find(Role.GETS_PC)
-    for offset in code.find(_SCALAR_OR_LEAVING, 4 * first) if first >= 0 else ():
-        if not known and code.roles[offset // 4] != Role.GETS_PC:
+    effects = _effects(code.decoder)
+    for offset, encoding in zip(code.find(_SCALAR_OR_LEAVING), code.encodings_of(_SCALAR_OR_LEAVING), strict=True):
+        role = code.roles[offset // 4]
+        if not known and role != Role.GETS_PC:
             continue
-        operation = code.at(offset)
-        if operation.form.flow in (Flow.CALL, Flow.INDIRECT) and (target := _held(known, operation.registers("src0"))):
-            targets[offset] = target
-        if result := _step(known, operation, offset, relocated):
-            formed.add(result)
+        effect, result = effects[encoding], None
+        if role == Role.GETS_PC:
+            result = Address(OWN_CODE, offset + 4)
+        elif role != Role.SCALAR_LOAD and role != Role.SETS_SGPRS:
+            if target := _held(known, _first(code.at(offset).registers("src0"))):
+                targets[offset] = target
+        elif effect.load.size == 8 and (source := _held(known, effect.base)) and not source.is_loaded:
+            formed.add(result := Address(source.base, source.offset + effect.load.start, is_loaded=True))
+        _step(known, effect)
+        first = _first(effect.written)
+        if result and effect.written:
+            known |= {first: result, first + 1: _HIGH_HALF}
+        elif effect.added is not None and known.get(first, _HIGH_HALF) is not _HIGH_HALF:
+            known[first] = relocated(offset + 4) or known[first]
+            formed.add(known[first])
     return targets, formed
 
 
-def _kernarg_load(operation: Operation, known: Known) -> KernargLoad | None:
-    address = _loaded_from(operation, known)
-    if not address or address.base != _KERNARGS:
-        return None
-    width = operation.form.mnemonic.rpartition("_")[2][1:]
-    return KernargLoad(address.offset, _NARROW_LOADS.get(width) or 4 * operation.writes.bit_count())
-
-
-def _loaded_from(operation: Operation, known: Known) -> Address | None:
-    base = _held(known, operation.registers("sbase"))
-    if not base or base.is_loaded or operation.registers("soffset"):
-        return None
-    return Address(base.base, base.offset + (operation.field("offset") or 0))
-
-
-def _held(known: Known, pair: int) -> Address | None:
-    number = (pair & SGPRS).bit_length() - 2
-    low, high = known.get(number), known.get(number + 1)
-    return low if low and high and not low.is_high and high.is_high else None
-
-
-def _pair(first: int, address: Address) -> Known:
-    return {first: address, first + 1: Address(None, 0, is_high=True)}
-
-
-def _step(
-    known: Known, operation: Operation, offset: int, relocated: Callable[[int], Address | None] | None = None
-) -> Address | None:
-    """Updates `known`, and gives the address that the instruction has added up."""
-    written, mnemonic = operation.writes & SGPRS, operation.form.mnemonic
-    first, total = (written & -written).bit_length() - 1, None
-    results: Known = {}
-    if mnemonic in _COPIES or mnemonic in _SUMS:
-        sources = [known.get(number) for number in places(operation.registers("src0") & SGPRS)]
-        results = {first + index: source for index, source in enumerate(sources) if source}
-        if mnemonic in _SUMS and (amount := operation.constant("src1")) is None:
-            results = {}
-        elif mnemonic in _SUMS and (low := results.get(first)) and not low.is_high:
-            amount = signed(amount or 0, 64 if len(operation.encoding) > 8 else 32)
-            total = (relocated and relocated(offset + 4)) or low._replace(offset=low.offset + amount)
-            results[first] = total
-    elif relocated and mnemonic.startswith(("s_getpc", "s_get_pc")):
-        results = _pair(first, Address(OWN_CODE, offset + 4))
-    elif relocated and mnemonic in ("s_load_dwordx2", "s_load_b64") and (source := _loaded_from(operation, known)):
-        results = _pair(first, total := source._replace(is_loaded=True))
-    for number in [number for number in known if written >> number & 1]:
+def _step(known: Known, effect: _Effect) -> None:
+    sources = [known.get(number) for number in effect.copied]
+    for number in [number for number in known if effect.written >> number & 1]:
         del known[number]
-    if written:
-        known |= results
-    return total
+    for number, source in enumerate(sources, _first(effect.written)):
+        if source:
+            is_sum = effect.added and source is not _HIGH_HALF
+            known[number] = source._replace(offset=source.offset + (effect.added or 0)) if is_sum else source
+
+
+def _loaded(effect: _Effect, known: Known) -> KernargLoad | None:
+    address = _held(known, effect.base)
+    return KernargLoad(address.offset + effect.load.start, effect.load.size) if address else None
+
+
+def _held(known: Known, first: int | None) -> Address | None:
+    if first is None or known.get(first + 1) is not _HIGH_HALF or known.get(first) is _HIGH_HALF:
+        return None
+    return known.get(first)
+
+
+def _set_of(numbers: Iterable[int]) -> int:
+    return sum([1 << number for number in numbers])
+
+
+def _first(registers: int) -> int:
+    return (registers & -registers).bit_length() - 1
+
+
+@cache
+def _effects(decoder: Decoder) -> Memo[bytes, _Effect]:
+    return Memo(lambda encoding: _effect(decoder.decode(encoding)), 200_000)
+
+
+def _effect(operation: Operation) -> _Effect:
+    written, mnemonic = operation.writes & SGPRS, operation.form.mnemonic
+    if mnemonic.startswith("s_load_") and not operation.registers("soffset"):
+        size = _NARROW_LOADS.get(mnemonic.rpartition("_")[2][1:]) or 4 * operation.writes.bit_count()
+        load = KernargLoad(operation.field("offset") or 0, size)
+        return _Effect(written, written, base=_first(operation.registers("sbase")), load=load)
+    added = operation.constant("src1") if mnemonic in _SUMS else None
+    if written and (mnemonic in _COPIES or added is not None):
+        source = operation.registers("src0") & SGPRS
+        added = added and signed(added, 64 if len(operation.encoding) > 8 else 32)
+        return _Effect(written | source, written, tuple(places(source)), added)
+    return _Effect(written, written)

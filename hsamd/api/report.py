@@ -19,19 +19,21 @@ from hsamd.schemas.findings import Finding
 _NAMES_IN_TITLE = 3
 
 
-def report(sources: Sources, *, target: Targets = None, kernel: Globs = None) -> str:
+def report(sources: Sources, *, target: Targets = None, kernel: Globs = None, code: bool = True) -> str:
     """A self-contained HTML page: targets and their sizes, occupancy, findings, and every kernel with its arguments.
 
     Damage is raised, unless `sources` is a `Scan` with `on_error`. The page then lists it, and shows the rest.
+    `code=False` leaves out the rules on machine code.
     """
     scan = start_pass(sources, target, kernel)
     scan.sources = list(scan.sources)
     contents, matches = Contents(), scan.kernels.keeps
+    checker = Checker(scan.kernels, code=code)
 
     def examine(entry: Payload) -> tuple[Origin, int, list[Finding], list[PageKernel], list[Error]]:
         findings, kernels, damage = [], [], []
         try:
-            findings = [] if why_no_rules(entry) else Checker(scan.kernels).check(entry)
+            findings = [] if why_no_rules(entry) else checker.check(entry)
         except Error as error:  # Damage that stops the check need not hide the kernels.
             damage.append(error.within(entry.source))
         try:
@@ -42,7 +44,7 @@ def report(sources: Sources, *, target: Targets = None, kernel: Globs = None) ->
         return Origin(entry.source, str(entry.target or KINDS[entry.type])), len(entry.data), findings, kernels, damage
 
     with scan:
-        for source, size, findings, kernels, damage in parallel_map(scan, examine, scan.items()):
+        for source, size, findings, kernels, damage in parallel_map(scan, examine, scan.items(), reads_code=code):
             contents.add_entry(source, size, findings, kernels)
             for error in {str(error): error for error in damage}.values():
                 scan.report(error)

@@ -1,6 +1,7 @@
 """Rules on what machine code uses: its registers, and the bytes of the kernarg segment."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from hsamd.checks.rules_on_code import (
@@ -14,6 +15,7 @@ from hsamd.checks.rules_on_code import (
 from hsamd.codeobj.calls import Calls
 from hsamd.codeobj.descriptor.fields import ACCUM_GRANULE, Descriptor
 from hsamd.codeobj.isa.code import Code, Role
+from hsamd.codeobj.isa.memo import Memo
 from hsamd.codeobj.isa.pointers import KernargLoad, kernarg_loads
 from hsamd.codeobj.isa.registers import RegisterCounts
 from hsamd.codeobj.kernel import CompiledKernel, Function
@@ -23,6 +25,7 @@ from hsamd.schemas.metadata.document import KeyPath, once
 
 _LOAD_SLACK = 16
 """Compilers widen the last load, up to the segment's size rounded up to this."""
+Stretches = tuple[tuple[int, int], ...]
 
 
 class Body(NamedTuple):
@@ -52,7 +55,7 @@ class Claims(NamedTuple):
     agprs: int | None
     vgprs: int | None
     kernarg_size: int | None
-    arguments: tuple[tuple[int, int], ...] | None
+    arguments: Stretches | None
     """The stretches of bytes that they cover."""
 
 
@@ -65,13 +68,16 @@ def claims_of(kernel: CompiledKernel) -> Claims:
     return Claims(sgprs, agprs, vgprs, size, once(_covered, nodes) if isinstance(nodes, list) else None)
 
 
-def _covered(nodes: list[object]) -> tuple[tuple[int, int], ...] | None:
-    stretches = []
+def _covered(nodes: list[object]) -> Stretches | None:
+    stretches: list[tuple[int, int]] = []
     for node in nodes:
         start, size = (node.get(".offset"), node.get(".size")) if isinstance(node, dict) else (None, None)
         if type(start) is not int or type(size) is not int:
             return None
-        stretches.append((start, start + size))
+        if stretches and stretches[-1][1] == start:
+            stretches[-1] = stretches[-1][0], start + size
+        else:
+            stretches.append((start, start + size))
     return tuple(stretches)
 
 
@@ -120,6 +126,15 @@ def check_kernarg_loads(body: Body, descriptor: Descriptor, claims: Claims) -> I
     if pointer is None or size is None:
         return
 
+    faults = _load_faults(size, arguments)
+    for offset, load in kernarg_loads(body.code, pointer, body.calls.far_jumps, faults.__getitem__).items():
+        if fault := faults[load]:
+            message = f"reads bytes {load.start} to {load.start + load.size - 1} of the kernarg segment, {fault[1]}"
+            yield Problem(fault[0], body, offset, message)
+
+
+@lru_cache(maxsize=4096)
+def _load_faults(size: int, arguments: Stretches | None) -> Memo[KernargLoad, tuple[Rule, str] | None]:
     def fault(load: KernargLoad) -> tuple[Rule, str] | None:
         start, end = load.start, load.start + load.size
         if not 0 <= start < size:
@@ -130,7 +145,4 @@ def check_kernarg_loads(body: Body, descriptor: Descriptor, claims: Claims) -> I
             return UNLISTED_LOAD, "which no argument covers; HIP fills in only what is listed, so list it"
         return None
 
-    for offset, load in kernarg_loads(body.code, pointer, body.calls.far_jumps, fault).items():
-        if found := fault(load):
-            message = f"reads bytes {load.start} to {load.start + load.size - 1} of the kernarg segment, {found[1]}"
-            yield Problem(found[0], body, offset, message)
+    return Memo(fault)

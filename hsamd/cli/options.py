@@ -81,3 +81,7 @@ def count(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise ArgumentTypeError(f"expected a whole number, found '{text}'")
     return int(text)
+
+
+def add_no_code(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-code", action="store_true", help="leave out the rules on machine code, the slowest")

@@ -25,11 +25,8 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     parser.add_argument("--ignore", action="append", default=[], metavar="RULE", help="silence a rule; repeatable")
-    depth = parser.add_mutually_exclusive_group()
-    depth.add_argument("--no-code", action="store_true", help="leave out the rules on machine code, which take longest")
-    depth.add_argument(
-        "--waits", action="store_true", help="also find registers that are read before their load's wait"
-    )
+    shared.add_no_code(parser)
+    parser.add_argument("--waits", action="store_true", help="also find registers that are read before their wait")
     shared.add_format(parser, *FORMATS)
 
 

@@ -15,8 +15,9 @@ from hsamd.cli.console import Console
 
 def configure(parser: ArgumentParser) -> None:
     shared.add_paths(parser, by_kernel=True)
+    shared.add_no_code(parser)
     shared.add_output(parser, required=True)
 
 
 def run(options: Namespace, console: Console) -> None:
-    console.deliver(hsamd.report(shared.scan_paths(options, console), kernel=options.kernel))
+    console.deliver(hsamd.report(shared.scan_paths(options, console), kernel=options.kernel, code=not options.no_code))
