@@ -29,7 +29,7 @@ def jobs(scratch: Path) -> Iterator[Job]:
     yield Job("`dump` of librocsparse", command("hsamd", "dump", sparse), peer, 3)
     yield Job("`dump --format json` of librocsparse", command("hsamd", "dump", "--format", "json", sparse), peer)
     yield Job("`list` of librocsparse", command("hsamd", "list", sparse), peer, 8)
-    yield Job("`check` of librocsparse", command("hsamd", "check", sparse), peer, 1.5)
+    yield Job("`check --no-code` of librocsparse", command("hsamd", "check", "--no-code", sparse), peer, 1.5)
     yield Job("`kernels --format csv` of librocsparse", command("hsamd", "kernels", "--format", "csv", sparse), peer, 2)
     both = in_turn(peer, peer)
     yield Job(
@@ -37,12 +37,12 @@ def jobs(scratch: Path) -> Iterator[Job]:
     )
 
     alone = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)), "hsamd")
-    for name, *options in (["dump"], ["check"], ["kernels", "--format", "csv"]):
+    for name, *options in (["dump"], ["check", "--no-code"], ["kernels", "--format", "csv"]):
         yield Job(f"`{name}` of librocsparse on one core", command(*alone, name, sparse, *options), peer, rounds=3)
 
     (runtime,) = real_files.unzipped("onnxruntime").rglob("libonnxruntime_providers_rocm.so")
     peer = readelf_of(runtime, scratch / "runtime")
-    for name, *options in (["dump"], ["check"], ["kernels", "--format", "csv"]):
+    for name, *options in (["dump"], ["check", "--no-code"], ["kernels", "--format", "csv"]):
         yield Job(f"`{name}` of ONNX Runtime", command("hsamd", name, runtime, *options), peer)
 
     aiter = real_files.unzipped("aiter")

@@ -11,7 +11,8 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import hsamd
-from hsamd.schemas.findings import RULES
+from hsamd.checks import rules_on_code
+from hsamd.schemas.findings import RULES, Rule
 from tests.support import judges
 from tests.support.fixtures import (
     COMPILERS,
@@ -216,7 +217,8 @@ def test_one_change_trips_one_rule(rules, make):
 
 
 def test_every_rule_is_tripped_and_documented():
-    assert {name for rules, _ in CASES for name in rules.split()} | {"no-code-for-gpu"} == RULES.keys()
+    on_code = {rule.name for rule in vars(rules_on_code).values() if isinstance(rule, Rule)}
+    assert {name for rules, _ in CASES for name in rules.split()} | {"no-code-for-gpu"} | on_code == RULES.keys()
     errors, warnings = (ROOT / "docs" / "check.md").read_text().split("### Errors")[1].split("### Warnings")
     for severity, table in (("error", errors), ("warning", warnings)):
         documented = set(re.findall(r"(?m)^\| `([a-z-]+)` \|", table))

@@ -5,7 +5,7 @@ many SGPRs, AGPRs and VGPRs it needs. Searching those bytes finds the few instru
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from functools import cache, cached_property, partial
 from itertools import compress
@@ -63,6 +63,7 @@ class Code:
     ):
         self.decoder, self.data, self.encodings = reader.decoder, data, encodings
         self._operations, self._outline, self._banks = reader.operations, outline, banks
+        self._reader = reader
         self.roles = outline[::4]
         """One for each word."""
 
@@ -105,6 +106,14 @@ class Code:
             if count == 255:  # the outline has no room for more
                 most[file] = max(self.named_at(offset)[file] for offset in self._reaching(file, 255))
         return RegisterCounts(*most)
+
+    def counting_only(self, stretches: Iterable[range]) -> "Code":
+        """The same code, but instructions outside those offsets name no registers."""
+        outline = bytearray(len(self._outline))
+        for stretch in stretches:
+            outline[stretch.start : stretch.stop] = self._outline[stretch.start : stretch.stop]
+        outline[::4] = self.roles
+        return Code(self._reader, self.data, self.encodings, bytes(outline), self._banks)
 
     def named_at(self, offset: int) -> RegisterCounts:
         operation = self.at(offset)

@@ -61,11 +61,12 @@ class CodeChecker:
         seen_before = set(self._callees)
         callees = self._callees_of(body)
         gpu = self.program.elf.target.gpu
-        problems = [
-            *code_use_rules.check_registers([body, *callees], descriptor, claims, gpu),
-            *code_use_rules.check_kernarg_loads(body, descriptor, claims),
-            *code_flow_rules.check_flow(body, descriptor),
-        ]
+        problems = code_use_rules.check_registers([body, *callees], descriptor, claims, gpu)
+        if problems:  # only now is it worth asking whether data was taken for code
+            reached = code_flow_rules.without_data(body, descriptor)
+            problems = code_use_rules.check_registers([reached, *callees], descriptor, claims, gpu)
+        problems += code_use_rules.check_kernarg_loads(body, descriptor, claims)
+        problems += code_flow_rules.check_flow(body, descriptor)
         # What is wrong within a function is said once, however many kernels call it.
         unchecked = [callee for callee in callees if callee.function not in seen_before]
         for callee in unchecked:

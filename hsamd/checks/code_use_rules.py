@@ -81,44 +81,47 @@ def _covered(nodes: list[object]) -> Stretches | None:
     return tuple(stretches)
 
 
-def check_registers(bodies: list[Body], descriptor: Descriptor, claims: Claims, gpu: Gpu) -> Iterator[Problem]:
-    """`bodies` are the kernel and all that it calls."""
+def check_registers(bodies: list[Body], descriptor: Descriptor, claims: Claims, gpu: Gpu) -> list[Problem]:
+    """`bodies` are the kernel and all that it calls. Mending the descriptor comes before the metadata."""
     named = RegisterCounts(*map(max, *(body.code.counts for body in bodies))) if bodies[1:] else bodies[0].code.counts
+    return list(_unallocated(bodies, named, descriptor, gpu)) or list(_understated(bodies, named, claims, gpu))
+
+
+def _unallocated(bodies: list[Body], named: RegisterCounts, descriptor: Descriptor, gpu: Gpu) -> Iterator[Problem]:
     vgprs = agprs = descriptor.allocated_vgprs(gpu)
-    vgpr_mend = f"raise .amdhsa_next_free_vgpr to {named.vgprs}"
-    total = max(named.vgprs, named.agprs)
+    vgpr_mend, first_agpr = ("next_free_vgpr", named.vgprs), 0
     if gpu.has_unified_agprs and named.agprs:
-        first_agpr = -(-named.vgprs // ACCUM_GRANULE) * ACCUM_GRANULE
         vgprs, agprs = min(descriptor.accum_offset, vgprs), max(agprs - descriptor.accum_offset, 0)
-        vgpr_mend = f"the AGPRs start there, so raise .amdhsa_accum_offset to {first_agpr}"
-        total = first_agpr + named.agprs
-    needed = max(descriptor.accum_offset, named.vgprs) + named.agprs if gpu.has_unified_agprs else total
-    files = [
-        ("vgprs", CODE_VGPRS, vgprs, vgpr_mend, claims.vgprs, total),
-        ("agprs", CODE_AGPRS, agprs, f"raise .amdhsa_next_free_vgpr to {needed}", claims.agprs, named.agprs),
-        (
-            "sgprs",
-            CODE_SGPRS,
-            descriptor.allocated_sgprs(gpu),
-            f"raise .amdhsa_next_free_sgpr to {named.sgprs}",
-            claims.sgprs,
-            named.sgprs,
-        ),
-    ]
-    for file, rule, allocated, mend, claimed, due in files:
-        count, label = getattr(named, file), f"{file[:-1].upper()}s"
-        if count > allocated:
-            message = f"needs {count} {label}, but the descriptor allocates only {allocated}; {mend}"
-            yield Problem(rule, *_first_needing(bodies, file, count), message)
-        elif claimed is not None and claimed < due:
-            shown = file if count > claimed or not named.agprs else "agprs"
-            message = f"makes it at least {due}, but the metadata states {claimed}; state {due} or more"
-            path = (f".{file[:-1]}_count",)
-            yield Problem(UNDERSTATED_COUNT, *_first_needing(bodies, shown, getattr(named, shown)), message, path)
+        vgpr_mend, first_agpr = ("accum_offset", _first_agpr(named)), max(descriptor.accum_offset, _first_agpr(named))
+    for file, rule, allocated, (directive, value) in (
+        ("vgprs", CODE_VGPRS, vgprs, vgpr_mend),
+        ("agprs", CODE_AGPRS, agprs, ("next_free_vgpr", first_agpr + named.agprs)),
+        ("sgprs", CODE_SGPRS, descriptor.allocated_sgprs(gpu), ("next_free_sgpr", named.sgprs)),
+    ):
+        if (count := getattr(named, file)) > allocated:
+            lack = f"needs {count} {file[:-1].upper()}s, but the descriptor allocates only {allocated}"
+            yield Problem(rule, *_first_needing(bodies, file, count), f"{lack}; raise .amdhsa_{directive} to {value}")
+
+
+def _understated(bodies: list[Body], named: RegisterCounts, claims: Claims, gpu: Gpu) -> Iterator[Problem]:
+    # `.vgpr_count` takes in the AGPRs.
+    total = _first_agpr(named) + named.agprs if gpu.has_unified_agprs and named.agprs else max(named.vgprs, named.agprs)
+    for key, claimed, due, file in (
+        (".vgpr_count", claims.vgprs, total, "vgprs" if total == named.vgprs else "agprs"),
+        (".agpr_count", claims.agprs, named.agprs, "agprs"),
+        (".sgpr_count", claims.sgprs, named.sgprs, "sgprs"),
+    ):
+        if claimed is not None and 0 <= claimed < due:
+            message = f"brings it to {due}, but the metadata states {claimed}; state {due} or more"
+            yield Problem(UNDERSTATED_COUNT, *_first_needing(bodies, file, getattr(named, file)), message, (key,))
+
+
+def _first_agpr(named: RegisterCounts) -> int:
+    return -(-named.vgprs // ACCUM_GRANULE) * ACCUM_GRANULE
 
 
 def _first_needing(bodies: list[Body], file: str, count: int) -> tuple[Body, int]:
-    return next((body, offset) for body in bodies for offset in body.code.beyond(file, max(count - 1, 0)))
+    return next((body, offset) for body in bodies for offset in body.code.beyond(file, count - 1))
 
 
 def check_kernarg_loads(body: Body, descriptor: Descriptor, claims: Claims) -> Iterator[Problem]:
