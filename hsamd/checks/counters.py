@@ -1,0 +1,93 @@
+"""What an instruction means for the counters of outstanding memory operations. The facts are those of LLVM 22."""
+
+from functools import cache
+from typing import NamedTuple
+
+from hsamd.codeobj.isa import registers
+from hsamd.codeobj.isa.decoder import Operation
+from hsamd.codeobj.isa.forms import Flow, Form, Kind
+from hsamd.codeobj.isa.immediates import wait_counts
+from hsamd.codeobj.isa.table import InstructionSet
+
+# The greatest count of each, which waits for nothing. Counters of stores fill no register, and are left out.
+_GFX12_LIMITS = {"loadcnt": 63, "samplecnt": 63, "bvhcnt": 7, "dscnt": 63, "kmcnt": 31, "expcnt": 7}
+_EVERYTHING = dict.fromkeys([*_GFX12_LIMITS, "vmcnt", "lgkmcnt"], 0)
+_NO_WAITS: dict[str, int] = {}
+_RESULTS = registers.VGPRS | registers.AGPRS
+_RETURN_ADDRESS = registers.span("s", 30, 2)
+_SAMPLERS = ("image_sample", "image_gather", "image_get_lod", "image_msaa_load")
+
+
+class Event(NamedTuple):
+    """It raises a counter until it is done."""
+
+    counter: str
+    is_ordered: bool
+    """Ordered events finish as they were issued. The others may overtake or lag, so only a count of 0 covers them."""
+
+
+class Effect(NamedTuple):
+    """In the order in which its parts apply."""
+
+    waits: dict[str, int]
+    reads: int
+    events: tuple[Event, ...]
+    fills: int
+    """The registers that hold their values once the events are done."""
+
+
+def effect_of(isa: InstructionSet, operation: Operation) -> Effect:
+    form, reads = operation.form, operation.reads
+    if form.flow is Flow.INDIRECT and reads & _RETURN_ADDRESS == _RETURN_ADDRESS:
+        reads |= _RESULTS  # a caller uses results and restored registers without waiting
+    events = _events(isa, form)
+    if events and form.kind is Kind.LDS and operation.field("gds"):
+        events = (events[0]._replace(is_ordered=False),)
+    waits = _waits(isa, operation) if form.kind is Kind.WAIT or "waitexp" in form.slots else _NO_WAITS
+    return Effect(waits, reads, events, operation.writes if events else 0)
+
+
+def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:
+    mnemonic, bits = operation.form.mnemonic, operation.field("simm16") or 0
+    limits = _GFX12_LIMITS if isa.generation >= 12 else wait_counts(isa, 0xFFFF)._asdict()
+    # LLVM gives no meaning to `s_waitcnt` on gfx12, so it gets the benefit of the doubt.
+    if mnemonic == "s_wait_idle" or (mnemonic == "s_waitcnt" and isa.generation >= 12):
+        return _EVERYTHING
+    if mnemonic == "s_waitcnt":
+        counts = wait_counts(isa, bits)._asdict()
+    elif mnemonic.endswith("cnt_dscnt"):
+        counts = {mnemonic.split("_")[2]: bits >> 8 & 63, "dscnt": bits & 63}
+    elif (count := operation.field("waitexp")) is not None:
+        counts = {"expcnt": count}
+    else:
+        counts = {mnemonic.rpartition("_")[2]: bits}
+    return {counter: count for counter, count in counts.items() if count < limits.get(counter, 0)}
+
+
+@cache
+def _events(isa: InstructionSet, form: Form) -> tuple[Event, ...]:
+    lds, scalar = ("dscnt", "kmcnt") if isa.generation >= 12 else ("lgkmcnt", "lgkmcnt")
+    if form.kind is Kind.SMEM or form.mnemonic.startswith(("s_sendmsg_rtn", "s_get_barrier_state")):
+        return (Event(scalar, False),)
+    if form.kind is Kind.LDS and "expcnt" in form.traits:  # a parameter of a pixel shader
+        return (Event("expcnt", True),)
+    if form.kind is Kind.LDS:
+        return (Event(lds, True),) if "lgkmcnt" in form.traits else ()
+    if "vmcnt" not in form.traits:
+        return ()
+    # gfx8 has no other instructions for global memory, and compilers treat these as such where they know the address.
+    is_flat = form.kind is Kind.FLAT and isa.generation >= 9
+    is_ordered = not (is_flat and isa.generation == 9)
+    counters = [_vector_counter(isa, form), lds if is_flat else None]
+    return tuple(Event(counter, is_ordered) for counter in counters if counter)
+
+
+def _vector_counter(isa: InstructionSet, form: Form) -> str | None:
+    loads_to_lds = form.kind is not Kind.FLAT and "lgkmcnt" in form.traits
+    if isa.generation >= 10 and not (form.written or loads_to_lds or form.mnemonic == "global_inv"):
+        return None
+    if isa.generation < 12:
+        return "vmcnt"
+    if form.mnemonic.startswith("image_bvh"):
+        return "bvhcnt"
+    return "samplecnt" if form.mnemonic.startswith(_SAMPLERS) else "loadcnt"
