@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support import judges, tiers
+from tests.support import judges, tiers, wait_cases  # noqa: F401  (it has recipes)
 from tests.support.containers import hip
 from tests.support.fixtures import compiled, real_file
 from tests.support.prebuilt import FOLDER, RECIPES

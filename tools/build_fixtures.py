@@ -8,7 +8,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.support.prebuilt import FOLDER, RECIPES
 
-for module in ("containers", "fixtures"):
+for module in ("containers", "fixtures", "wait_cases"):
     importlib.import_module(f"tests.support.{module}")
 
 built = {name: build() for name, build in RECIPES.items()}

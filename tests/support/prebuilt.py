@@ -6,7 +6,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "prebuilt"
 RECIPES = {}
-"""For each file's name, a function that has the judges build it. Importing `fixtures` and `containers` fills it."""
+"""For each file's name, a function that has the judges build it. Importing the builders fills it."""
 
 
 def prebuilt(calls):
