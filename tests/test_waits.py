@@ -116,6 +116,12 @@ def test_nothing_with_calls_generic_pointers_and_far_jumps(gpu, options):
         assert early_reads(code, far_jumps) == [], name
 
 
+def test_a_split_work_group_does_not_wait_for_lds():
+    for name, code, far_jumps in functions(judges.opencl(SOURCE, "gfx90a", "-mtgsplit")):
+        assert early_reads(code, far_jumps), name
+        assert early_reads(code, far_jumps, tg_split=True) == [], name
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("library", COMPILED)
@@ -133,7 +139,7 @@ def test_nothing_in_compiler_output(library):
 
 @pytest.mark.slow
 def test_waits_that_are_taken_out_are_caught():
-    """One wait from each of 400 functions of each family. Those for barriers and on entry to a callee take part."""
+    """400 draws of a function and one of its waits, for each family. Waits for barriers and on entry take part."""
     rng, families = random.Random(0), defaultdict(list)
     for library, share in {"bitsandbytes": 1, "rocrand": 1, "hsa-runtime": 1, "rocsparse": 0.1}.items():
         for code_object in hsamd.scan(real_file(library)):
@@ -144,7 +150,7 @@ def test_waits_that_are_taken_out_are_caught():
     assert set(families) == {"gfx8", "gfx9", "gfx10", "gfx11", "gfx12", "gfx1250"}
     for family, members in sorted(families.items()):
         findings = Counter()
-        for program, function in rng.sample(members, 400):
+        for program, function in rng.choices(members, k=400):
             reader = reader_for(program.decoder(function))
             code = reader.read(bytes(program.code_of(function)))
             if waits := [offset for offset in offsets(code) if MEMORY_WAIT.match(code.at(offset).form.mnemonic)]:

@@ -36,11 +36,11 @@ class Effect(NamedTuple):
     """The registers that hold their values once the events are done."""
 
 
-def effect_of(isa: InstructionSet, operation: Operation) -> Effect:
+def effect_of(isa: InstructionSet, tg_split: bool, operation: Operation) -> Effect:
     form, reads = operation.form, operation.reads
     if form.flow is Flow.INDIRECT and reads & _RETURN_ADDRESS == _RETURN_ADDRESS:
         reads |= _RESULTS  # a caller uses results and restored registers without waiting
-    events = _events(isa, form)
+    events = _events(isa, tg_split, form)
     if events and form.kind is Kind.LDS and operation.field("gds"):
         events = (events[0]._replace(is_ordered=False),)
     waits = _waits(isa, operation) if form.kind is Kind.WAIT or "waitexp" in form.slots else _NO_WAITS
@@ -65,7 +65,7 @@ def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:
 
 
 @cache
-def _events(isa: InstructionSet, form: Form) -> tuple[Event, ...]:
+def _events(isa: InstructionSet, tg_split: bool, form: Form) -> tuple[Event, ...]:
     lds, scalar = ("dscnt", "kmcnt") if isa.generation >= 12 else ("lgkmcnt", "lgkmcnt")
     if form.kind is Kind.SMEM or form.mnemonic.startswith(("s_sendmsg_rtn", "s_get_barrier_state")):
         return (Event(scalar, False),)
@@ -76,7 +76,8 @@ def _events(isa: InstructionSet, form: Form) -> tuple[Event, ...]:
     if "vmcnt" not in form.traits:
         return ()
     # gfx8 has no other instructions for global memory, and compilers treat these as such where they know the address.
-    is_flat = form.kind is Kind.FLAT and isa.generation >= 9
+    # A work-group that is split over compute units has no LDS for them to reach.
+    is_flat = form.kind is Kind.FLAT and isa.generation >= 9 and not tg_split
     is_ordered = not (is_flat and isa.generation == 9)
     counters = [_vector_counter(isa, form), lds if is_flat else None]
     return tuple(Event(counter, is_ordered) for counter in counters if counter)

@@ -16,8 +16,9 @@ from hsamd.codeobj.isa.flow import successors
 from hsamd.codeobj.isa.forms import Flow
 
 _MOST_PENDING = 256
-"""Further loads are not followed. No counter goes beyond 63."""
+"""Further loads are not followed. No counter goes beyond 63, so real code stays far below this."""
 _WORK_PER_INSTRUCTION = 100
+"""Compiled code typically needs a few."""
 _UNORDERED = -1 << 40
 """The age of a load that later ones say nothing about."""
 
@@ -36,22 +37,22 @@ class EarlyRead(NamedTuple):
     counter: str
 
 
-def early_reads(code: Code, far_jumps: Mapping[int, int]) -> list[EarlyRead]:
-    """For a kernel or a function that starts at offset 0. In the order of the code."""
-    return _Walk(code, far_jumps).findings() if code.data else []
+def early_reads(code: Code, far_jumps: Mapping[int, int], *, tg_split: bool = False) -> list[EarlyRead]:
+    """For a kernel or a function that starts at offset 0, in the order of the code. `tg_split` is the descriptor's."""
+    return _Walk(code, far_jumps, tg_split).findings() if code.data else []
 
 
 @cache
-def _reader(decoder: Decoder) -> Reader[Effect]:
-    return Reader(decoder, partial(effect_of, decoder.isa))
+def _reader(decoder: Decoder, tg_split: bool) -> Reader[Effect]:
+    return Reader(decoder, partial(effect_of, decoder.isa, tg_split))
 
 
 class _Walk:
     """Instructions are known by their indexes, and blocks by their first instructions."""
 
-    def __init__(self, code: Code, far_jumps: Mapping[int, int]) -> None:
+    def __init__(self, code: Code, far_jumps: Mapping[int, int], tg_split: bool) -> None:
         self.code, self.far_jumps = code, far_jumps
-        self.effects = _reader(code.decoder).described(code.data)[1]
+        self.effects = _reader(code.decoder, tg_split).described(code.data)[1]
         self.offsets = [0, *accumulate(map(len, code.encodings))]
         self.work_left = _WORK_PER_INSTRUCTION * len(self.effects)
         self.early: dict[int, tuple[Load, set[int]]] = {}
