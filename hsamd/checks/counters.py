@@ -9,7 +9,7 @@ from hsamd.codeobj.isa.forms import Flow, Form, Kind
 from hsamd.codeobj.isa.immediates import wait_counts
 from hsamd.codeobj.isa.table import InstructionSet
 
-# The greatest count of each, which waits for nothing. Counters of stores fill no register, and are left out.
+# Counters of stores fill no register, and are left out.
 _GFX12_LIMITS = {"loadcnt": 63, "samplecnt": 63, "bvhcnt": 7, "dscnt": 63, "kmcnt": 31, "expcnt": 7}
 _EVERYTHING = dict.fromkeys([*_GFX12_LIMITS, "vmcnt", "lgkmcnt"], 0)
 _NO_WAITS: dict[str, int] = {}
@@ -36,6 +36,12 @@ class Effect(NamedTuple):
     """The registers that hold their values once the events are done."""
 
 
+@cache
+def limits(isa: InstructionSet) -> dict[str, int]:
+    """The most events that each counter can hold."""
+    return _GFX12_LIMITS if isa.generation >= 12 else wait_counts(isa, 0xFFFF)._asdict()
+
+
 def effect_of(isa: InstructionSet, tg_split: bool, operation: Operation) -> Effect:
     form, reads = operation.form, operation.reads
     if form.flow is Flow.INDIRECT and reads & _RETURN_ADDRESS == _RETURN_ADDRESS:
@@ -49,7 +55,6 @@ def effect_of(isa: InstructionSet, tg_split: bool, operation: Operation) -> Effe
 
 def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:
     mnemonic, bits = operation.form.mnemonic, operation.field("simm16") or 0
-    limits = _GFX12_LIMITS if isa.generation >= 12 else wait_counts(isa, 0xFFFF)._asdict()
     # LLVM gives no meaning to `s_waitcnt` on gfx12, so it gets the benefit of the doubt.
     if mnemonic == "s_wait_idle" or (mnemonic == "s_waitcnt" and isa.generation >= 12):
         return _EVERYTHING
@@ -61,7 +66,7 @@ def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:
         counts = {"expcnt": count}
     else:
         counts = {mnemonic.rpartition("_")[2]: bits}
-    return {counter: count for counter, count in counts.items() if count < limits.get(counter, 0)}
+    return {counter: count for counter, count in counts.items() if count < limits(isa).get(counter, 0)}
 
 
 @cache

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from hsamd.checks.counters import Effect, effect_of
+from hsamd.checks.counters import Effect, effect_of, limits
 from hsamd.codeobj.isa import registers
 from hsamd.codeobj.isa.code import CONTROL, Code, Reader
 from hsamd.codeobj.isa.decoder import Decoder
@@ -116,6 +116,12 @@ class _Walk:
                 for counter, count in waits.items():
                     least = count - clocks[counter] if count else 2 * _UNORDERED
                     pending = {load: age for load, age in pending.items() if age < least or load[1] != counter}
+                unfilled = self._unfilled(pending)
+            if reads & unfilled:
+                # A load is done once its counter could not hold it beside all that came later.
+                self.work_left -= len(pending)
+                most = limits(self.code.decoder.isa)
+                pending = {load: age for load, age in pending.items() if age + clocks[load[1]] < most[load[1]]}
                 unfilled = self._unfilled(pending)
             if reads & unfilled:
                 culprit = max(load for load in pending if effects[load[0]].fills & reads)

@@ -16,7 +16,7 @@ SCALAR = "s_load_dword s0, s[4:5], 0"
 SAMPLE = "image_sample v1, v8, s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_1D"
 LDS = "ds_read_b32 v{}, v8".format
 FLAT = "flat_load_dword v{}, v[8:9]".format
-SIXTEEN_MORE = " / ".join([LDS(1)] * 16)
+FOURTEEN = " / ".join([LDS(1)] * 14)
 
 CASES = {
     "gfx803": {
@@ -30,8 +30,8 @@ CASES = {
         "scalars": f"{SCALAR} < / s_load_dword s1, s[4:5], 4 / s_waitcnt lgkmcnt(1) / s_not_b32 s2, s0 > lgkmcnt s0",
         "scalar_may_overtake": f"{LDS(0)} < / {SCALAR} / s_waitcnt lgkmcnt(1) / {READ(0)} > lgkmcnt v0",
         "lds_beside_scalar": f"{LDS(0)} / {SCALAR} / {LDS(1)} / s_waitcnt lgkmcnt(1) / {READ(0)}",
-        "greatest_count": f"{LDS(0)} < / {SIXTEEN_MORE} / s_waitcnt vmcnt(0) / {READ(0)} > lgkmcnt v0",
-        "below_the_greatest": f"{LDS(0)} / {SIXTEEN_MORE} / s_waitcnt lgkmcnt(14) / {READ(0)}",
+        "greatest_count": f"{LDS(0)} < / {FOURTEEN} / s_waitcnt vmcnt(0) / {READ(0)} > lgkmcnt v0",
+        "counter_is_full": f"{LDS(0)} / {FOURTEEN} / {LDS(1)} / {READ(0)}",
         "flat_needs_both": f"{FLAT(0)} < / s_waitcnt vmcnt(0) / {READ(0)} > lgkmcnt v0",
         "flat_may_overtake": f"{LOAD(0)} < / {FLAT(1)} / s_waitcnt vmcnt(1) / {READ(0)} > vmcnt v0",
         "atomic": f"global_atomic_add v0, v[8:9], v6, off sc0 < / {READ(0)} > vmcnt v0",
