@@ -8,7 +8,7 @@ import sys
 import termios
 from pathlib import Path
 
-from tests.support import judges, real_files, tiers
+from tests.support import judges, random_kernels, real_files, tiers
 from tests.support.prebuilt import prebuilt
 
 ROOT = Path(__file__).parents[2]
@@ -65,6 +65,14 @@ def without_metadata(source):
 )
 def built_from(source, gpu="gfx1100"):
     return judges.lld(judges.assemble(source, gpu))
+
+
+RANDOM_SAMPLES = [("gfx90a", 64, 6), ("gfx1100", 32, 6), ("gfx1250", 32, 6)]
+
+
+@prebuilt({f"random-{gpu}.co": (gpu, wave, kernels) for gpu, wave, kernels in RANDOM_SAMPLES})
+def random_code(gpu, wave, kernels):
+    return judges.lld(judges.llc(random_kernels.module(gpu, wave, kernels), gpu, f"-mattr=+wavefrontsize{wave}"))
 
 
 def real_file(name):
