@@ -26,6 +26,7 @@ from tests.support.fixtures import RANDOM_SAMPLES, random_code, real_file
 from tests.support.instruction_cases import ACCESSES, OPERATIONS, TRANSFERS
 
 every_instruction_set = pytest.mark.parametrize(("gpu", "wave"), disassembly.instruction_sets())
+S_NOP = bytes.fromhex("000080bf")
 FAMILIES = ["gfx803", "gfx906", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"]
 
 
@@ -39,6 +40,12 @@ def with_random_operands(row, chance):
     if chance.random() < 0.6:
         bits &= chance.getrandbits(8 * LONGEST)
     return (bits & ~row.mask | row.bits).to_bytes(LONGEST, "little")
+
+
+def with_a_harmless_tail(decoder, sample):
+    """Random bytes after the instruction would crash llvm-objdump more often. A wrong size still shows."""
+    operation = decoder.decode(sample)
+    return sample if operation.form.kind == "invalid" else (operation.encoding + S_NOP * 2)[:LONGEST]
 
 
 def test_every_gpu_from_gfx8_up_has_tables():
@@ -73,12 +80,11 @@ def test_the_tables_have_the_gpus_that_llvm_lists():
 @pytest.mark.timeout(3600)
 def test_shipped_code_reads_as_in_llvm_objdump(name, stride):
     """A prime stride meets every target of a library. HSAMD_ALL_CODE=1 leaves out no object."""
-    total, stride = 0, 1 if os.environ.get("HSAMD_ALL_CODE") else stride
-    for code_object in islice(hsamd.scan(real_file(name)), 0, None, stride):
-        if code_object.version != 1:  # llvm-objdump does not open those
-            count, differences = disassembly.compare_object(code_object.to_bytes())
-            assert differences[:10] == [], code_object
-            total += count
+    chosen = islice(hsamd.scan(real_file(name)), 0, None, 1 if os.environ.get("HSAMD_ALL_CODE") else stride)
+    # llvm-objdump does not open objects of version 1.
+    total, differences = disassembly.compare_distinct(each.to_bytes() for each in chosen if each.version != 1)
+    print(f"{total:,} instructions")
+    assert differences[:10] == []
     assert total > 50_000
 
 
@@ -94,6 +100,7 @@ def test_compiled_code_reads_as_in_llvm_objdump(gpu, wave):
 def test_every_form_with_random_operands_reads_as_in_llvm_objdump(gpu, wave):
     chance = random.Random(f"{gpu} {wave}")
     samples = [with_random_operands(row, chance) for row in forms(gpu, wave)]
+    samples = [with_a_harmless_tail(decoder_for(gpu, wave), sample) for sample in samples]
     count, differences = disassembly.compare_samples(gpu, wave, samples)
     assert differences[:10] == [], f"{len(differences)} of {count} differ"
     assert count > 0.95 * len(samples)

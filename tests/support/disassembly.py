@@ -1,5 +1,6 @@
 """Holds the decoder's text and sizes to llvm-objdump's."""
 
+import os
 import re
 import subprocess
 from bisect import bisect_left
@@ -10,7 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
-from hsamd.codeobj.isa.code import Reader
+from hsamd.codeobj.isa.code import Reader, Role, reader_for
 from hsamd.codeobj.isa.decoder import decoder_for
 from hsamd.codeobj.isa.table import decodable_gpus
 from hsamd.codeobj.kernel import Program
@@ -43,7 +44,8 @@ def functions_of(program):
 def _objdump(code_object, gpu, wave):
     Path("judged.o").write_bytes(code_object)
     words = [judges.program("llvm-objdump-22"), "--disassemble", "--disassemble-zeroes", f"--mcpu={gpu}", "judged.o"]
-    return subprocess.run([*words, *features(gpu, wave)], capture_output=True, encoding="latin-1")
+    env = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}  # a backtrace with names makes each crash slow
+    return subprocess.run([*words, *features(gpu, wave)], capture_output=True, encoding="latin-1", env=env)
 
 
 def _same_but_for_a_label(operation, text):
@@ -56,12 +58,14 @@ def _reader(decoder):
     return Reader(decoder, attrgetter("text"))
 
 
-def compare_object(code_object):
-    """How many instructions a linked object's functions have, and those that differ."""
+def compare_object(code_object, wave=None):
+    """How many instructions the functions have, and those that differ. `wave` is for an object without kernels."""
     program, by_decoder = program_of(code_object), defaultdict(list)
     for sharing in program.functions.values():
         function = max(sharing, key=attrgetter("size"))
-        by_decoder[program.decoder(function)].append(function)
+        by_decoder[decoder_for(program.elf.target.processor, wave) if wave else program.decoder(function)].append(
+            function
+        )
     by_decoder.pop(None, None)
     gpu, count, differences = program.elf.target.processor, 0, []
     for decoder, functions in by_decoder.items():
@@ -85,18 +89,49 @@ def compare_object(code_object):
     return count, differences
 
 
+def compare_distinct(code_objects):
+    """As `compare_object`, but llvm-objdump gets each distinct instruction of a GPU once, which is a twentieth."""
+    total, differences, distinct = 0, [], defaultdict(set)
+    for code_object in code_objects:
+        program = program_of(code_object)
+        functions = [max(sharing, key=attrgetter("size")) for sharing in program.functions.values()]
+        gpu = program.elf.target.processor
+        if not decoder_for(gpu):
+            continue
+        codes = [reader_for(program.decoder(f)).read(bytes(program.code_of(f))) for f in functions]
+        # What a bank setting or an invalid word means depends on its neighbours.
+        if "vgpr-banks" in decoder_for(gpu).isa.features or any(Role.FAULT in code.roles for code in codes):
+            count, found = compare_object(code_object)
+            total, differences = total + count, differences + found
+            continue
+        for code in codes:
+            total += len(code.encodings)
+            distinct[gpu, code.decoder.isa.wave].update(code.encodings)
+    for (gpu, wave), encodings in distinct.items():
+        Path("distinct.bin").write_bytes(b"".join(sorted(encodings)))
+        source = '.type all,@function\nall: .incbin "distinct.bin"'
+        count, found = compare_object(judges.assemble(source, gpu), wave)
+        assert count == len(encodings)
+        differences += found
+    return total, differences
+
+
 def _verdicts(gpu, wave, samples):
     """The text and size of the first instruction of each sample, or None where llvm-objdump crashes."""
     source = "".join(f"x{index}: .byte {','.join(map(str, sample))}\n" for index, sample in enumerate(samples))
     result = _objdump(judges.assemble(source, gpu), gpu, wave)
     found = _FIRST_LINE.findall(result.stdout)
+    verdicts = [(text.strip(), 4 * len(words.split())) for text, words in found]
     if result.returncode == 0:
         assert len(found) == len(samples)
-        return [(text.strip(), 4 * len(words.split())) for text, words in found]
+        return verdicts
     if len(samples) == 1:
         return [None]
-    half = len(samples) // 2
-    return _verdicts(gpu, wave, samples[:half]) + _verdicts(gpu, wave, samples[half:])
+    # A crash loses only the last buffer of output, so the culprit is soon after what was printed.
+    done = max(len(found) - 1, 0)
+    middle = done + min((len(samples) - done + 1) // 2, 64)
+    rest = [part for part in (samples[done:middle], samples[middle:]) if part]
+    return verdicts[:done] + [verdict for part in rest for verdict in _verdicts(gpu, wave, part)]
 
 
 def compare_samples(gpu, wave, samples):
