@@ -17,6 +17,7 @@ from hsamd.codeobj.isa.table import decodable_gpus
 from hsamd.codeobj.kernel import Program
 from tests.support import judges
 
+_BATCH = 4000
 _LINE = re.compile(r"\n\t(.*)// ([0-9A-F]+):")
 _FIRST_LINE = re.compile(r"<x\d+>:\n\t(.*)// [0-9A-F]+: ((?:[0-9A-F]{8} ?)*)")
 
@@ -118,20 +119,17 @@ def compare_distinct(code_objects):
 
 def _verdicts(gpu, wave, samples):
     """The text and size of the first instruction of each sample, or None where llvm-objdump crashes."""
-    source = "".join(f"x{index}: .byte {','.join(map(str, sample))}\n" for index, sample in enumerate(samples))
-    result = _objdump(judges.assemble(source, gpu), gpu, wave)
-    found = _FIRST_LINE.findall(result.stdout)
-    verdicts = [(text.strip(), 4 * len(words.split())) for text, words in found]
-    if result.returncode == 0:
-        assert len(found) == len(samples)
-        return verdicts
-    if len(samples) == 1:
-        return [None]
-    # A crash loses only the last buffer of output, so the culprit is soon after what was printed.
-    done = max(len(found) - 1, 0)
-    middle = done + min((len(samples) - done + 1) // 2, 64)
-    rest = [part for part in (samples[done:middle], samples[middle:]) if part]
-    return verdicts[:done] + [verdict for part in rest for verdict in _verdicts(gpu, wave, part)]
+    verdicts = []
+    while batch := samples[len(verdicts) : len(verdicts) + _BATCH]:
+        source = "".join(f"x{index}: .byte {','.join(map(str, sample))}\n" for index, sample in enumerate(batch))
+        result = _objdump(judges.assemble(source, gpu), gpu, wave)
+        found = _FIRST_LINE.findall(result.stdout)
+        verdicts += [(text.strip(), 4 * len(words.split())) for text, words in found]
+        assert result.returncode < 0 or len(found) == len(batch), result.stderr
+        # It prints each line at once, so it crashed in the sample whose label came last.
+        if len(found) < len(batch) and (not found or f"<x{len(found)}>:" in result.stdout):
+            verdicts.append(None)
+    return verdicts
 
 
 def compare_samples(gpu, wave, samples):
