@@ -291,14 +291,17 @@ def test_what_we_write_is_clean():
     assert hsamd.check([*written, assembly(), built()]) == []
 
 
-@pytest.mark.filterwarnings("ignore:.*code object V1")
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*code object V1", "ignore:the machine code for gfx70")
 @pytest.mark.parametrize(
     "name", ["rocsparse", "rocrand", "hsa-runtime", "aiter", "bitsandbytes", "bitsandbytes-windows", "onnxruntime"]
 )
 def test_shipped_code_has_no_error(name):
     findings = hsamd.check(real_file(name))
     assert [finding for finding in findings if finding.severity == "error"] == []
-    assert name == "aiter" or "unlisted-bytes" not in {finding.rule for finding in findings}
+    rules = [finding.rule for finding in findings]
+    assert name == "aiter" or not {"unlisted-bytes", "unlisted-load"} & set(rules)
+    assert rules.count("understated-count") == (29 if name == "aiter" else 0)
 
 
 def test_v2_is_judged_by_its_own_symbol_and_descriptor():

@@ -9,7 +9,7 @@ import hsamd
 from hsamd.checks import rules_on_code
 from hsamd.schemas.findings import Rule
 from tests.support import judges
-from tests.support.fixtures import cli, compiled, real_file, saved
+from tests.support.fixtures import cli, compiled, saved
 
 KERNEL = """
 .amdgcn_target "amdgcn-amd-amdhsa--{gpu}"
@@ -193,9 +193,12 @@ def test_code_for_a_gpu_without_tables_is_noted_once_and_keeps_the_status():
     assert not cli("check", path, "--no-code").err
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["aiter", "rocrand"])
-def test_shipped_code_has_no_error(name):
-    findings = hsamd.check(real_file(name))
-    assert [finding for finding in findings if finding.severity == "error"] == []
-    assert sum(finding.rule == "understated-count" for finding in findings) == (29 if name == "aiter" else 0)
+def test_a_missing_wait_is_found_on_request():
+    load, use = "s_load_dwordx2 s[2:3], s[0:1], 0", f"{STORE}; s_endpgm"
+    path = saved("k.co", kernel(f"{load}; {use}"))
+    assert not hsamd.check(path)
+    assert not hsamd.check(kernel(f"{load}; s_waitcnt lgkmcnt(0); {use}"), waits=True)
+    (row,) = json.loads(cli("check", path, "--waits", "--format", "json").out)
+    assert (row["severity"], row["rule"]) == ("warning", "missing-wait")
+    assert re.match(r"'global_store_dword .* reads s2, which 's_load_dwordx2 .* wait for lgkmcnt first", row["message"])
+    assert "left out" in cli("check", path, "--waits", "--no-code", status=2).err

@@ -91,7 +91,8 @@ def test_any_bytes_will_do(gpu, size):
 def test_tangled_flow_ends():
     rng, count = random.Random(0), 5000
     tangle = b"".join(LOAD_V0 + branch(3 * (rng.randrange(count) - index - 1)) for index in range(count))
-    assert [found.offset for found in early_reads(read(tangle + LOAD_V0 + READ_V0), {})] == [len(tangle) + 8]
+    with pytest.warns(hsamd.Remark, match="tangled"):
+        assert [found.offset for found in early_reads(read(tangle + LOAD_V0 + READ_V0), {})] == [len(tangle) + 8]
 
 
 SOURCE = """

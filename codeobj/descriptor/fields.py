@@ -53,6 +53,7 @@ class Bits:
 KERNARG_POINTER, WAVE32, DYNAMIC_STACK = Bits("properties", 3), Bits("properties", 10), Bits("properties", 11)
 VGPR_BLOCKS, SGPR_BLOCKS, WGP_MODE = Bits("rsrc1", 0, 6), Bits("rsrc1", 6, 4), Bits("rsrc1", 29)
 SCRATCH, ACCUM_BLOCKS, PRELOADED = Bits("rsrc2", 0), Bits("rsrc3", 0, 6), Bits("kernarg_preload", 0, 7)
+TG_SPLIT = Bits("rsrc3", 16)
 
 
 class Descriptor(NamedTuple):

@@ -88,7 +88,7 @@ SETTINGS = (
     Setting("inst_pref_size", Bits("rsrc3", 4, 6), on=_majors(11, 11)),
     Setting("inst_pref_size", Bits("rsrc3", 4, 8), on=_majors(12)),
     Setting("named_barrier_count", Bits("rsrc3", 14, 3), on=lambda gpu: gpu.is_gfx125),
-    Setting("tg_split", Bits("rsrc3", 16), on=lambda gpu: gpu.has_unified_agprs),
+    Setting("tg_split", d.TG_SPLIT, on=lambda gpu: gpu.has_unified_agprs),
     Setting("exception_fp_ieee_invalid_op", Bits("rsrc2", 24)),
     Setting("exception_fp_denorm_src", Bits("rsrc2", 25)),
     Setting("exception_fp_ieee_div_zero", Bits("rsrc2", 26)),

@@ -18,6 +18,7 @@ from hsamd.codeobj.isa.table import InstructionSet, Row
 _REGISTER_STYLES: dict[str, Callable[..., operands.Operand]] = {
     "register": operands.register,
     "vcc": operands.vcc,
+    "preserved": operands.preserved,
     "exported": operands.exported,
     "image_data": images.image_data,
     "image_address": images.image_address,

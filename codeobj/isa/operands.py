@@ -77,6 +77,11 @@ def exported(isa: InstructionSet, bits: int, enabled: int, compressed: int, half
     return numbered("v", half if compressed else bits, 1) if enabled else Operand("off")
 
 
+def preserved(isa: InstructionSet, bits: int, unused: int) -> Operand:
+    """With `UNUSED_PRESERVE`, SDWA reads the register of which it writes a part."""
+    return numbered("v", bits, 1) if unused == 2 else Operand("")
+
+
 def implicit(isa: InstructionSet, name: str) -> int:
     return _special(isa, name, per_lane=name in ("vcc", "exec")).registers
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hsamd.checks.code_use_rules import Body, Problem
-from hsamd.checks.rules_on_code import BRANCH_TARGET, INVALID_INSTRUCTION, NO_END
+from hsamd.checks.rules_on_code import BRANCH_TARGET, INVALID_INSTRUCTION, MISSING_WAIT, NO_END
 from hsamd.codeobj.descriptor.fields import ENTRY_ALIGNMENT, PRELOADED, Descriptor
 from hsamd.codeobj.isa.code import Role, searcher
 from hsamd.codeobj.isa.decoder import Operation
@@ -82,5 +82,10 @@ def _stray_branches(body: Body) -> dict[int, str]:
     return stray
 
 
-def check_waits(body: Body) -> Iterator[Problem]:
-    yield from ()
+def check_waits(body: Body, tg_split: bool) -> Iterator[Problem]:
+    from hsamd.checks.waits import early_reads
+
+    for read in early_reads(body.code, body.calls.far_jumps, tg_split=tg_split):
+        load = f"'{body.code.at(read.load).text}' at {body.function.address + read.load:#x}"
+        message = f"reads {read.registers[0]}, which {load} may not have filled yet; wait for {read.counter} first"
+        yield Problem(MISSING_WAIT, body, read.offset, message)

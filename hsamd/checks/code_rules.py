@@ -10,6 +10,7 @@ from hsamd.checks import code_flow_rules, code_use_rules
 from hsamd.checks.code_use_rules import Body, Problem
 from hsamd.checks.rules_on_code import INVALID_INSTRUCTION
 from hsamd.codeobj.calls import calls_of
+from hsamd.codeobj.descriptor.fields import TG_SPLIT
 from hsamd.codeobj.isa.code import reader_for
 from hsamd.codeobj.kernel import CompiledKernel, Function, Program
 from hsamd.schemas.errors import Error
@@ -73,7 +74,7 @@ class CodeChecker:
             problems += code_flow_rules.check_flow(callee, None)
         if self.waits:
             for one in (body, *unchecked):
-                problems += code_flow_rules.check_waits(one)
+                problems += code_flow_rules.check_waits(one, gpu.has_unified_agprs and bool(TG_SPLIT.read(descriptor)))
         if not problems and not body.leaves:
             _faultless.add(key, len(data))
         return list(self._findings(problems, function))

@@ -14,6 +14,7 @@ from hsamd.codeobj.isa.code import CONTROL, Code, Reader
 from hsamd.codeobj.isa.decoder import Decoder
 from hsamd.codeobj.isa.flow import successors
 from hsamd.codeobj.isa.forms import Flow
+from hsamd.schemas.errors import remark
 
 _MOST_PENDING = 256
 """Further loads are not followed. No counter goes beyond 63, so real code stays far below this."""
@@ -60,6 +61,8 @@ class _Walk:
 
     def findings(self) -> list[EarlyRead]:
         self._settle()
+        if self.work_left < 0:
+            remark("a function's flow is so tangled that its waits were checked only within each block")
         found: list[EarlyRead] = []
         explained: set[int] = set()
         for index, ((load, counter), under_way) in sorted(self.early.items()):

@@ -33,6 +33,7 @@ KINDS = {
     "FLAT": "flat",
     **dict.fromkeys(["MUBUF", "MTBUF"], "buffer"),
     **dict.fromkeys(["MIMG", "VIMAGE", "VSAMPLE"], "image"),
+    "TENSOR_CNT": "global",
     "EXP": "export",
     "SALU": "salu",
 }
@@ -156,7 +157,10 @@ def _kind(record: Record, mnemonic: str, flow: str) -> str:
 
 def _traits(record: Record, mnemonic: str) -> Iterator[str]:
     # The records of real instructions do not always say `mayLoad` or `mayStore`, so the name counts too.
-    if not (record["SALU"] and not record["SMRD"]) and not mnemonic.startswith("v_"):
+    is_scalar = record["SALU"] and not record["SMRD"]
+    if re.match("ds_(store|write)_(?!src2|xchg)|ds_write2|exp", mnemonic):
+        yield "store"
+    elif not is_scalar and not re.match("v_|.*prefetch|tensor_stop", mnemonic):
         is_atomic = record["IsAtomicRet"] or record["IsAtomicNoRet"] or "atomic" in mnemonic
         if is_atomic or record["mayLoad"] or re.search("_load|_read", mnemonic):
             yield "load"
@@ -169,8 +173,12 @@ def _traits(record: Record, mnemonic: str) -> Iterator[str]:
 
 def _implicit(record: Record, text: str) -> Iterator[str]:
     used = {"reads": set(names(record["Uses"])), "writes": set(names(record["Defs"]))}
-    if record["VOPC"] and text.startswith(" vcc"):
+    if text.startswith(" vcc"):
         used["writes"].add("VCC")
+    if record["VALU"] and "lane_b32" not in record["AsmString"]:
+        used["reads"].add("EXEC")
+    if record["AsmString"].startswith("v_cmpx"):
+        used["writes"].add("EXEC")
     if re.search(r"\{src1\}, (vcc|\{vcc\})", text):
         used["reads"].add("VCC")
     if re.search(r"\{vdst\}, (vcc|\{vcc\})", text):

@@ -155,6 +155,8 @@ class Operands:
         for name in self.fields:
             if name not in lines and self._is_register(name) and "dmask" not in self.types:
                 lines[name] = self._register(name, "")
+        if "dst_unused" in self.fields:
+            lines["kept"] = f"r preserved bits={self.field('vdst')} unused={self.field('dst_unused')}"
         return text, [f" {name} {line}" for name, line in lines.items()]
 
     def _is_register(self, name: str) -> bool:
@@ -163,6 +165,11 @@ class Operands:
         return is_class or "RegClass" in kind or kind["DecoderMethod"] == "decodeSplitBarrier"
 
     def _access(self, name: str) -> str:
+        # The records have these as inputs only, or do not say that the old value may stay.
+        if name in ("vdst", "sdst") and re.match("[sv]_movrels?d", self.mnemonic):
+            return "w"
+        if name == "sdst" and re.match("s_bitset|s_cmov|s_subvector_loop", self.mnemonic):
+            return "rw"
         if name in self.tied and not self.record["TiedSourceNotRead"]:
             return "rw"
         return "w" if name in self.outputs or name in self.tied else "r"
@@ -267,7 +274,9 @@ class Operands:
         record, printer = self.record, self.types[name]["PrintMethod"].removeprefix("print")
         if printer in PACKED:
             return self._packed(*PACKED[printer])
-        if printer == "DppFI" and len(field.places) > 1:
+        if name == "gds" and record["DecoderNamespace"] in ("GFX90A", "GFX940", "GFX950"):
+            field = Bits({})  # these GPUs have no GDS
+        elif printer == "DppFI" and len(field.places) > 1:
             field = self.gather((name, 1))  # 0xe9 or 0xea
         elif printer == "CPol" and record["IsAtomicRet"] and (record["MUBUF"] or record["FLAT"] or record["SMRD"]):
             field = Bits(field.places, field.constant | 1)
