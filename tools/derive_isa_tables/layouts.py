@@ -175,7 +175,7 @@ def _implicit(record: Record, text: str) -> Iterator[str]:
     used = {"reads": set(names(record["Uses"])), "writes": set(names(record["Defs"]))}
     if text.startswith(" vcc"):
         used["writes"].add("VCC")
-    if record["VALU"] and "lane_b32" not in record["AsmString"]:
+    if re.match("v_(?!.*lane_b32)", record["AsmString"]):
         used["reads"].add("EXEC")
     if record["AsmString"].startswith("v_cmpx"):
         used["writes"].add("EXEC")

@@ -274,9 +274,7 @@ class Operands:
         record, printer = self.record, self.types[name]["PrintMethod"].removeprefix("print")
         if printer in PACKED:
             return self._packed(*PACKED[printer])
-        if name == "gds" and record["DecoderNamespace"] in ("GFX90A", "GFX940", "GFX950"):
-            field = Bits({})  # these GPUs have no GDS
-        elif printer == "DppFI" and len(field.places) > 1:
+        if printer == "DppFI" and len(field.places) > 1:
             field = self.gather((name, 1))  # 0xe9 or 0xea
         elif printer == "CPol" and record["IsAtomicRet"] and (record["MUBUF"] or record["FLAT"] or record["SMRD"]):
             field = Bits(field.places, field.constant | 1)
