@@ -42,6 +42,10 @@ def jobs(scratch: Path) -> Iterator[Job]:
     unseen = variants(small)
     name = "`link`, the same with arguments and figures that it has not seen"
     yield Job(name, lambda: hsamd.link([next(unseen)]), peer, rounds=21, calls=50)
+    source = Path(__file__).parents[1] / "examples/clear.s"
+    options = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-filetype=obj"]
+    assemble = command("llvm-mc-22", *options, source, "-o", scratch / "k.o")
+    yield Job("`link`, a small assembly file", lambda: hsamd.link(source), lambda: (assemble(), peer()), 2, rounds=21)
     large = relocatable(scratch / "k.o", [f"k{index:099}" for index in range(500)])
     yield Job(
         "`link`, 500 kernels with 100-character names, unchecked",

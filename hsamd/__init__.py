@@ -41,8 +41,8 @@ _EXPORTS = {
     "lowering.signature.model": "KernelSignature Parameter",
     "lowering.tosa.options": "ValidationOptions",
     "lowering.tosa.plan": "LaunchPlan PlannedArgument PlannedBuffer PlannedKernel",
-    "schemas.errors": "CheckError CompileError Error InputError IrError LinkError MetadataError NotSupportedError"
-    " OutputError Remark TargetError",
+    "schemas.errors": "AssemblyError CheckError CompileError Error InputError IrError LinkError MetadataError"
+    " NotSupportedError OutputError Remark TargetError",
     "schemas.findings": "Finding",
     "schemas.gpu.target": "Target",
     "schemas.metadata.enums": "Access AddressSpace KernelKind Language ValueKind ValueType",

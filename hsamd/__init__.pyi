@@ -44,6 +44,7 @@ from hsamd.lowering.tosa.plan import (
     PlannedKernel as PlannedKernel,
 )
 from hsamd.schemas.errors import (
+    AssemblyError as AssemblyError,
     CheckError as CheckError,
     CompileError as CompileError,
     Error as Error,

@@ -75,6 +75,10 @@ class LinkError(Error):
     """Objects cannot be linked into one code object."""
 
 
+class AssemblyError(Error):
+    """The assembler refused a text."""
+
+
 class CompileError(Error):
     """LLVM refused the IR, or is not installed."""
 

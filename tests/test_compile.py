@@ -323,7 +323,7 @@ ERRORS = {
     "syntax": (kernel(body="%x = fadd flaot 1.0"), {}, "line 2, column 11: expected type, in '%x = fadd flaot 1.0'$"),
     "verifier": (kernel(body="%a = add i32 %b, 1\n%b = add i32 1, 1"), {}, "does not dominate all uses"),
     "LDS": (TOO_MUCH_LDS, {}, r"local memory \(70000\) exceeds limit"),
-    "inline assembly": (kernel(body='call void asm sideeffect "s_nop 0", ""()'), {}, "Inline asm not supported"),
+    "inline assembly": (kernel(body='call void asm sideeffect "s_nope 0", ""()'), {}, "invalid instruction"),
     "no instruction": (calling("llvm.tanh.f32"), {}, "tanh"),
     "no lowering": (calling("llvm.erf.f32"), {"allow_undefined": True}, r"no gfx942 code for llvm\.erf\.f32"),
     "GPU unknown to LLVM": (kernel(), {"target": "gfx940"}, "'gfx940' is not a recognized processor"),

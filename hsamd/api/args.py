@@ -64,6 +64,7 @@ def _layouts(sources: "Sources | Metadata", glob: Globs, target: Targets) -> lis
     """Each distinct pair of a kernel's name and layout, with the targets that have it."""
     is_model = hasattr(sources, "to_document")  # Told without importing Pydantic.
     scan = start_pass([] if is_model else cast(Sources, sources), target, glob)
+    scan.assembles = True
     found: dict[tuple[str, Layout], dict[str, None]] = {}
 
     def add(given: MetadataInput, built_for: Target | None) -> None:

@@ -7,6 +7,7 @@ from hsamd.checks import gpu_fit
 from hsamd.checks.libraries import verdicts
 from hsamd.checks.payloads import Checker, why_no_rules
 from hsamd.codeobj.containers.payload import Payload
+from hsamd.io.assembly_input import UnassembledFile
 from hsamd.io.filters import Globs, TargetFilter, Targets, words_in
 from hsamd.io.inputs import at_least_one
 from hsamd.io.metadata_input import read_input, read_payload
@@ -49,9 +50,13 @@ def check(
             Checker(scan.kernels, code=code, waits=waits),
         )
 
+        scan.assembles = True
+
         def check_one(payload: Payload) -> list[Finding]:
             if payload.is_code_object:
                 return checker.check(payload)
+            if isinstance(payload, UnassembledFile):
+                return checker.check_block(payload, scan.targets)
             return checker.check_metadata(read_payload(payload), scan.targets)
 
         if isinstance(sources, Metadata | dict):

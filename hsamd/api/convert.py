@@ -20,7 +20,7 @@ def convert(source: MetadataSource, to: Literal["msgpack"]) -> bytes: ...
 def convert(source: MetadataSource, to: Literal["yaml", "json", "asm", "v2"]) -> str: ...
 def convert(source: MetadataSource, to: str) -> str | bytes:
     """Metadata in another encoding. `v2` is YAML with V2's CamelCase keys; the others have V3 keys."""
-    given = read_input(source, prefer_v2=to == "v2")
+    given = read_input(source, prefer_v2=to == "v2", assemble=True)
     with given.located():
         if given.text:  # Text is typed by hand. What a binary holds is converted as it is.
             Metadata.from_document(given.document)

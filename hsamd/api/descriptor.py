@@ -31,6 +31,7 @@ def _view_each(
 ) -> Iterator[_T]:
     """`view` of the source, version and descriptors of each code object that has any."""
     scan = start_pass(sources, target, glob)
+    scan.assembles = True
 
     def decode_all(code: Payload) -> tuple[_T, list[str]]:
         found, absent = [], []

@@ -25,6 +25,7 @@ def diff(old: Sources, new: Sources, *, target: Targets = None, kernel: Globs = 
 
 def _read(scan: ScanPass) -> Build:
     scan.sources, scan.is_gate, scan.may_match_nothing = list(at_least_one(scan.sources)), True, True
+    scan.assembles = True
     with scan:
         summaries = parallel_map(scan, partial(summarise, matches=scan.kernels.keeps), scan.with_metadata())
         return gather_build(name_of_source(next(iter(scan.sources))), summaries)

@@ -28,6 +28,7 @@ def view_rows(
     if launch.dynamic_lds < 0:
         raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")
     scan = start_pass(sources, target, kernel)
+    scan.assembles = True
 
     def viewed(code_object: Payload) -> list[_T]:
         found = measure(code_object, launch)

@@ -1,28 +1,80 @@
-"""`link`: relocatable objects to a loadable code object."""
+"""`link`: relocatable objects and assembly to a loadable code object."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 
 from hsamd.codeobj import linker
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.codeobj.file_types import FileType, identify
 from hsamd.io import inputs
+from hsamd.io.assembly_input import is_assembly, relocatable_from
 from hsamd.io.entry import Entry, payload_of
-from hsamd.schemas.errors import located
+from hsamd.schemas.errors import TargetError, located
+from hsamd.schemas.gpu.target import Target
 
 
 def link(
-    objects: Iterable[inputs.Source | Entry] | inputs.Source, *, allow_undefined: bool = False, check: bool = True
+    objects: Iterable[inputs.Source | Entry] | inputs.Source,
+    *,
+    target: str | Target | None = None,
+    include_dirs: Iterable[inputs.Path] | inputs.Path = (),
+    defsym: Mapping[str, int] | None = None,
+    allow_undefined: bool = False,
+    check: bool = True,
 ) -> bytes:
     """One loadable code object from relocatable ones, V3 to V6. `allow_undefined` leaves symbols to the loader.
 
+    With the extra `asm`, assembly may be among them, and a signature YAML for assembly that has no metadata block.
+    `target` is for assembly that states none, `include_dirs` is for `.include`, and `defsym` defines symbols.
+
     A result with an error raises `CheckError`, unless `check` is false.
     """
-    named = []
-    for index, source in enumerate(inputs.listed(objects)):
-        name, data = (source.source, payload_of(source).data) if isinstance(source, Entry) else inputs.read(source)[:2]
-        named.append((f"object {index}" if name == "<bytes>" else name, data))
-    linked = linker.link(named, allow_undefined=allow_undefined)
+    given = [_read(source, index) for index, source in enumerate(inputs.listed(objects))]
+    if target is not None or any(identify(one.data) is FileType.TEXT for one in given):
+        folders = [os.fspath(folder) for folder in inputs.listed(include_dirs)]
+        given = _as_objects(given, None if target is None else Target.parse(target), folders, defsym or {}, check)
+    linked = linker.link([(one.name, one.data) for one in given], allow_undefined=allow_undefined)
     if check:
         from hsamd.checks.refusal import refuse_errors
 
-        with located(named[0][0] if len(named) == 1 else "the linked code object"):
+        with located(given[0].name if len(given) == 1 else "the linked code object"):
             refuse_errors(linked, remark_on=["pointer-alignment"])
     return linked
+
+
+def _read(source: inputs.Source | Entry, index: int) -> inputs.Input:
+    given = inputs.Input(source.source, payload_of(source).data) if isinstance(source, Entry) else inputs.read(source)
+    return given._replace(name=f"object {index}") if given.name == "<bytes>" else given
+
+
+def _as_objects(
+    given: list[inputs.Input], target: Target | None, folders: list[str], symbols: Mapping[str, int], check: bool
+) -> list[inputs.Input]:
+    """Assembly that is silent on its GPU or its version follows the objects. The linker refuses what is neither."""
+    from hsamd.lowering.assembler.source import Settings
+
+    if target:
+        _ = target.table_row  # An unknown GPU is not an input's fault.
+    settings = Settings(target, include_dirs=folders, symbols=symbols)
+    for one in given:
+        if identify(one.data) is FileType.CODE_OBJECT:
+            with located(one.name):
+                elf = AmdgpuElf(one.data)
+                if target and target.processor != elf.target.processor:
+                    raise TargetError(f"is built for {elf.target}, not {target}")
+                settings = settings._replace(default_target=elf.target, default_version=elf.version)
+    assembled, signatures = {}, {}
+    for index, one in enumerate(given):
+        if is_assembly(one):
+            with located(one.name):
+                assembled[index] = inputs.Input(one.name, memoryview(relocatable_from(one, settings)))
+        elif identify(one.data, read_text=True) is FileType.SIGNATURES:
+            signatures[index] = one
+    if not assembled:
+        return given
+    if signatures:
+        from hsamd.edit.signatures import with_signatures
+
+        described = with_signatures(list(assembled.values()), list(signatures.values()), check)
+        assembled = dict(zip(assembled, described, strict=True))
+    return [assembled.get(index, one) for index, one in enumerate(given) if index not in signatures]

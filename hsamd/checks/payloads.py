@@ -5,11 +5,13 @@ from collections.abc import Callable
 from hsamd.checks import rules_on_code  # noqa: F401  (so that `--ignore` knows them)
 from hsamd.checks.kernel_rules import CodeCheck
 from hsamd.checks.runner import Checked, check_code_object, check_input
+from hsamd.checks.text_rules import check_text
 from hsamd.codeobj.containers.payload import KINDS, Payload
 from hsamd.codeobj.kernel import Program
+from hsamd.io.assembly_input import AssembledFile, UnassembledFile
 from hsamd.io.filters import KernelFilter, TargetFilter
-from hsamd.io.metadata_input import MetadataInput
-from hsamd.schemas.errors import InputError, remark
+from hsamd.io.metadata_input import MetadataInput, read_block, read_payload
+from hsamd.schemas.errors import AssemblyError, InputError, remark
 from hsamd.schemas.findings import Finding
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import KeyPath, kernels_of, name_of
@@ -29,6 +31,9 @@ class Checker:
 
     def check(self, payload: Payload) -> list[Finding]:
         checked = check_code_object(payload.elf, self._code_check if self.code else None)
+        if isinstance(payload, AssembledFile) and checked.document and (given := read_payload(payload)).text:
+            checked.findings.extend(check_text(given.text))
+            return self._kept(checked, lambda path: f"{given.name}:{given.line_of(path)}" if path else given.name)
         return self._kept(checked, lambda path: payload.source)
 
     def _code_check(self, program: Program) -> CodeCheck | None:
@@ -43,12 +48,24 @@ class Checker:
             self._unread.add(gpu)
         return None
 
+    def check_block(self, file: UnassembledFile, targets: TargetFilter) -> list[Finding]:
+        """What the assembler refuses must not pass. If the metadata has an error, our findings say more than it."""
+        findings = self._check_alone(read_block(file), targets)
+        if self.code and isinstance(file.cause, AssemblyError) and all(one.severity != "error" for one in findings):
+            raise file.cause
+        remark(f"{file.source}: only its metadata was checked: {file.cause}")
+        return findings
+
     def check_metadata(self, given: MetadataInput, targets: TargetFilter) -> list[Finding]:
+        findings = self._check_alone(given, targets)
+        if given.text and ".amdhsa_kernel" in given.text.text:
+            remark(f"{given.name}: only its metadata was checked; assembly is assembled only from a file that is named")
+        return findings
+
+    def _check_alone(self, given: MetadataInput, targets: TargetFilter) -> list[Finding]:
         stated = given.document.get("amdhsa.target")
         if targets and not targets.keeps_metadata_for(Target.parse(stated) if isinstance(stated, str) else None):
             raise InputError(f"is for {Target.parse(str(stated))}, not {targets}")
-        if given.text and ".amdhsa_kernel" in given.text.text:
-            remark(f"{given.name}: only its metadata was checked; assemble it to have its descriptors checked too")
         return self._kept(
             check_input(given), lambda path: f"{given.name}:{given.line_of(path)}" if given.text else given.name
         )

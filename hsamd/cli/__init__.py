@@ -32,7 +32,7 @@ COMMANDS = {
     "set": "change metadata fields in a code object or a YAML file",
     "extract": "take code objects out of their containers",
     "bundle": "put code objects into an offload bundle",
-    "link": "link relocatable objects into a loadable code object",
+    "link": "link relocatable objects and assembly into a loadable code object",
     "emit": "write a loadable code object from signatures and raw machine code",
     "compile": "compile LLVM IR or a TOSA graph into a code object or shaders",
     "tosa-validate": "check a TOSA graph against a profile and a level",

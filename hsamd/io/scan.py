@@ -10,6 +10,7 @@ from hsamd.codeobj.containers.tree import Member, Node
 from hsamd.codeobj.containers.walk import Item, Walker, holds_more_code
 from hsamd.codeobj.file_types import FileType, describe, identify
 from hsamd.io import inputs
+from hsamd.io.assembly_input import UnassembledFile, open_assembly
 from hsamd.io.entry import Entry, payload_of
 from hsamd.io.filters import KernelFilter, TargetFilter, Targets
 from hsamd.schemas.errors import Error, InputError, and_more, located, remark
@@ -40,6 +41,8 @@ class ScanPass:
         """All that was named must be looked at: each source, each target and each kernel. Else a remark will do."""
         self.may_match_nothing = False
         """The caller deals with filters that match nothing."""
+        self.assembles = False
+        """A named assembly file counts as the code object that it gives."""
         self._on_error, self._on_progress = on_error, on_progress
         self._ruled_out: list[Target] = []
 
@@ -162,10 +165,17 @@ class ScanPass:
             )
 
     def _walk(self, given: inputs.Input, also: tuple[FileType, ...]) -> Iterator[Item]:
+        if self.assembles and (file := open_assembly(given, self._only_target())):
+            if isinstance(file, UnassembledFile) and file.type not in also:
+                return iter([file.cause.within(given.name)])
+            return iter([file])
         node = given.node or Node(Member.plain(given.name, "file", 0, len(given.data)))
         if also and given.is_named and (file_type := identify(given.data)) in also:
             return iter([Payload(node, file_type, given.data)])
         return Walker(len(given.data), self._is_wanted).walk(node, given.data, search_unknown=given.is_named)
+
+    def _only_target(self) -> Target | None:
+        return self.targets.targets[0] if len(self.targets.targets) == 1 else None
 
     def _walk_folder(self, folder: str) -> Iterator[Item]:
         for path in inputs.files_under(folder):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.linker import link
-from hsamd.lowering.llvm import process, retargeting
+from hsamd.lowering.llvm import inline_assembly, process, retargeting
 from hsamd.lowering.llvm.note import completed, with_arguments
 from hsamd.lowering.llvm.parsing import Ir, as_printed
 from hsamd.lowering.llvm.reader import read_ir
@@ -52,9 +52,10 @@ def compile_ir(
         ir = _with_libraries(ir, libraries, stated)
     features = _features(target, stated)
     ir = retargeting.for_gpu(ir, target.gpu, features)
+    ir = inline_assembly.without_comments(ir)
 
-    final_ir, relocatable = process.call("build", ir, target.processor, ",".join(features), optimization)
-    elf = AmdgpuElf(memoryview(relocatable))
+    final_ir, output = process.call("build", ir, target.processor, ",".join(features), optimization)
+    elf = AmdgpuElf(memoryview(inline_assembly.assembled(output) if isinstance(output, str) else output))
     _require_machine_code(elf)
 
     generated = metadata_for(_signatures(final_ir, target), elf.target, version)

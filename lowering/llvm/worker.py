@@ -17,6 +17,7 @@ TRIPLE = "amdgcn-amd-amdhsa"
 _BEYOND_UTF8 = re.compile("[\udc80-\udcff]")
 _PLACE = re.compile(r"<string>:(\d+):(\d+): error: (.*)\n(.*)")
 _ALIAS = re.compile(r'^(@[^\s"]+|@"[^"]*") = [a-z_ ]*?(?=(?:\w*unnamed_addr )?alias )', re.M)
+_INLINE_ASSEMBLY = re.compile(r' asm (?:(?:sideeffect|alignstack|inteldialect|unwind) )*"[^"]')
 _NOT_EXPORTED = ("internal", "private", "appending", "available_externally")
 
 llvm: Any
@@ -56,8 +57,11 @@ def add_libraries(ir: str, libraries: list[tuple[str, bytes | str]]) -> str:
             return _without_unused(again)
 
 
-def build(ir: str, processor: str, features: str, level: int) -> tuple[str, bytes]:
-    """The final IR, which the back end's own passes have changed too, and the relocatable object."""
+def build(ir: str, processor: str, features: str, level: int) -> tuple[str, bytes | str]:
+    """The final IR, which the back end's own passes have changed too, and the relocatable object.
+
+    llvmlite has no AMDGPU assembler, so a module with inline assembly comes back as assembly instead.
+    """
     # These attributes are copied into the target machine's options, where the next module would find them.
     create = _machine.__wrapped__ if '-fp-math"="true"' in ir else _machine
     machine = create(processor, features, level)
@@ -68,10 +72,11 @@ def build(ir: str, processor: str, features: str, level: int) -> tuple[str, byte
         with llvm.create_pass_builder(machine, tuning) as builder, _disposing(builder.getModulePassManager()) as passes:
             passes.run(module, builder)
         exported = _exported_names(module) & {function.name for function in module.functions}
-        relocatable = machine.emit_object(module)
+        needs_assembler = " asm " in ir and _INLINE_ASSEMBLY.search(str(module))
+        output = machine.emit_assembly(module) if needs_assembler else machine.emit_object(module)
         if removed := exported - _exported_names(module):
             raise RuntimeError(f"{processor} cannot run '{min(removed)}'")
-        return str(module), relocatable
+        return str(module), output
 
 
 @lru_cache(maxsize=16)

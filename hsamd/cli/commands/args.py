@@ -1,6 +1,6 @@
 """Show where a kernel's arguments lie, with padding and hidden arguments, or write a host struct for them.
 
-PATH may also be metadata alone: YAML, JSON or an assembly file. The C is valid C++ too. Each struct asserts its
+PATH may also be an assembly file, or metadata as YAML or JSON. The C is valid C++ too. Each struct asserts its
 offsets and its size.
 
 examples:

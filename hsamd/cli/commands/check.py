@@ -1,6 +1,6 @@
 """Find the mistakes that make the runtime refuse a code object, or a kernel misbehave.
 
-PATH may also be metadata alone: YAML, JSON or an assembly file. With --gpu, it answers whether each library has code
+PATH may also be an assembly file, or metadata as YAML or JSON. With --gpu, it answers whether each library has code
 for that GPU. The exit status is 1 if there is an error, or with --strict a warning.
 
 examples:

@@ -1,0 +1,192 @@
+"""Assembly as input: to `link`, to the commands that read, and inline in LLVM IR."""
+
+import json
+import zipfile
+
+import pytest
+
+import hsamd
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.lowering.assembler import process
+from tests.support import judges
+from tests.support.fixtures import EXAMPLES, assembly, built_from, cli, saved, without_metadata
+
+pytest.importorskip("ziglang")
+
+TARGET = '.amdgcn_target "amdgcn-amd-amdhsa--gfx1100"'
+SIGNATURE = "kernels:\n  - {name: clear, parameters: [global uint* out, uint value], max_flat_workgroup_size: 256}\n"
+IN_A_MACRO = (
+    assembly().replace(".amdgpu_metadata", ".macro NOTE count\n.amdgpu_metadata").replace("count: 2", r"count: \count")
+    + ".endm\nNOTE 2\n"
+)
+
+
+def with_code(code, gpu="gfx1100", wave=32):
+    text = assembly().replace("  s_endpgm", f"  {code}\n  s_endpgm").replace("gfx1100", gpu)
+    return text if wave == 32 else text.replace("size32 1", "size32 0").replace("size: 32", "size: 64")
+
+
+def code_of(code_object):
+    elf = AmdgpuElf(memoryview(code_object))
+    return next(bytes(elf.contents(one)) for one in elf.sections if elf.section_names[one.name] == ".text")
+
+
+def inline(template):
+    return f"""define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %x) {{
+  %y = call i32 asm sideeffect "{template}", "=v,0"(i32 %x)
+  store i32 %y, ptr addrspace(1) %p
+  ret void
+}}
+"""
+
+
+@pytest.fixture
+def no_extra(monkeypatch):
+    monkeypatch.setattr(process, "find_spec", lambda name: None)
+
+
+def test_link_gives_the_committed_code():
+    assert code_of(hsamd.link(EXAMPLES / "clear.s")) == code_of(built_from(assembly()))
+
+
+CODE = [
+    ("v_cndmask_b32 v0, v0, v1, vcc", "gfx1100", 64, "+wavefrontsize64"),
+    ("v_add_f16 v0.l, v0.h, v1.l", "gfx1201", 32, "+real-true16"),
+    ("v_add_f16 v0, v0, v1", "gfx1201", 32, "-real-true16"),
+    ("v_add_f16 v0.l, v0.h, v1.l", "gfx1100", 32, "+real-true16"),
+    ("v_add_f16 v0, v0, v1", "gfx1100", 32, "-real-true16"),
+]
+
+
+@pytest.mark.parametrize(("code", "gpu", "wave", "feature"), CODE)
+def test_link_gives_the_code_of_llvm_mc_and_lld(code, gpu, wave, feature):
+    text = with_code(code, gpu, wave)
+    linked = hsamd.link(saved("k.s", text))
+    assert hsamd.link(saved("outer.s", '.include "k.s"')) == linked
+    theirs = judges.lld(judges.assemble(text, gpu, f"-mattr={feature}"))
+    assert code_of(linked) == code_of(theirs)
+    assert judges.note(linked) == judges.note(theirs)
+
+
+def test_wave64_code_in_a_wave32_kernel_is_refused():
+    saved("k.s", with_code("v_cndmask_b32 v0, v0, v1, vcc"))
+    for name in ("k.s", saved("outer.s", '.include "k.s"')):
+        with pytest.raises(hsamd.AssemblyError, match="line 15"):
+            hsamd.link(name)
+
+
+def test_includes_symbols_and_a_target():
+    saved("@my macros/wait.inc", ".macro WAIT\ns_nop N\n.endm\n")
+    saved("src/near.inc", '.include "wait.inc"\n.print "not part of the object"\n')
+    saved("src/k.s", with_code("WAIT").replace(TARGET, '.include "near.inc"'))
+    cli("link", "src/k.s", "-I", "@my macros", "--defsym", "N=0x3", "--target", "gfx1100", "-o", "k.co")
+    assert code_of(hsamd.load("k.co").to_bytes()) == code_of(hsamd.link(with_code("s_nop 3")))
+
+
+def test_assembly_takes_its_gpu_and_version_from_the_objects():
+    function = saved("f.s", ".globl f\n.type f,@function\nf: s_setpc_b64 s[30:31]")
+    assert hsamd.load(hsamd.link([function, EXAMPLES / "saxpy.o"])).target == "gfx942"
+    with pytest.raises(hsamd.NotSupportedError, match=r"f\.s: names no GPU"):
+        hsamd.link(function)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (with_code("v_nope v0"), {}, "k.s: line 15: invalid instruction.*, in 'v_nope v0'"),
+        (".macro M\nv_nope\n.endm\n" + with_code("M"), {}, "k.s: line 18: invalid instruction"),
+        (with_code('.include "bad.inc"'), {}, "k.s: bad.inc: line 2: invalid instruction"),
+        ('.include "absent.inc"', {}, "k.s: line 1: Could not find include file 'absent.inc'"),
+        ("#define N 1\n" + assembly(), {}, "line 1: '#define' would be taken for a comment"),
+        (assembly().replace("version 5", "version 3"), {}, "line 3: .* V2 or V3"),
+        (assembly().replace("gfx1100", "gfx9999"), {}, "unknown GPU 'gfx9999'"),
+        (assembly(), {"target": "gfx942"}, "is written for gfx1100, not gfx942"),
+        (assembly(), {"defsym": {"@options": 1}}, "cannot define '@options'"),
+        (assembly(), {"defsym": {"N": "1"}}, "expected a signed integer"),
+        (assembly(), {"include_dirs": [""]}, "is not a directory"),
+    ],
+    ids=range(11),
+)
+def test_errors_have_file_place_and_cause(text, options, message):
+    saved("bad.inc", "\nv_nope\n")
+    with pytest.raises(hsamd.Error, match=message):
+        hsamd.link(saved("k.s", text), **options)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_as_editors_save_it(encoding, newline):
+    assert hsamd.link(saved("k.s", assembly().replace("\n", newline).encode(encoding))) == hsamd.link(assembly())
+
+
+@pytest.mark.parametrize("wave", [32, 64])
+def test_a_signature_gives_the_metadata(wave):
+    code = without_metadata(with_code("", wave=wave)).replace("kernarg_size 16", "kernarg_size 12")
+    linked = hsamd.link([saved("k.s", code), saved("k.yaml", SIGNATURE)])
+    (kernel,) = hsamd.load(linked).metadata.kernels
+    assert ([argument.name for argument in kernel.args], kernel.wavefront_size) == (["out", "value"], wave)
+    assert not [finding for finding in hsamd.check(linked) if finding.severity == "error"]
+
+
+def test_a_signature_that_describes_nothing_is_refused():
+    with pytest.raises(hsamd.LinkError, match=r"k\.yaml: no assembly file without a metadata block"):
+        hsamd.link([EXAMPLES / "clear.s", saved("k.yaml", SIGNATURE)])
+
+
+def test_the_commands_that_read_take_a_file_whole():
+    saved("src/note.s", IN_A_MACRO)
+    path = saved("src/k.s", '.include "note.s"\n')
+    assert hsamd.check(path) == []
+    assert [(row.source, row.vgprs) for row in hsamd.kernels(path)] == [(path, 2)]
+    assert len(list(hsamd.descriptors(path))) == 1
+    assert [slot.name for slot in hsamd.argument_layout(path)][:2] == ["out", "value"]
+    assert json.loads(hsamd.convert(path, "json"))["amdhsa.kernels"][0][".vgpr_count"] == 2
+    assert hsamd.diff(path, EXAMPLES / "clear.s") == hsamd.diff(path, path)
+
+
+def test_check_reads_the_code_and_keeps_lines_and_text_rules():
+    text = with_code("v_mov_b32 v99, 0").replace(".name: out", ".name: N").replace(".offset: 8", ".offset: 4")
+    findings = hsamd.check(saved("k.s", text))
+    sources = {finding.rule: finding.source for finding in findings}
+    assert (sources["untagged-string"], sources["argument-overlap"]) == ("k.s:37", "k.s:38")
+    assert any("v99" in finding.message and finding.severity == "error" for finding in findings)
+
+
+def test_check_does_not_pass_what_does_not_assemble():
+    with pytest.raises(hsamd.AssemblyError, match=r"k\.s: line 15"):
+        hsamd.check(saved("k.s", with_code("v_nope")))
+    with pytest.warns(hsamd.Remark, match="only its metadata was checked"):
+        assert hsamd.check("k.s", code=False) == []
+
+
+def test_what_was_only_found_is_never_assembled(monkeypatch):
+    monkeypatch.setattr(process, "run", lambda *arguments: pytest.fail("it was assembled"))
+    saved("folder/k.s", assembly())
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("k.s", assembly())
+    for source in ("folder", "a.zip", "a.zip!k.s"):
+        with pytest.raises(hsamd.InputError):
+            list(hsamd.kernels(source))
+    with pytest.raises(hsamd.InputError):
+        hsamd.link("a.zip!k.s")
+
+
+def test_without_the_extra(no_extra):
+    path, advice = EXAMPLES / "clear.s", r"pip install 'hsamd\[asm\]'"
+    for action in (hsamd.check, hsamd.argument_layout, lambda path: hsamd.convert(path, "json")):
+        with pytest.warns(hsamd.Remark, match=f"only its metadata .*{advice}"):
+            action(path)
+    for action in (hsamd.link, hsamd.kernels, hsamd.descriptors):
+        with pytest.raises(hsamd.NotSupportedError, match=advice):
+            list(action(path))
+    with pytest.raises(hsamd.MetadataError, match=advice):
+        hsamd.check(saved("k.s", IN_A_MACRO))
+    with pytest.raises(hsamd.CompileError, match=advice):
+        hsamd.compile(inline("s_nop 0"), "gfx942")
+    assert hsamd.compile(inline(r"; keep $0\0A\09// it"), "gfx942") == hsamd.compile(inline(""), "gfx942")
+
+
+@pytest.mark.parametrize("gpu", ["gfx90a:xnack-", "gfx1100", "gfx1201"])
+def test_inline_assembly_is_compiled(gpu):
+    built = hsamd.compile(inline(r"; first\0As_nop 5"), gpu)
+    assert bytes.fromhex("050080bf") in code_of(built)
+    assert hsamd.load(built).metadata == hsamd.load(hsamd.compile(inline(""), gpu)).metadata
