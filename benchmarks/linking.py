@@ -7,7 +7,7 @@ from pathlib import Path
 
 import hsamd
 from benchmarks import library
-from benchmarks.timing import Job, command
+from benchmarks.timing import Job, command, in_turn
 
 OBJECTS, COPIES = 50, 5
 KERNEL = """define amdgpu_kernel void @{}(ptr addrspace(1) %pointer, float %x) {{
@@ -45,7 +45,7 @@ def jobs(scratch: Path) -> Iterator[Job]:
     source = Path(__file__).parents[1] / "examples/clear.s"
     options = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-filetype=obj"]
     assemble = command("llvm-mc-22", *options, source, "-o", scratch / "k.o")
-    yield Job("`link`, a small assembly file", lambda: hsamd.link(source), lambda: (assemble(), peer()), 2, rounds=21)
+    yield Job("`link`, a small assembly file", lambda: hsamd.link(source), in_turn(assemble, peer), 2, rounds=21)
     large = relocatable(scratch / "k.o", [f"k{index:099}" for index in range(500)])
     yield Job(
         "`link`, 500 kernels with 100-character names, unchecked",

@@ -100,12 +100,13 @@ def test_assembly_takes_its_gpu_and_version_from_the_objects():
         ("#define N 1\n" + assembly(), {}, "line 1: '#define' would be taken for a comment"),
         (assembly().replace("version 5", "version 3"), {}, "line 3: .* V2 or V3"),
         (assembly().replace("gfx1100", "gfx9999"), {}, "unknown GPU 'gfx9999'"),
+        (assembly().replace(".wavefront_size: 32", ""), {}, "line 47: invalid HSA metadata .* 'hsamd check'"),
         (assembly(), {"target": "gfx942"}, "is written for gfx1100, not gfx942"),
         (assembly(), {"defsym": {"@options": 1}}, "cannot define '@options'"),
         (assembly(), {"defsym": {"N": "1"}}, "expected a signed integer"),
         (assembly(), {"include_dirs": [""]}, "is not a directory"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_errors_have_file_place_and_cause(text, options, message):
     saved("bad.inc", "\nv_nope\n")
@@ -125,6 +126,11 @@ def test_a_signature_gives_the_metadata(wave):
     (kernel,) = hsamd.load(linked).metadata.kernels
     assert ([argument.name for argument in kernel.args], kernel.wavefront_size) == (["out", "value"], wave)
     assert not [finding for finding in hsamd.check(linked) if finding.severity == "error"]
+
+
+def test_kernels_without_metadata_are_remarked_on():
+    with pytest.warns(hsamd.Remark, match="name a signature YAML"):
+        hsamd.link(without_metadata(assembly()))
 
 
 def test_a_signature_that_describes_nothing_is_refused():

@@ -113,7 +113,7 @@ def test_a_kernels_name_does_not_decide_what_a_file_is(name):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: hsamd.check(EXAMPLES / "clear.s"),
+        lambda: hsamd.check(assembly()),
         lambda: hsamd.convert(EXAMPLES / "clear.s", "v2"),
         lambda: list(hsamd.kernels([SAXPY, built_from(assembly().partition(".amdgpu_metadata")[0])])),
     ],

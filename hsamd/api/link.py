@@ -9,7 +9,7 @@ from hsamd.codeobj.file_types import FileType, identify
 from hsamd.io import inputs
 from hsamd.io.assembly_input import is_assembly, relocatable_from
 from hsamd.io.entry import Entry, payload_of
-from hsamd.schemas.errors import TargetError, located
+from hsamd.schemas.errors import TargetError, located, remark
 from hsamd.schemas.gpu.target import Target
 
 
@@ -77,4 +77,7 @@ def _as_objects(
 
         described = with_signatures(list(assembled.values()), list(signatures.values()), check)
         assembled = dict(zip(assembled, described, strict=True))
+    for one in assembled.values():
+        if (elf := AmdgpuElf(one.data)).kernel_symbols and not elf.metadata_notes:
+            remark(f"{one.name}: has no metadata, so HIP cannot launch its kernels; name a signature YAML too")
     return [assembled.get(index, one) for index, one in enumerate(given) if index not in signatures]

@@ -11,7 +11,7 @@ from hsamd.io.assembly_input import AssembledFile, UnassembledFile, open_assembl
 from hsamd.io.entry import Entry
 from hsamd.io.scan import METADATA_FILES, OPENABLE_TYPES, Openable, one_code_object
 from hsamd.schemas.encodings import msgpack_codec
-from hsamd.schemas.errors import Error, InputError, MetadataError, located, remark
+from hsamd.schemas.errors import InputError, MetadataError, located, remark
 from hsamd.schemas.metadata.dialects import path_in
 from hsamd.schemas.metadata.document import Document, KeyPath, kernels_of
 
@@ -92,7 +92,7 @@ def read_block(file: UnassembledFile) -> MetadataInput:
 def _read_assembled(file: AssembledFile) -> MetadataInput:
     """The note is the truth. The text gives lines, unless macros or conditions make other kernels of it."""
     document = file.read_document()
-    with suppress(Error):
+    with suppress(MetadataError):
         written = _read_text(file.source, file.text)
         if written.document == document:
             return written  # With its keys in the author's order.

@@ -24,6 +24,8 @@ def messages_in(printed: str) -> list[Message]:
         place = ("" if file == _OWN_FILE else f"{file}: ") + f"line {line}: " if is_placed else ""
         if kind != "note":
             shown = f", in '{statement.strip()[:120]}'" if statement.strip() else ""
+            if text == "invalid HSA metadata":  # That is all that LLVM says of a key that is missing or wrong.
+                shown = " in the block that ends here; 'hsamd check' names the key"
             messages.append(Message(kind != "warning", place, text + shown))
         elif messages and not messages[-1].place:  # A macro's body has no lines, so the place is where it is used.
             messages[-1] = messages[-1]._replace(place=place)
