@@ -107,9 +107,13 @@ def test_every_form_with_random_operands_reads_as_in_llvm_objdump(gpu, wave):
     assert count - len(differences) > 0.93 * len(samples)
 
 
+LANES = r"(dpp8|quad_perm):\S+"
+
+
 def is_known_departure(decoder, sample, theirs, ours):
     """Where LLVM garbles an instruction, or the bits are nonsense in either reading."""
     operation = decoder.decode(bytes.fromhex(sample))
+    lanes = operation.field("dpp8"), operation.field("dpp_ctrl")
     has_literal = len(operation.encoding) > operation.form.size
     return (
         ("/*Invalid" in theirs and re.search(r"/\*Invalid|f8f6f4|b96 ttmp|^\.long", ours))
@@ -119,8 +123,9 @@ def is_known_departure(decoder, sample, theirs, ours):
         or ours.replace("dst_unused:3", "dst_unused:UNUSED_PAD") == theirs
         or (ours.startswith("v_cndmask_b32_dpp") and re.search(r"vcc(_lo)?\|", theirs))
         # LLVM takes the wrong operand of these for a constant.
-        or re.match(r"v_fmac_f\d+_e64_dpp|v_fma_mix(lo|hi)\w+_dpp", ours)
-        or 128 <= (operation.field("dpp8") or 0) < 256
+        or re.match(r"v_fmac_f\d+_e64_dpp", ours)
+        or (re.sub(LANES, "", ours) == re.sub(LANES, "", theirs) and any(128 <= (lane or 0) < 256 for lane in lanes))
+        or (ours.startswith("v_dual") and "lit64" in ours)
         or (has_literal and ("_dpp" in ours or len(operation.encoding) == operation.form.size + 8))
     )
 
