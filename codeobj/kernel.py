@@ -61,11 +61,11 @@ class Program:
         """None for a GPU whose instructions are not known. A function that is no kernel has the kernels' wave size."""
         from hsamd.codeobj.isa.decoder import decoder_for
 
-        usual = next(iter(self._wave_sizes.values()), None)
-        return decoder_for(self.elf.target.processor, self._wave_sizes.get((function.section, function.address), usual))
+        usual = next(iter(self.wave_sizes.values()), None)
+        return decoder_for(self.elf.target.processor, self.wave_sizes.get((function.section, function.address), usual))
 
     @cached_property
-    def _wave_sizes(self) -> dict[Place | None, int]:
+    def wave_sizes(self) -> dict[Place | None, int]:
         return {k.entry: k.descriptor.wavefront_size for k in self.kernels_by_symbol() if k.descriptor}
 
     def start_of(self, section: r.Section) -> int:

@@ -66,7 +66,7 @@ def test_what_goes_in_comes_out(values, linked):
 
 @pytest.mark.parametrize("link_first", [True, False])
 @pytest.mark.filterwarnings("ignore:.*unlisted-bytes")
-def test_an_object_without_a_note_gets_one_with_the_descriptors_figures(link_first):
+def test_an_object_without_a_note_gets_one_with_the_figures_of_code_and_descriptor(link_first):
     bare = judges.assemble(without_metadata(assembly()), "gfx1100")
     given = {"amdhsa.kernels": [{".name": "clear", ".max_flat_workgroup_size": 64}]}
     built = hsamd.embed(judges.lld(bare) if link_first else bare, given).to_bytes()
@@ -74,7 +74,7 @@ def test_an_object_without_a_note_gets_one_with_the_descriptors_figures(link_fir
     document = judges.note(built)
     assert_all_agree(built, document)
     (kernel,) = document["amdhsa.kernels"]
-    assert (kernel[".vgpr_count"], kernel[".wavefront_size"], kernel[".kernarg_segment_size"]) == (8, 32, 16)
+    assert (kernel[".vgpr_count"], kernel[".wavefront_size"], kernel[".kernarg_segment_size"]) == (2, 32, 16)
     assert document["amdhsa.target"].endswith("gfx1100")
 
 

@@ -54,7 +54,7 @@ def test_descriptors_equal_the_assemblers(target):
     specs, blocks = zip(*(random_kernel(random, f"k{index}", gpu) for index in range(40)), strict=True)
     options = [f"-mattr={xnack}xnack"] if xnack else []
     expected = judges.assemble("".join(blocks), gpu, *options, llvm=assembler_for(gpu))
-    ours = hsamd.emit(specs, target)
+    ours = hsamd.emit(specs, target, check=False)  # the code is random bytes
     assert descriptors(ours) == descriptors(expected)
     assert ELFFile(BytesIO(ours))["e_flags"] == ELFFile(BytesIO(expected))["e_flags"]
     assert judges.readelf_documents(ours)
@@ -104,7 +104,12 @@ def test_the_scratch_limit_is_the_compilers(gpu, wave):
 )
 def test_a_workgroup_gets_the_vgprs_that_the_compiler_allows_it(gpu, wave, wgp):
     def spec(vgprs):
-        return kernel(vgprs=vgprs, wavefront_size=wave, signature={"workgroup_processor_mode": wgp})
+        return kernel(
+            code=bytes.fromhex("000080bf"),
+            vgprs=vgprs,
+            wavefront_size=wave,
+            signature={"workgroup_processor_mode": wgp},
+        )
 
     # With more live values than any wave has registers, llc uses all that 1,024 work-items can each have.
     loads = "".join(f"%v{index} = load volatile i32, ptr addrspace(3) %p\n" for index in range(300))
@@ -126,7 +131,7 @@ def test_rocr_and_comgr_see_every_kernel(gpu, version):
         kernel("first", ["global float* x", "char c"], Random(1).randbytes(300), lds=512),
         kernel("second", code=Random(2).randbytes(8), dynamic_stack=version >= 5, **scratch),
     ]
-    code_object = hsamd.emit(specs, gpu, code_object_version=version)
+    code_object = hsamd.emit(specs, gpu, code_object_version=version, check=False)
     loaded, seen, metadata = judges.rocr(code_object), judges.comgr(code_object), judges.note(code_object)
     assert seen["metadata"] == judges.as_comgr_sees(metadata) and judges.readelf_documents(code_object)
     assert {"first.kd", "second.kd"} == loaded["kernels"].keys() <= set(seen["symbols"])
@@ -251,7 +256,7 @@ PRELOAD = "vgprs: 4, sgprs: 40, settings: {user_sgpr_kernarg_preload_length: %d}
         ({"resources": "vgprs: 4, sgprs: 8, settings: {next_free_vgpr: 8}"}, 4, "follows from vgprs"),
         ({"resources": "vgprs: 4, sgprs: 8, settings: {ieee_mode: 0, .amdhsa_ieee_mode: 1}"}, 4, "stated twice"),
         ({"resources": "vgpr: 4, sgprs: 8"}, 4, "did you mean 'vgprs'"),
-        ({"resources": "vgprs: 4"}, 4, "sgprs must be an integer.* found nothing"),
+        ({"code": "{words: 7E1A0280 BF810000}"}, 4, "vgprs: 4, but 'v_mov_b32_e32 v13, 0' at byte 0 needs 14"),
         (
             {"resources": "vgprs: 4, sgprs: 8, workitem_ids: y"},
             4,
@@ -294,3 +299,17 @@ def test_limits_on_the_figures_of_finished_code():
     assert [bool(limits.vgprs(GPUS["gfx942"], count)) for count in (512, 513)] == [False, True]
     assert [bool(limits.sgprs(count)) for count in (112, 113)] == [False, True]
     assert [bool(limits.max_workgroup_size(size)) for size in (0, 1, 1024, 1025)] == [True, False, False, True]
+
+
+def test_counts_that_are_left_out_come_from_the_code_and_the_inputs():
+    code = judges.assemble("v_accvgpr_write_b32 a2, v5\ns_mov_b32 s20, 0\ns_endpgm\nv_mov_b32 v200, 0", "gfx942")
+    code = ELFFile(BytesIO(code)).get_section_by_name(".text").data()
+    signature = hsamd.KernelSignature("k", ["int n"])
+    stated = hsamd.KernelSpec(signature, hsamd.Resources(vgprs=6, agprs=3, sgprs=21), code)
+    assert hsamd.emit(hsamd.KernelSpec(signature, code=code), "gfx942") == hsamd.emit(stated, "gfx942")
+    inputs_only = hsamd.KernelSpec(signature, hsamd.Resources(vgprs=1, sgprs=3), END)
+    assert hsamd.emit(hsamd.KernelSpec(signature, code=END), "gfx942") == hsamd.emit(inputs_only, "gfx942")
+    without_resources = "target: gfx942\nkernels:\n  - {name: k, parameters: [int n], code: {words: BF810000}}"
+    assert hsamd.emit(saved("spec.yaml", without_resources)) == hsamd.emit(inputs_only, "gfx942")
+    with pytest.raises(hsamd.NotSupportedError, match="vgprs: hsamd cannot count them"):
+        hsamd.emit(hsamd.KernelSpec(signature, code=END), "gfx700")

@@ -66,9 +66,8 @@ def test_calls_data_pointers_weak_symbols_and_templates(gpu, options):
 
 
 @pytest.mark.parametrize(("llvm", "version"), [(14, 3), (16, 4), (19, 5)])
-def test_older_compilers_link_and_their_blind_spot_is_said(llvm, version):
-    with pytest.warns(hsamd.Remark, match="object 1 does not state the registers"):
-        linked = assert_links_like_lld(*program("gfx90a", f"-mcode-object-version={version}", llvm=llvm))
+def test_older_compilers_link(llvm, version):
+    linked = assert_links_like_lld(*program("gfx90a", f"-mcode-object-version={version}", llvm=llvm))
     assert hsamd.load(linked).version == version
 
 
@@ -202,28 +201,6 @@ def test_register_counts_are_raised_to_what_one_module_would_get(gpu, clobbers, 
         reference.rsrc3 & 0xF,
     )
     assert raised.allocated_vgprs(ours.target_id.gpu) == reference.allocated_vgprs(ours.target_id.gpu)
-
-
-@pytest.mark.parametrize("gpu", ["gfx942", "gfx1100"])
-def test_a_kernel_beside_the_callee_bounds_its_needs(gpu):
-    library = (
-        CALLEE.replace("CLOBBERS", "~{v99},~{s80}")
-        + "\ndefine amdgpu_kernel void @own() { call void @heavy()\nret void }"
-    )
-    calls, _, own = hsamd.load(
-        hsamd.link([judges.llc(CALLER.replace("SIZE", "256"), gpu), judges.llc(library, gpu)])
-    ).metadata.kernels
-    assert calls.vgpr_count == own.vgpr_count == 100
-    assert own.sgpr_count <= calls.sgpr_count <= own.sgpr_count + 6
-
-
-def test_a_kernel_that_calls_out_bounds_every_function_beside_it():
-    caller = CALLER.replace("SIZE", "256") + "\ndefine hidden void @light() { ret void }"
-    library = CALLEE.replace("CLOBBERS", "~{v99}") + "\ndeclare hidden void @light()"
-    library += "\ndefine amdgpu_kernel void @own() { call void @light()\nret void }"
-    objects = through_assembly(caller, "gfx1100"), judges.llc(library, "gfx1100")
-    calls, _, own = hsamd.load(hsamd.link(objects)).metadata.kernels
-    assert calls.vgpr_count == own.vgpr_count == 100
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.writer import OutputSection, OutputSymbol
@@ -16,10 +16,12 @@ _MAX_BIAS = 24
 class Node:
     """A function, a variable, or the start of an input section. It reaches up to the next one."""
 
-    __slots__ = ("function", "item")
+    __slots__ = ("function", "item", "section", "size", "start")
 
-    def __init__(self, item: InputObject, function: bytes = b"") -> None:
-        self.item, self.function = item, function
+    def __init__(self, item: InputObject, section: int, start: int) -> None:
+        self.item, self.section, self.start = item, section, start
+        """Its place in the input."""
+        self.function, self.size = b"", 0
 
 
 Edges = dict[Node, set[Node]]
@@ -43,16 +45,35 @@ class CallGraph:
     def node_of(self, symbol: OutputSymbol) -> Node | None:
         return self._nodes[symbol.section].get(symbol.offset)
 
+    def functions(self) -> list[Node]:
+        """Those that are no kernels."""
+        nodes = (node for in_section in self._nodes.values() for node in in_section.values())
+        return [node for node in nodes if node.function and node.function + b".kd" not in self._symbols.by_name]
+
+    def code_size(self, node: Node) -> int:
+        """0 for data."""
+        if node.section not in node.item.placements:
+            return 0
+        section, start, size = node.item.placements[node.section]
+        if not section.flags & r.SHF_EXECINSTR:
+            return 0
+        starts, room = self._starts[section], max(size - node.start, 0)
+        following = bisect_right(starts, start + node.start)
+        unstated = starts[following] - start - node.start if following < len(starts) else room
+        return min(node.size or unstated, room)
+
     def _add_nodes(self, item: InputObject) -> None:
         loaded = {index: placed for index, placed in item.placements.items() if placed.output.flags & r.SHF_ALLOC}
-        for section, start, _ in loaded.values():
-            self._nodes[section][start] = Node(item)
+        for index, (section, start, _) in loaded.items():
+            self._nodes[section][start] = Node(item, index, 0)
         for index, symbol in item.symbols.items():
-            _, info, _, _, value, _ = item.raw_symbols[index]
+            _, info, _, _, value, size = item.raw_symbols[index]
             if info & 0xF in (r.STT_FUNC, r.STT_OBJECT) and (placement := loaded.get(item.section_of(index))):
-                node = self._nodes[placement.output].setdefault(placement.start + value, Node(item))
+                node = self._nodes[placement.output].setdefault(
+                    placement.start + value, Node(item, item.section_of(index), value)
+                )
                 if info & 0xF == r.STT_FUNC and not node.function:
-                    node.function = symbol.name
+                    node.function, node.size = symbol.name, size
 
     def _add_edges(self, item: InputObject, placement: Placement, records: memoryview) -> None:
         section, start, _ = placement
@@ -81,31 +102,13 @@ class CallGraph:
         return [nodes[start] for start in starts[min(bisect_right(starts, first - 1), end - 1) : end]]
 
 
-def first_from_same_object(sources: Iterable[Node], edges: Edges) -> dict[Node, Node]:
-    """For each node, the first of `sources` that leads to it without leaving its object."""
-    found = _propagate(sources, edges, lambda source, node, earlier: not earlier and node.item is source.item)
-    return {node: first[0] for node, first in found.items() if first}
-
-
-def first_from_another_object(sources: Iterable[Node], edges: Edges) -> dict[Node, Node]:
-    """For each node, the first of `sources` in another object that leads to it."""
-    # Of two sources in different objects one will do for any node, so no more need pass through a node.
-    found = _propagate(
-        sources, edges, lambda source, _, earlier: not earlier or (len(earlier) == 1 and earlier[0].item != source.item)
-    )
-    return {node: source for node, two in found.items() for source in reversed(two) if source.item is not node.item}
-
-
-def _propagate(
-    sources: Iterable[Node], edges: Edges, may_enter: Callable[[Node, Node, list[Node]], bool]
-) -> dict[Node, list[Node]]:
-    """The sources that entered each node. A walk from each kernel in turn would take quadratic time."""
-    entered: dict[Node, list[Node]] = defaultdict(list)
+def reached_from(sources: Iterable[Node], edges: Edges) -> dict[Node, Node]:
+    """For each node, the first of `sources` that is it or leads to it. A walk from each would take quadratic time."""
+    first: dict[Node, Node] = {}
     for source in sources:
         pending = [source]
         while pending:
-            for node in edges.get(pending.pop(), ()):
-                if may_enter(source, node, entered[node]):
-                    entered[node].append(source)
-                    pending.append(node)
-    return entered
+            if (node := pending.pop()) not in first:
+                first[node] = source
+                pending += edges.get(node, ())
+    return first

@@ -1,31 +1,23 @@
-"""Raising a kernel's register counts to cover what it calls in other objects.
-
-Symbols such as `f.num_vgpr` show a function's needs, where an object has them.
-"""
+"""Raising a kernel's registers and scratch to cover what it calls in other objects, or refusing the link."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 from hsamd.codeobj.descriptor.fields import DESCRIPTOR, Descriptor, read_descriptor
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.writer import OutputSymbol
-from hsamd.codeobj.linker.call_graph import CallGraph, Node, first_from_another_object, first_from_same_object
+from hsamd.codeobj.isa.registers import RegisterCounts
+from hsamd.codeobj.linker.call_graph import CallGraph, Edges, Node, reached_from
 from hsamd.codeobj.linker.inputs import InputObject
+from hsamd.codeobj.linker.needs import NeedsReader
 from hsamd.codeobj.linker.symbols import SymbolTable
-from hsamd.schemas.errors import LinkError, located, remark
+from hsamd.schemas.errors import LinkError, located
 from hsamd.schemas.gpu import limits
 from hsamd.schemas.gpu.table import GPUS, Gpu
 from hsamd.schemas.metadata.document import Document, kernels_of, name_of
 
 _MOST_RESERVED_SGPRS = 6
-
-
-class Needs(NamedTuple):
-    vgprs: int = 0
-    agprs: int = 0
-    sgprs: int = 0
-    """Without the reserved ones."""
 
 
 class RaisedCounts(NamedTuple):
@@ -39,109 +31,138 @@ class RaisedCounts(NamedTuple):
         DESCRIPTOR.pack_into(image, place, *self.descriptor._replace(entry_offset=entry_offset))
 
 
+class _Kernel(NamedTuple):
+    symbol: OutputSymbol
+    node: Node
+    descriptor: Descriptor
+
+
 def raise_register_counts(inputs: Sequence[InputObject], symbols: SymbolTable) -> dict[bytes, RaisedCounts]:
-    """By descriptor symbol, the kernels whose counts fall short."""
+    """By descriptor symbol, the kernels whose figures fall short."""
     program = _Program(inputs, symbols)
-    raised = {}
-    for descriptor in program.kernels:
-        if change := program.cover(descriptor):
-            raised[descriptor.name] = RaisedCounts(descriptor, *change)
-    if unseen := program.unseen():
-        place, callee = min(unseen)
-        more = f" and {len(unseen) - 1} more" * (len(unseen) > 1)
-        remark(
-            f"{place} does not state the registers of '{callee.decode(errors='replace')}'{more}, so the kernels that"
-            " call there may allocate too few; an object assembled from LLVM 22's -S output states them"
-        )
-    return raised
+    changes = ((kernel.symbol, program.cover(kernel)) for kernel in program.calling_out)
+    return {symbol.name: RaisedCounts(symbol, *change) for symbol, change in changes if change}
 
 
 class _Program:
     def __init__(self, inputs: Sequence[InputObject], symbols: SymbolTable) -> None:
-        self._gpu = GPUS.get(inputs[0].elf.target.processor)
-        self._symbols = symbols
+        self._processor = inputs[0].elf.target.processor
         self._graph = graph = CallGraph(inputs, symbols)
-        self._figures_in = cache(_absolute_symbols)
-        self._notes_in = cache(_notes_by_symbol)
-        self.kernels = {
-            symbol: node
-            for symbol in symbols.definers
-            if symbol.name.endswith(b".kd")
-            and (entry := symbols.by_name.get(symbol.name[:-3]))
-            and (node := graph.node_of(entry)) in graph.callees
+        self._needs, self._notes_in = NeedsReader(graph), cache(_notes_by_symbol)
+        kernels = _kernels(symbols, graph)
+        self._entries = {kernel.node for kernel in kernels}
+        # A compiler gives every kernel that calls through a pointer a stack, so the others need not be read.
+        with_stack = [
+            k.node for k in kernels if k.descriptor.uses_dynamic_stack or k.descriptor.private_segment_fixed_size
+        ]
+        callees, callers = self._with_unknown_calls(with_stack)
+        reached = reached_from(self._entries, callees)
+        with_code = reached_from([node for node in reached if graph.code_size(node)], callers)
+        leaving = reached_from(
+            [n for n in reached if any(c.item is not n.item and c in with_code for c in callees.get(n, ()))], callers
+        )
+        self.calling_out = [kernel for kernel in kernels if kernel.node in leaving]
+
+        called = [n for n in reached_from([k.node for k in self.calling_out], callees) if n not in self._entries]
+        counts = {node: registers for node in called if (registers := self._needs.of(node).registers)}
+        self._counts = counts
+        # For each caller, a callee that stands for all: the neediest in each file, or one that is in the way.
+        self._neediest = [reached_from(sorted(counts, key=lambda n: -counts[n][file]), callers) for file in range(3)]
+        self._unread = reached_from([node for node in called if node not in counts], callers)
+        self._unsized = reached_from([node for node in called if self._needs.of(node).frame is None], graph.callers)
+        code = [node for node in called if graph.code_size(node)]
+        sizes = {item: self._needs.wave_sizes(item) for item in {node.item for node in code}}
+        self._other_wave = {
+            wave: reached_from([n for n in code if sizes[n.item] == {96 - wave}], graph.callers) for wave in (32, 64)
         }
-        """Those that refer to anything, by the symbols of their descriptors."""
-        called = self._called_by(list(self.kernels.values()))
-        calling_out = first_from_another_object(called, graph.callers)
-        self._calling_out = {kernel.item: kernel for kernel in self.kernels.values() if kernel in calling_out}
-        """LLVM gives a kernel that calls another object the most that any function in its own needs."""
-        self._stated = {callee: _needs(self._figures_in(callee.item), callee.function) for callee in called}
-        self._bounded = {callee: needs or self._bound(callee) for callee, needs in self._stated.items()}
-        self._most_bounded = self._most_of(self._bounded)
-        self._beyond_bounds: list[Node] = []
+        self._depths: dict[Node, int] = {}
 
-    def cover(self, symbol: OutputSymbol) -> tuple[Descriptor, Document] | None:
-        kernel = self.kernels[symbol]
-        try:
-            return self._covering(symbol, self._most_bounded.get(kernel))
-        except LinkError:  # An upper bound that does not fit proves nothing.
-            self._beyond_bounds.append(kernel)
-            return self._covering(symbol, self._most_stated.get(kernel))
+    def _with_unknown_calls(self, kernels: list[Node]) -> tuple[Edges, Edges]:
+        """The graph, in which a call through a pointer leads to every function, as in a program compiled whole."""
+        graph = self._graph
+        unknown = {
+            node
+            for node in reached_from(kernels, graph.callees)
+            if self._needs.of(node, node in self._entries).calls_unknown
+        }
+        callees, callers = dict(graph.callees), dict(graph.callers)
+        functions = set(graph.functions() if unknown else ())
+        # One node for each object stands between, so that the edges do not multiply.
+        for item in {node.item for node in unknown}:
+            anywhere = Node(item, 0, 0)
+            callees[anywhere], callers[anywhere] = functions, {node for node in unknown if node.item is item}
+            callees |= {node: callees.get(node, set()) | {anywhere} for node in callers[anywhere]}
+            callers |= {node: callers.get(node, set()) | {anywhere} for node in functions}
+        return callees, callers
 
-    def unseen(self) -> set[tuple[str, bytes]]:
-        """The object and name of each callee that `cover` knew too little about."""
-        unknown = [callee for callee, needs in self._bounded.items() if not (needs and self._gpu)]
-        unknown += [callee for callee in self._called_by(self._beyond_bounds) if not self._stated[callee]]
-        return {(callee.item.name, callee.function) for callee in unknown}
+    def cover(self, kernel: _Kernel) -> tuple[Descriptor, Document] | None:
+        node, descriptor = kernel.node, kernel.descriptor
+        name = node.function.decode(errors="replace")
+        with located(node.item.name):
+            if callee := self._unread.get(node):
+                raise LinkError(
+                    f"kernel '{name}' calls {_describe(callee)}, whose registers cannot be counted: hsamd does not know"
+                    f" all its instructions for {self._processor}; compile the program as one unit"
+                )
+            own = self._needs.of(node, True)
+            if own.calls and (callee := self._other_wave[descriptor.wavefront_size].get(node)):
+                raise LinkError(
+                    f"kernel '{name}' has waves of {descriptor.wavefront_size}, but calls {_describe(callee)}, which is"
+                    " compiled for the other size; compile both for the same"
+                )
+            # LLVM sets the bit in V4 too, but there it assumes a fixed size for what it cannot see.
+            is_dynamic = descriptor.uses_dynamic_stack and node.item.version >= 5
+            if own.calls and not is_dynamic and (callee := self._unsized.get(node)):
+                raise LinkError(
+                    f"kernel '{name}' has a fixed stack, but calls {_describe(callee)}, whose code does not show"
+                    " its frame; compile for code object V5 or later, or as one unit"
+                )
+            if not (gpu := GPUS.get(self._processor)):
+                raise LinkError(
+                    f"kernel '{name}' calls another object, but the registers of {self._processor} are not known"
+                )
+            needs = RegisterCounts(*(self._counts[most[node]][file] for file, most in enumerate(self._neediest)))
+            frame = descriptor.private_segment_fixed_size if own.frame is None else own.frame
+            depth = self._depth(node) if own.calls else 0
+            note = self._notes_in(node.item).get(kernel.symbol.name.decode(errors="surrogateescape"), {})
+            return _cover(gpu, note, descriptor, self._needs.stated(node), needs, depth and frame + depth)
 
-    def _called_by(self, kernels: list[Node]) -> list[Node]:
-        """The functions that one of the kernels reaches in another object."""
-        return [node for node in first_from_another_object(kernels, self._graph.callees) if node.function]
-
-    def _most_of(self, needs: dict[Node, Needs | None]) -> dict[Node, Needs]:
-        """For each caller, the most that its callees in other objects need."""
-        known = {callee: figures for callee, figures in needs.items() if figures}
-        most: dict[Node, list[int]] = {}
-        for kind in range(len(Needs._fields)):
-            counts = {callee: figures[kind] for callee, figures in known.items()}
-            largest_first = sorted(counts, key=counts.__getitem__, reverse=True)
-            for caller, callee in first_from_another_object(largest_first, self._graph.callers).items():
-                most.setdefault(caller, []).append(counts[callee])
-        return {caller: Needs(*figures) for caller, figures in most.items()}
-
-    @cached_property
-    def _most_stated(self) -> dict[Node, Needs]:
-        return self._most_of(self._stated)
-
-    def _covering(self, symbol: OutputSymbol, callees: Needs | None) -> tuple[Descriptor, Document] | None:
-        owner, index, _ = self._symbols.definers[symbol]
-        stored = callees and read_descriptor(owner.elf, r.Symbol._make(owner.raw_symbols[index]))
-        if not (callees and stored and self._gpu):
-            return None
-        own, kernel = _needs(self._figures_in(owner), symbol.name[:-3]), self._note_of(owner, symbol.name)
-        with located(owner.name):
-            return _cover(self._gpu, kernel, stored.descriptor, own, callees)
-
-    def _note_of(self, item: InputObject, descriptor: bytes) -> Document:
-        return self._notes_in(item).get(descriptor.decode(errors="surrogateescape"), {})
-
-    @cached_property
-    def _own_callers(self) -> dict[Node, Node]:
-        return first_from_same_object(self.kernels.values(), self._graph.callees)
-
-    def _bound(self, function: Node) -> Needs | None:
-        """The counts of a kernel in the function's object that cover it."""
-        caller, gpu = self._own_callers.get(function) or self._calling_out.get(function.item), self._gpu
-        kernel = self._note_of(caller.item, caller.function + b".kd") if caller else {}
-        total, agprs, sgprs = (kernel.get(key, 0) for key in (".vgpr_count", ".agpr_count", ".sgpr_count"))
-        if not (gpu and kernel and type(total) is type(agprs) is type(sgprs) is int):
-            return None
-        return Needs(total - agprs * gpu.has_unified_agprs, agprs, min(sgprs, gpu.addressable_sgprs))
+    def _depth(self, kernel: Node) -> int:
+        """The most stack that a chain of its callees takes. Recursion counts once."""
+        depths, edges = self._depths, self._graph.callees
+        pending = [(kernel, False)]
+        while pending:
+            node, is_done = pending.pop()
+            if is_done:
+                own = 0 if node is kernel else self._needs.of(node).frame or 0
+                depths[node] = own + max((depths[callee] for callee in edges.get(node, ())), default=0)
+            elif node not in depths:
+                depths[node] = 0
+                pending += [(node, True), *((callee, False) for callee in sorted(edges.get(node, ()), key=_place))]
+        return depths[kernel]
 
 
-def _absolute_symbols(item: InputObject) -> dict[bytes, int]:
-    with located(item.name):
-        return {item.names.raw(name): value for name, _, _, shndx, value, _ in item.raw_symbols if shndx == r.SHN_ABS}
+def _kernels(symbols: SymbolTable, graph: CallGraph) -> list[_Kernel]:
+    kernels = []
+    for symbol, (owner, index, _) in symbols.definers.items():
+        entry = symbols.by_name.get(symbol.name[:-3]) if symbol.name.endswith(b".kd") else None
+        if entry and (node := graph.node_of(entry)):
+            with located(owner.name):
+                if stored := read_descriptor(owner.elf, r.Symbol._make(owner.raw_symbols[index])):
+                    kernels.append(_Kernel(symbol, node, stored.descriptor))
+    return kernels
+
+
+def _describe(node: Node) -> str:
+    return (
+        f"'{node.function.decode(errors='replace')}' in {node.item.name}"
+        if node.function
+        else f"code in {node.item.name}"
+    )
+
+
+def _place(node: Node) -> tuple[str, int, int]:
+    return node.item.name, node.section, node.start
 
 
 def _notes_by_symbol(item: InputObject) -> dict[str, Document]:
@@ -149,16 +170,8 @@ def _notes_by_symbol(item: InputObject) -> dict[str, Document]:
         return {str(kernel.get(".symbol")): kernel for document in item.documents for kernel in kernels_of(document)}
 
 
-def _needs(figures: dict[bytes, int], function: bytes) -> Needs | None:
-    """A local function has no figures of its own, but is within those of its whole object."""
-    own = [figures.get(function + suffix) for suffix in (b".num_vgpr", b".num_agpr", b".numbered_sgpr")]
-    whole = [figures.get(b"amdgpu.max_num_" + kind) for kind in (b"vgpr", b"agpr", b"sgpr")]
-    found = own if own[0] is not None else whole
-    return None if found[0] is None else Needs(*(figure or 0 for figure in found))
-
-
 def _cover(
-    gpu: Gpu, kernel: Document, descriptor: Descriptor, own: Needs | None, callees: Needs
+    gpu: Gpu, kernel: Document, descriptor: Descriptor, own: RegisterCounts | None, callees: RegisterCounts, stack: int
 ) -> tuple[Descriptor, Document] | None:
     def stated(key: str) -> int:
         return kernel[key] if type(kernel.get(key)) is int else 0
@@ -175,6 +188,7 @@ def _cover(
         ".vgpr_count": gpu.total_vgprs(vgprs, agprs),
         ".agpr_count": agprs,
         ".sgpr_count": callees.sgprs + reserved,
+        ".private_segment_fixed_size": stack,
     }
     figures = {key: count for key, count in wanted.items() if count > stated(key)}
     total, workgroup = wanted[".vgpr_count"], stated(".max_flat_workgroup_size")
@@ -184,4 +198,5 @@ def _cover(
     ):
         raise LinkError(f"kernel '{name_of(kernel)}', with the functions that it calls in other objects: {excess}")
     covering = descriptor.covering(gpu, vgprs, total, wanted[".sgpr_count"])
+    covering = covering._replace(private_segment_fixed_size=max(covering.private_segment_fixed_size, stack))
     return (covering, figures) if figures or covering != descriptor else None

@@ -52,7 +52,7 @@ def _kernels_in(spec: KernelSpec | Iterable[KernelSpec]) -> tuple[KernelSpec, ..
 def _emit(specs: SpecSet, requested_target: Target | None, requested_version: int | None, check: bool) -> bytes:
     target = _choose_target(requested_target, specs.target, check)
     version = choose_version(requested_version, specs.code_object_version, target)
-    document, kernels = lower(specs, target, version)
+    document, kernels = lower(specs, target, version, check)
     written = write_kernels(target, version, document, kernels)
     if check:
         refuse_errors(written)

@@ -2,25 +2,22 @@
 
 from collections.abc import Iterator
 
-from hsamd.checks.code_use_rules import Body, Problem
+from hsamd.checks.code_use_rules import Problem
 from hsamd.checks.rules_on_code import BRANCH_TARGET, INVALID_INSTRUCTION, MISSING_WAIT, NO_END
-from hsamd.codeobj.descriptor.fields import ENTRY_ALIGNMENT, PRELOADED, Descriptor
+from hsamd.codeobj.bodies import Body
 from hsamd.codeobj.isa.code import Role, searcher
-from hsamd.codeobj.isa.decoder import Operation
-from hsamd.codeobj.isa.flow import reachable_runs
 from hsamd.codeobj.isa.forms import Flow, Kind
 
 _STORES = searcher(Role.STORE)
 
 
-def check_flow(body: Body, descriptor: Descriptor | None) -> Iterator[Problem]:
-    """`descriptor` is None for a function that is no kernel."""
+def check_flow(body: Body, *, is_kernel: bool) -> Iterator[Problem]:
     code = body.code
     stray = _stray_branches(body)
     is_suspect = bool(stray) or Role.FAULT in code.roles
-    must_end = descriptor is not None and Role.STORE in code.roles
+    must_end = is_kernel and Role.STORE in code.roles
     problems, stores, last_offset = [], False, 0
-    for start, offset, last in _runs(body, descriptor) if is_suspect or must_end else ():
+    for start, offset, last in body.runs() if is_suspect or must_end else ():
         flow = last.form.flow if last else None
         if last and last.form.kind is Kind.INVALID:
             message = "is no instruction on this GPU; assemble for the right one, or branch around data"
@@ -46,26 +43,6 @@ def _may_stop(body: Body, offset: int, size: int, flow: Flow | None) -> bool:
     if flow is Flow.CALL:
         return offset + size == len(body.code.data)
     return flow is Flow.TRAP or (flow is Flow.INDIRECT and offset not in body.calls.far_jumps)
-
-
-def without_data(body: Body, descriptor: Descriptor) -> Body:
-    """Without what control cannot reach, such as a table after the end, if it is known where control goes."""
-    stretches = []
-    for start, offset, last in _runs(body, descriptor):
-        is_resolved = offset in body.calls.far_jumps or offset in body.calls.names or offset in body.code.branches
-        if last and last.form.flow in (Flow.CALL, Flow.INDIRECT) and not is_resolved:
-            return body
-        stretches.append(range(start, offset + 4))
-    return body._replace(code=body.code.counting_only(stretches))
-
-
-def _runs(body: Body, descriptor: Descriptor | None) -> Iterator[tuple[int, int, Operation | None]]:
-    code, entries = body.code, []
-    if Role.CALL in code.roles:  # hand-written code keeps its subroutines in the kernel
-        entries += [target for offset, target in code.branches.items() if code.roles[offset // 4] == Role.CALL]
-    if descriptor and PRELOADED.read(descriptor):
-        entries.append(ENTRY_ALIGNMENT)  # where it starts if the firmware does preload
-    return reachable_runs(code, body.calls.far_jumps, 0, *filter(code.starts_instruction, entries))
 
 
 def _stray_branches(body: Body) -> dict[int, str]:

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hsamd.checks import code_flow_rules, code_use_rules
-from hsamd.checks.code_use_rules import Body, Problem
+from hsamd.checks.code_use_rules import Problem
 from hsamd.checks.rules_on_code import INVALID_INSTRUCTION
-from hsamd.codeobj.calls import calls_of
-from hsamd.codeobj.descriptor.fields import TG_SPLIT
-from hsamd.codeobj.isa.code import reader_for
+from hsamd.codeobj.bodies import Bodies
+from hsamd.codeobj.descriptor.fields import PRELOADED, TG_SPLIT
 from hsamd.codeobj.kernel import CompiledKernel, Function, Program
 from hsamd.schemas.errors import Error
 from hsamd.schemas.findings import Finding
@@ -42,12 +41,13 @@ _faultless = _Faultless()
 
 
 class CodeChecker:
-    """For the kernels of one code object, whose GPU has tables."""
+    """For the kernels of one code object. It finds nothing if the GPU has no tables."""
 
     def __init__(self, program: Program, keeps: Callable[[str], bool], waits: bool) -> None:
         """`keeps` tells whether a kernel's findings are wanted."""
         self.program, self.keeps, self.waits = program, keeps, waits
-        self._callees: dict[Function, Body] = {}
+        self._bodies = Bodies(program)
+        self._checked: set[Function] = set()
 
     def check(self, kernel: CompiledKernel) -> list[Finding]:
         function, descriptor = kernel.function, kernel.descriptor
@@ -56,46 +56,26 @@ class CodeChecker:
         claims = code_use_rules.claims_of(kernel)
         data = bytes(self.program.code_of(function))
         key = data, self.program.elf.target, descriptor[4:], claims, function.states_size, self.waits
-        if key in _faultless.keys:
+        if key in _faultless.keys or not (body := self._bodies.read(function, bool(PRELOADED.read(descriptor)))):
             return []
-        body = self._read(function, data)
-        seen_before = set(self._callees)
-        callees = self._callees_of(body)
+        callees = self._bodies.callees_of(body)
         gpu = self.program.elf.target.gpu
         problems = code_use_rules.check_registers([body, *callees], descriptor, claims, gpu)
         if problems:  # only now is it worth asking whether data was taken for code
-            reached = code_flow_rules.without_data(body, descriptor)
-            problems = code_use_rules.check_registers([reached, *callees], descriptor, claims, gpu)
+            problems = code_use_rules.check_registers([body.without_data(), *callees], descriptor, claims, gpu)
         problems += code_use_rules.check_kernarg_loads(body, descriptor, claims)
-        problems += code_flow_rules.check_flow(body, descriptor)
+        problems += code_flow_rules.check_flow(body, is_kernel=True)
         # What is wrong within a function is said once, however many kernels call it.
-        unchecked = [callee for callee in callees if callee.function not in seen_before]
+        unchecked = [callee for callee in callees if callee.function not in self._checked]
+        self._checked.update(callee.function for callee in unchecked)
         for callee in unchecked:
-            problems += code_flow_rules.check_flow(callee, None)
+            problems += code_flow_rules.check_flow(callee, is_kernel=False)
         if self.waits:
             for one in (body, *unchecked):
                 problems += code_flow_rules.check_waits(one, gpu.has_unified_agprs and bool(TG_SPLIT.read(descriptor)))
         if not problems and not body.leaves:
             _faultless.add(key, len(data))
         return list(self._findings(problems, function))
-
-    def _read(self, function: Function, data: bytes) -> Body:
-        decoder = self.program.decoder(function)
-        assert decoder
-        code = reader_for(decoder).read(data)
-        return Body(function, code, calls_of(self.program, function, code))
-
-    def _callees_of(self, caller: Body) -> list[Body]:
-        found: dict[Function, Body] = {}
-        waiting = list(caller.calls.callees)
-        while waiting:
-            function = waiting.pop()
-            if function not in found and function != caller.function:
-                if function not in self._callees:
-                    self._callees[function] = self._read(function, bytes(self.program.code_of(function)))
-                found[function] = self._callees[function]
-                waiting += found[function].calls.callees
-        return list(found.values())
 
     def _findings(self, problems: list[Problem], own: Function) -> Iterator[Finding]:
         for rule in dict.fromkeys(problem.rule for problem in problems):

@@ -12,13 +12,12 @@ from hsamd.checks.rules_on_code import (
     UNDERSTATED_COUNT,
     UNLISTED_LOAD,
 )
-from hsamd.codeobj.calls import Calls
+from hsamd.codeobj.bodies import Body, named_registers
 from hsamd.codeobj.descriptor.fields import ACCUM_GRANULE, Descriptor
-from hsamd.codeobj.isa.code import Code, Role
 from hsamd.codeobj.isa.memo import Memo
 from hsamd.codeobj.isa.pointers import KernargLoad, kernarg_loads
 from hsamd.codeobj.isa.registers import RegisterCounts
-from hsamd.codeobj.kernel import CompiledKernel, Function
+from hsamd.codeobj.kernel import CompiledKernel
 from hsamd.schemas.findings import Rule
 from hsamd.schemas.gpu.table import Gpu
 from hsamd.schemas.metadata.document import KeyPath, once
@@ -26,17 +25,6 @@ from hsamd.schemas.metadata.document import KeyPath, once
 _LOAD_SLACK = 16
 """Compilers widen the last load, up to the segment's size rounded up to this."""
 Stretches = tuple[tuple[int, int], ...]
-
-
-class Body(NamedTuple):
-    function: Function
-    code: Code
-    calls: Calls
-
-    @property
-    def leaves(self) -> bool:
-        """Whether what the code does may depend on where it stands."""
-        return Role.CALL in self.code.roles or Role.GETS_PC in self.code.roles
 
 
 class Problem(NamedTuple):
@@ -83,7 +71,7 @@ def _covered(nodes: list[object]) -> Stretches | None:
 
 def check_registers(bodies: list[Body], descriptor: Descriptor, claims: Claims, gpu: Gpu) -> list[Problem]:
     """`bodies` are the kernel and all that it calls. Mending the descriptor comes before the metadata."""
-    named = RegisterCounts(*map(max, *(body.code.counts for body in bodies))) if bodies[1:] else bodies[0].code.counts
+    named = named_registers(bodies)
     return list(_unallocated(bodies, named, descriptor, gpu)) or list(_understated(bodies, named, claims, gpu))
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from hsamd.checks.kernel_rules import CodeCheck
 from hsamd.checks.runner import Checked, check_code_object
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.codeobj.kernel import Program
 from hsamd.schemas.errors import CheckError, and_more, remark
 from hsamd.schemas.findings import Finding
 from hsamd.schemas.metadata.dialects import path_in
@@ -12,9 +14,15 @@ from hsamd.schemas.metadata.document import Document
 
 def refuse_errors(code_object: bytes, *, remark_on: Collection[str] = ()) -> None:
     """For a code object that was just made. `remark_on` has the rules whose warnings are passed on."""
-    findings, document = check_code_object(AmdgpuElf(memoryview(code_object)))
+    findings, document = check_code_object(AmdgpuElf(memoryview(code_object)), _code_check)
     _refuse(findings, document)
     _remark_once_each([finding for finding in findings if finding.rule in remark_on], document)
+
+
+def _code_check(program: Program) -> CodeCheck:
+    from hsamd.checks.code_rules import CodeChecker
+
+    return CodeChecker(program, lambda name: True, waits=False).check
 
 
 def refuse_new_errors(after: Checked, before: Callable[[], Checked]) -> None:

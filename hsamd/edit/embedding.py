@@ -91,6 +91,18 @@ class _Change:
         stored = self.program.kernel(kernel).stored
         return stored.figures(self.gpu, self.version) if stored and self.gpu else {}
 
+    def _needed(self, kernel: Document) -> Document:
+        """What is allocated, but with the code's own register counts where they are lower."""
+        from hsamd.edit.counting import counted
+
+        allocated = self._allocated(kernel)
+        if not allocated or all(
+            key in kernel for key in (".sgpr_count", ".vgpr_count", *{".agpr_count"} & allocated.keys())
+        ):
+            return allocated
+        counts = counted(self.program.kernel(kernel))
+        return allocated | {key: min(count, allocated[key]) for key, count in counts.items() if key in allocated}
+
     def complete(self) -> None:
         own: Document = {"amdhsa.version": hidden.metadata_version(self.version)}
         if self.version >= 4 and self.gpu and not self.old:
@@ -110,7 +122,7 @@ class _Change:
             return kernel
         # V2 leaves out figures that are zero, so its old note lacks none.
         lacks_none = previous and (self.version == 2 or required_keys(Kernel) <= previous.keys())
-        allocated = {} if lacks_none else self._allocated(kernel)
+        allocated = {} if lacks_none else self._needed(kernel)
         return completion.completed_kernel(kernel, previous, allocated, self.consequences)
 
     def keep_own_target(self) -> None:

@@ -2,6 +2,7 @@
 
 from hsamd.codeobj.descriptor import settings as table
 from hsamd.codeobj.elf.kernel_writer import RawKernel
+from hsamd.lowering.emit.counts import counts_for
 from hsamd.lowering.emit.settings import refuse, settings_for
 from hsamd.lowering.emit.spec import KernelSpec, SpecSet
 from hsamd.lowering.signature.layout import lay_out, metadata_for
@@ -13,7 +14,7 @@ from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import Document
 
 
-def lower(specs: SpecSet, target: Target, version: int) -> tuple[Document, list[RawKernel]]:
+def lower(specs: SpecSet, target: Target, version: int, check: bool) -> tuple[Document, list[RawKernel]]:
     """The complete metadata, and each kernel's code with its descriptor."""
     document = metadata_for(SignatureSet((), specs.printf), target, version)
     kernels: dict[str, RawKernel] = {}
@@ -21,7 +22,7 @@ def lower(specs: SpecSet, target: Target, version: int) -> tuple[Document, list[
         name = spec.signature.name
         try:
             _require_free_symbols(name, kernels)
-            metadata, kernels[name] = _lower_kernel(spec, target, version)
+            metadata, kernels[name] = _lower_kernel(spec, target, version, check)
         except Error as error:
             with specs.at(("kernels", index, *(getattr(error, "path", None) or ()))):
                 raise
@@ -37,16 +38,17 @@ def _require_free_symbols(name: str, earlier: dict[str, RawKernel]) -> None:
             raise MetadataError(f"kernels '{other}' and '{name}' both need the symbol '{max(name, other)}'; rename one")
 
 
-def _lower_kernel(spec: KernelSpec, target: Target, version: int) -> tuple[Document, RawKernel]:
+def _lower_kernel(spec: KernelSpec, target: Target, version: int, check: bool) -> tuple[Document, RawKernel]:
     name = spec.signature.name
     metadata = lay_out(spec.signature, target, version)
     with located(f"kernel '{name}'"):
-        values = settings_for(spec, metadata[".kernarg_segment_size"], target)
-        metadata |= _figures(spec, values, target, version)
+        counts = counts_for(spec, target.gpu, check)
+        values = settings_for(spec, counts, metadata[".kernarg_segment_size"], target)
+        metadata |= _figures(spec, counts.agprs, values, target, version)
     return metadata, RawKernel(name, spec.code, table.build_descriptor(values, target))
 
 
-def _figures(spec: KernelSpec, values: table.Values, target: Target, version: int) -> Document:
+def _figures(spec: KernelSpec, agprs: int, values: table.Values, target: Target, version: int) -> Document:
     gpu = target.gpu
     figures: Document = {
         ".group_segment_fixed_size": values["group_segment_fixed_size"],
@@ -57,7 +59,7 @@ def _figures(spec: KernelSpec, values: table.Values, target: Target, version: in
         ".max_flat_workgroup_size": _max_workgroup_size(spec.signature, values, gpu),
     }
     if gpu.has_agprs:
-        figures[".agpr_count"] = spec.resources.agprs
+        figures[".agpr_count"] = agprs
     if version >= 5:
         figures[".uses_dynamic_stack"] = bool(values["uses_dynamic_stack"])
         if gpu.has_wgp_mode:

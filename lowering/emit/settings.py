@@ -3,6 +3,7 @@
 from hsamd.codeobj.descriptor import settings as table
 from hsamd.codeobj.descriptor.fields import ACCUM_GRANULE
 from hsamd.codeobj.descriptor.settings import Values
+from hsamd.codeobj.isa.registers import RegisterCounts
 from hsamd.lowering.emit.spec import SETTING_OF_FIELD, KernelSpec, Resources
 from hsamd.schemas.errors import NotSupportedError, remark
 from hsamd.schemas.gpu import limits
@@ -27,9 +28,9 @@ def refuse(problem: str | None, *path: str) -> None:
         raise Refusal(problem, path)
 
 
-def settings_for(spec: KernelSpec, kernarg_size: int, target: Target) -> Values:
+def settings_for(spec: KernelSpec, counts: RegisterCounts, kernarg_size: int, target: Target) -> Values:
     gpu = target.gpu
-    values = _derived_settings(spec, kernarg_size, gpu)
+    values = _derived_settings(spec, counts, kernarg_size, gpu)
     for name, value in spec.resources.settings.items():
         refuse(_unfit_setting(name, value, gpu), "resources", "settings", name)
         values[name] = value
@@ -39,14 +40,16 @@ def settings_for(spec: KernelSpec, kernarg_size: int, target: Target) -> Values:
     elif values["user_sgpr_count"] < user_sgprs:
         problem = f"{values['user_sgpr_count']}, but the enabled inputs take {user_sgprs}; leave it out"
         refuse(problem, "resources", "settings", "user_sgpr_count")
-    _require_within_the_gpu(spec.resources, values, target)
+    if spec.resources.sgprs is None:
+        values["next_free_sgpr"] = max(counts.sgprs, _input_sgprs(values, gpu))
+    _require_within_the_gpu(spec.resources, counts, values, target)
     _require_room_for_inputs(spec.resources, values, gpu)
     _require_reachable_arguments(spec, values, gpu)
     _require_reachable_scratch(spec, values, gpu)
     return values
 
 
-def _derived_settings(spec: KernelSpec, kernarg_size: int, gpu: Gpu) -> dict[str, int]:
+def _derived_settings(spec: KernelSpec, counts: RegisterCounts, kernarg_size: int, gpu: Gpu) -> dict[str, int]:
     resources, signature = spec.resources, spec.signature
     values = dict(table.defaults_of(gpu))
     for key, name in SETTING_OF_FIELD.items():
@@ -61,9 +64,9 @@ def _derived_settings(spec: KernelSpec, kernarg_size: int, gpu: Gpu) -> dict[str
         values[f"system_sgpr_workgroup_id_{axis}"] = int(axis in resources.workgroup_ids)
     values["system_vgpr_workitem_id"] = len(resources.workitem_ids) - 1
     values[table.scratch_switch(gpu)] = int(bool(resources.scratch or resources.dynamic_stack))
-    values["next_free_vgpr"] = gpu.total_vgprs(resources.vgprs, resources.agprs)
+    values["next_free_vgpr"] = gpu.total_vgprs(counts.vgprs, counts.agprs)
     if gpu.has_unified_agprs:
-        values["accum_offset"] = round_up(resources.vgprs, ACCUM_GRANULE)
+        values["accum_offset"] = round_up(counts.vgprs, ACCUM_GRANULE)
     if resources.wavefront_size is not None:
         refuse(limits.wavefront_size(gpu, resources.wavefront_size), "resources", "wavefront_size")
     if "wavefront_size32" in values and 64 in (resources.wavefront_size, signature.wavefront_size):
@@ -81,29 +84,39 @@ def _unfit_setting(name: str, value: int, gpu: Gpu) -> str | None:
     return f"{value}, but {gpu.name} takes 0 to {highest}" if value > highest else None
 
 
-def _require_within_the_gpu(resources: Resources, values: Values, target: Target) -> None:
+def _require_within_the_gpu(resources: Resources, counts: RegisterCounts, values: Values, target: Target) -> None:
     gpu, wave_size = target.gpu, table.wavefront_size(values)
-    refuse(limits.addressable_agprs(gpu, resources.agprs), "resources", "agprs")
-    refuse(limits.addressable_vgprs(gpu, resources.vgprs), "resources", "vgprs")
-    refuse(limits.addressable_sgprs(gpu, resources.sgprs, table.reserved_sgprs(values, target)), "resources", "sgprs")
+    refuse(limits.addressable_agprs(gpu, counts.agprs), "resources", "agprs")
+    refuse(limits.addressable_vgprs(gpu, counts.vgprs), "resources", "vgprs")
+    refuse(
+        limits.addressable_sgprs(gpu, values["next_free_sgpr"], table.reserved_sgprs(values, target)),
+        "resources",
+        "sgprs",
+    )
     refuse(limits.lds(gpu, resources.lds), "resources", "lds")
     refuse(limits.scratch(gpu, resources.scratch, wave_size), "resources", "scratch")
     refuse(limits.user_sgprs(gpu, values["user_sgpr_count"]), "resources")
     if blocks := values.get("shared_vgpr_count"):
-        total = round_up(resources.vgprs, 4) + 8 * blocks
+        total = round_up(counts.vgprs, 4) + 8 * blocks
         problem = limits.vgprs(gpu, total) if wave_size == 64 else "only waves of 64 share VGPRs; leave it out"
         refuse(problem, "resources", "settings", "shared_vgpr_count")
 
 
+def _input_sgprs(values: Values, gpu: Gpu) -> int:
+    return values["user_sgpr_count"] + sum(table.input_sgprs(values, gpu, "system").values())
+
+
+def workitem_vgprs(resources: Resources, gpu: Gpu) -> int:
+    return 1 if gpu.has_packed_workitem_ids else len(resources.workitem_ids)
+
+
 def _require_room_for_inputs(resources: Resources, values: Values, gpu: Gpu) -> None:
-    system = table.input_sgprs(values, gpu, "system")
-    needed = values["user_sgpr_count"] + sum(system.values())
-    if resources.sgprs < needed:
-        inputs = ", ".join(name.partition("_sgpr_")[2] for name in table.input_sgprs(values, gpu, "user") | system)
+    if resources.sgprs is not None and resources.sgprs < (needed := _input_sgprs(values, gpu)):
+        enabled = table.input_sgprs(values, gpu, "user") | table.input_sgprs(values, gpu, "system")
+        inputs = ", ".join(name.partition("_sgpr_")[2] for name in enabled)
         problem = f"{resources.sgprs}, but a wave starts with {needed} filled ({inputs}); state at least {needed}"
         refuse(problem, "resources", "sgprs")
-    needed = 1 if gpu.has_packed_workitem_ids else len(resources.workitem_ids)
-    if resources.vgprs < needed:
+    if resources.vgprs is not None and resources.vgprs < (needed := workitem_vgprs(resources, gpu)):
         refuse(f"{resources.vgprs}, but the work-item IDs fill {needed}; state at least {needed}", "resources", "vgprs")
 
 

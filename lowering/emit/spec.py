@@ -65,7 +65,8 @@ def _settings(what: str, stated: Any) -> Mapping[str, int]:
 
 
 _CHECKS: dict[str, validators.Check] = {
-    **dict.fromkeys(("vgprs", "sgprs", "agprs", "lds", "scratch"), validators.integer),
+    **dict.fromkeys(("vgprs", "sgprs", "agprs"), _optional(validators.integer)),
+    **dict.fromkeys(("lds", "scratch"), validators.integer),
     **dict.fromkeys(("dynamic_stack", "private_segment_buffer", "flat_scratch_init"), validators.flag),
     **dict.fromkeys(("dispatch_ptr", "queue_ptr", "dispatch_id"), validators.flag),
     "kernarg_ptr": _optional(validators.flag),
@@ -83,11 +84,11 @@ class Resources:
     `Resources(vgprs=24, sgprs=16, lds=4096, workgroup_ids="xy", settings={"ieee_mode": 0})`
     """
 
-    vgprs: int
-    """The highest VGPR that the code names or is given, plus one. AGPRs are not included."""
-    sgprs: int
+    vgprs: int | None = None
+    """The highest VGPR that the code names or is given, plus one. AGPRs are not included. If None, counted."""
+    sgprs: int | None = None
     """The same for SGPRs. VCC and the other reserved registers are not included."""
-    agprs: int = 0
+    agprs: int | None = None
     lds: int = 0
     """Bytes for each workgroup, without what a launch adds."""
     scratch: int = 0
@@ -128,8 +129,8 @@ class KernelSpec:
     """One kernel for `emit`. Its note and its descriptor both follow from this."""
 
     signature: KernelSignature
-    resources: Resources
-    code: bytes
+    resources: Resources = field(default_factory=Resources)
+    code: bytes = b""
     """The instructions, entry first. Any other buffer, such as an `array`, is copied."""
 
     def __post_init__(self) -> None:

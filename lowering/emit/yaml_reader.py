@@ -39,7 +39,7 @@ def read_specs(text: str, folder: str) -> SpecSet:
 
 def _kernel(file: SignatureFile, index: int, signature: KernelSignature, folder: str) -> KernelSpec:
     entry, path, place = file.document["kernels"][index], ("kernels", index), f"kernel '{signature.name}'"
-    stated = entry.get("resources")
+    stated = {} if entry.get("resources") is None else entry["resources"]
     with file.at((*path, "resources"), place):
         if not isinstance(stated, dict):
             raise validators.mismatch("resources", "a map such as {vgprs: 8, sgprs: 16}", stated)
@@ -47,7 +47,7 @@ def _kernel(file: SignatureFile, index: int, signature: KernelSignature, folder:
     stated = {key: value for key, value in stated.items() if value is not None}
     code = _code(file, entry.get("code"), (*path, "code"), place, folder)
     with _at_the_faulty_key(file, path, place):
-        resources = Resources(vgprs=stated.pop("vgprs", None), sgprs=stated.pop("sgprs", None), **stated)
+        resources = Resources(**stated)
     with _at_the_faulty_key(file, path):
         return KernelSpec(signature, resources, code)
 
