@@ -125,6 +125,7 @@ def test_a_signature_gives_the_metadata(wave):
     linked = hsamd.link([saved("k.s", code), saved("k.yaml", SIGNATURE)])
     (kernel,) = hsamd.load(linked).metadata.kernels
     assert ([argument.name for argument in kernel.args], kernel.wavefront_size) == (["out", "value"], wave)
+    assert (kernel.vgpr_count, kernel.sgpr_count) == (2, 8)
     assert not [finding for finding in hsamd.check(linked) if finding.severity == "error"]
 
 
