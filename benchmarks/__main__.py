@@ -11,6 +11,7 @@ from benchmarks import (
     generating,
     launching,
     linking,
+    machine_code,
     models,
     packaging,
     reading,
@@ -25,7 +26,7 @@ from tests.support import real_files
 wanted = " ".join(sys.argv[1:])
 print(HEADING)
 with tempfile.TemporaryDirectory() as scratch:
-    for group in (reading, packaging, models, generating, linking, emitting, compiling, launching, tosa):
+    for group in (reading, machine_code, packaging, models, generating, linking, emitting, compiling, launching, tosa):
         for job in group.jobs(Path(scratch)):
             if wanted in job.name:
                 print(measure(job), flush=True)

@@ -17,6 +17,7 @@ from hsamd.api.compile_graph import (
 from hsamd.api.convert import convert as convert, read_metadata as read_metadata
 from hsamd.api.descriptor import descriptors as descriptors
 from hsamd.api.diff import diff as diff
+from hsamd.api.disasm import disasm as disasm, iter_disasm as iter_disasm, locate as locate
 from hsamd.api.dump import dump as dump, iter_dump as iter_dump
 from hsamd.api.embed import embed as embed
 from hsamd.api.emit import emit as emit
@@ -31,7 +32,11 @@ from hsamd.api.schema import schema as schema
 from hsamd.api.set import set_fields as set_fields
 from hsamd.api.tosa_validate import tosa_validate as tosa_validate
 from hsamd.checks.gpu_fit import Verdict as Verdict
+from hsamd.codeobj.isa.forms import Flow as Flow, Kind as Kind
+from hsamd.codeobj.isa.instruction import Instruction as Instruction
 from hsamd.codeobj.kernel import CompiledKernel as CompiledKernel
+from hsamd.codeobj.source_lines import SourceFrame as SourceFrame
+from hsamd.disassembly.locating import CodeLocation as CodeLocation
 from hsamd.io.entry import Entry as Entry
 from hsamd.launch.packer import Packer as Packer
 from hsamd.lowering.emit.spec import KernelSpec as KernelSpec, Resources as Resources

@@ -25,6 +25,7 @@ COMMANDS = {
     "diff": "show what changed between two builds, or gate on it",
     "args": "show a kernel's argument layout, or a host struct for it",
     "descriptor": "decode kernel descriptors",
+    "disasm": "show machine code, or what is at an address",
     "report": "write one HTML page about a library",
     "convert": "convert metadata between YAML, JSON, msgpack, assembly and V2",
     "generate": "derive metadata from LLVM IR or kernel signatures",

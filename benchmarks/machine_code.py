@@ -1,0 +1,33 @@
+"""`disasm` and the rules on code, against `llvm-objdump -d` on objects that are already extracted."""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.reading import EXAMPLES
+from benchmarks.timing import Job, command
+from tests.support import real_files
+
+
+def objdump_of(library: Path, target: str, folder: Path):
+    subprocess.run(["hsamd", "extract", library, "--target", target, "-o", folder], check=True, capture_output=True)
+    options = ["--mattr=+real-true16"] if target.startswith("gfx12") else []
+    return command("llvm-objdump-22", "-d", *options, *sorted(folder.iterdir()))
+
+
+def jobs(scratch: Path) -> Iterator[Job]:
+    sparse, target = real_files.path("rocsparse"), "gfx90a:xnack-"
+    peer = objdump_of(sparse, target, scratch / "sparse-gfx90a")
+    for name, goal in (("disasm", 3), ("check", 8)):
+        ours = command("hsamd", name, sparse, "--target", target)
+        yield Job(f"`{name}` of librocsparse for gfx90a", ours, peer, goal, rounds=3)
+
+    library = max(real_files.unzipped("bitsandbytes").rglob("*rocm*.so"), key=lambda path: path.stat().st_size)
+    for target in ("gfx1100", "gfx1201"):
+        ours = command("hsamd", "disasm", library, "--target", target)
+        peer = objdump_of(library, target, scratch / f"bitsandbytes-{target}")
+        yield Job(f"`disasm` of bitsandbytes for {target}", ours, peer, 2, rounds=3)
+
+    small = EXAMPLES / "saxpy.co"
+    ours, peer = command("hsamd", "disasm", small), command("llvm-objdump-22", "-d", small)
+    yield Job("`disasm` of one small kernel", ours, peer, 0.125, rounds=15)

@@ -1,0 +1,1 @@
+"""What `disasm` shows of machine code."""
