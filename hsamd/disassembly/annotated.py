@@ -80,7 +80,7 @@ class Annotated(Writer):
         before: dict[int, str],
         comments: dict[int, str],
     ) -> None:
-        _, section, address, _ = function
+        section, address = function.section, function.address
         prefix, jumps, relocations = self._label_prefix(subject, function), self._jumps, subject.program.relocations
         if len(jumps) > _REMEMBERED:
             jumps.clear()

@@ -111,7 +111,7 @@ class Layout:
 
     def labels_in(self, function: Function) -> list[tuple[int, str]]:
         """The symbols that are neither functions nor kernels, each with its offset."""
-        _, section, address, size = function
+        section, address, size = function.section, function.address, function.size
         first, last = (bisect_left(self.labels, (section, place)) for place in (address, address + size))
         return [(place - address, name) for _, place, name in self.labels[first:last]]
 
