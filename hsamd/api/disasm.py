@@ -79,11 +79,11 @@ def encoded(
     if format == "asm" and at is not None:
         raise InputError("the code around an address comes as a listing or as JSON, not as assembly")
     if format == "asm":
-        from hsamd.disassembly.assembly import Assembly
+        from hsamd.disassembly.assembly import assembly_file
 
-        found = pieces(scan, Assembly(source), is_heard)
-    else:
-        found = pieces(scan, writer, is_heard) if at is None else _excerpts(scan, writer, at, source)
+        yield from assembly_file(scan, source)
+        return
+    found = pieces(scan, writer, is_heard) if at is None else _excerpts(scan, writer, at, source)
     # Each piece starts with what parts it from the one before.
     start, end = (b"[\n", b"\n]\n") if format == "json" else (b"", b"\n")
     is_empty = True

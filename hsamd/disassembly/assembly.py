@@ -1,54 +1,94 @@
-"""Instructions and labels as an assembler takes them."""
+"""One code object as one assembly file, which `link` turns back into it."""
 
-import re
-from collections import Counter
-from functools import lru_cache
+from collections.abc import Iterator
 
-from hsamd.codeobj.isa.decoder import Operation
-from hsamd.codeobj.kernel import Function
-from hsamd.disassembly.annotated import Annotated
-from hsamd.disassembly.layout import Layout, Stretch
+from hsamd.codeobj.containers.payload import Payload
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.codeobj.elf.notes import pack_notes
+from hsamd.disassembly.code_text import CodeText
+from hsamd.disassembly.data_text import DataText, byte_lines
+from hsamd.disassembly.labels import Labels
+from hsamd.disassembly.parts import code_objects, remark_on_missing_lines
+from hsamd.disassembly.reassembly import confirm, gives_metadata
 from hsamd.disassembly.subject import Subject
+from hsamd.io.scan import ScanPass
+from hsamd.lowering.assembler import process
 from hsamd.schemas.display import printable
-
-_IDENTIFIER = re.compile(r"(?:[A-Za-z_]|\.[A-Za-z_])[\w.$]*", re.ASCII)
-_REGISTER = re.compile(r"(?:[asv]|acc|ttmp)\d+|(?:vcc|exec|flat_scratch)(?:_lo|_hi|z)?|m0|scc|null|off")
-
-
-class Assembly(Annotated):
-    def describe(self, operation: Operation) -> str:
-        # Padding of zeros decodes on gfx9 as an instruction that the assembler refuses.
-        return f"\n  {operation.text}" if operation.word else f"\n  .zero {len(operation.encoding)}"
-
-    def label(self, subject: Subject, name: str, function: Function, offset: int) -> str:
-        is_plain = _IDENTIFIER.fullmatch(name) and not _REGISTER.fullmatch(name)
-        if is_plain and name not in _repeated_names(subject.layout):
-            return name
-        # Escapes in a quoted name are not undone, so they would not bring the name back either.
-        plain = re.sub(r"\W", "_", name, flags=re.ASCII)
-        return f"_{plain}.{function.section}.{function.address + offset:x}"
-
-    def stretch(self, subject: Subject, stretch: Stretch) -> str:
-        function = stretch.function
-        if stretch.is_descriptor:
-            return f"\n  .zero {function.size}" + self.comment_after % f"the descriptor of {printable(function.name)}"
-        names = [self.label(subject, one.name, one, 0) for one in (*stretch.others, function) if one.name]
-        return (
-            "\n" * bool(names)
-            + "".join(self.label_line % name for name in names)
-            + "".join(self._lines(subject, function))
-        )
-
-    def _lines(self, subject: Subject, function: Function) -> list[str]:
-        code, lines = self.read(subject, function)
-        for index, before in self.annotate(subject, function, code, lines).items():
-            lines[index] = before + lines[index]
-        return lines
+from hsamd.schemas.encodings.yaml.writer import to_assembly
+from hsamd.schemas.errors import Error, InputError, NotSupportedError, located, remark
+from hsamd.schemas.garbage_collection import gc_paused
 
 
-@lru_cache(maxsize=1)
-def _repeated_names(layout: Layout) -> set[str]:
-    """Local symbols of objects that were linked together may have one name."""
-    names = Counter(function.name for functions in layout.program.functions.values() for function in functions)
-    names.update(name for _, _, name in layout.labels)
-    return {name for name, count in names.items() if count > 1}
+def assembly_file(scan: ScanPass, with_source: bool) -> Iterator[bytes]:
+    """That of the one code object which the pass selects. Choosing kernels chooses the object that has them."""
+    chosen: list[Payload] = []
+    with scan:
+        for item in code_objects(scan):
+            if isinstance(item, Error):
+                scan.report(item)
+            elif not scan.kernels or list(filter(scan.kernels.keeps, _kernel_names(item))):
+                chosen.append(item)
+            if len(chosen) > 1:
+                raise InputError(
+                    f"an assembly file holds one code object, but there are {chosen[0].source} and {chosen[1].source};"
+                    " choose by target or by kernel, or name one as `hsamd list` prints it"
+                )
+        for payload in chosen:
+            with located(payload.source), gc_paused():
+                text = _text(Subject(payload), with_source)
+            if scan.kernels and not all(map(scan.kernels.keeps, _kernel_names(payload))):
+                remark(f"{payload.source}: the assembly has its other kernels too, so that it links to the same object")
+            yield text.encode()
+
+
+def _kernel_names(payload: Payload) -> list[str]:
+    with located(payload.source):
+        return [name.removesuffix(".kd") for name in payload.elf.kernel_symbols]
+
+
+def _text(subject: Subject, with_source: bool) -> str:
+    program, elf = subject.program, subject.program.elf
+    _require_support(elf)
+    if with_source and not subject.has_lines:
+        remark_on_missing_lines(subject.payload.source)
+    labels = Labels(program)
+    code = CodeText(subject, labels, with_source)
+    data = DataText(labels, code)
+    lines = [
+        f"// {printable(subject.payload.source)}",
+        f'.amdgcn_target "{elf.target.full_name}"',
+        f".amdhsa_code_object_version {elf.version}",
+        *labels.absolute,
+    ]
+    for index in sorted(labels.sections, key=lambda index: index not in program.code_ranges):
+        lines += labels.heading(index)
+        lines += code.lines(index) if index in program.code_ranges else data.lines(index)
+    text = "\n".join([*lines, *_metadata(elf), ""])
+    for error in subject.damage.values():
+        raise error
+    confirm(program, text, code.distances)
+    return text
+
+
+def _require_support(elf: AmdgpuElf) -> None:
+    if not elf.is_linked:
+        raise NotSupportedError("is not linked, and assembly is written for a loadable object; run `hsamd link` first")
+    if (elf.version or 0) < 4:
+        raise NotSupportedError("cannot be written as assembly: LLVM 22 assembles only HSA code objects from V4 on")
+    if elf.target.table_row.is_newer_than_llvm:
+        raise NotSupportedError(f"{elf.target.processor} is newer than LLVM 22, which hsamd assembles with")
+    process.program()
+
+
+def _metadata(elf: AmdgpuElf) -> list[str]:
+    if (document := elf.read_document()) is None:
+        return []
+    block = to_assembly(document).rstrip("\n")
+    if gives_metadata(elf, block):
+        return ["", block]
+    heading = [
+        "",
+        "// The metadata as bytes, since the assembler refuses or changes its text.",
+        '.section .note,"a",@note',
+    ]
+    return [*heading, ".p2align 2", *byte_lines(pack_notes(elf.metadata_notes))]

@@ -1,6 +1,6 @@
 """Show machine code, with labels, the names of called functions and the arguments that loads read.
 
-With --kernel, it shows those kernels and the functions that they call. 'asm' has only instructions and labels.
+With --kernel, it shows those kernels and the functions that they call. 'asm' is one whole object, for 'link'.
 
 examples:
   hsamd disasm examples/saxpy.co

@@ -1,0 +1,244 @@
+"""`disasm --format asm`, then `link`. llvm-objdump and pyelftools say where each branch and reference leads."""
+
+import random
+import re
+from bisect import bisect_left
+from io import BytesIO
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+import hsamd
+from hsamd.lowering.assembler import process
+from tests.support import judges
+from tests.support.fixtures import EXAMPLES, ROOT, assembly, real_file
+
+pytest.importorskip("ziglang")
+
+PROGRAM = """
+constant int table[8] = {3, 1, 4, 1, 5, 9, 2, 6};
+global int counter, filled[4] = {7, 8, 9, 10};
+global int *global pointers[2] = {&counter, &filled[2]};
+__attribute__((visibility("default"))) global int shared = 5;
+extern __attribute__((visibility("default"))) global int elsewhere;
+static __attribute__((noinline)) int inner(int x) { return table[x & 7] + shared; }
+__attribute__((noinline, visibility("default"))) int outer(int x) { return x > 3 ? inner(x) * 3 : counter++; }
+kernel void first(global int *out, int n) { for (int i = 0; i < n; i++) out[i] = outer(out[i]) + *pointers[i & 1]; }
+kernel void second(global int *out) { if (*out) *out = inner(*out) + elsewhere + filled[3]; }
+"""
+_ROW = re.compile(r"^\t(\S+) ?(.*?) *// ([0-9A-F]+): ([0-9A-F ]+)", re.MULTILINE)
+
+
+def out(code_object, **options):
+    return hsamd.disasm(code_object, format="asm", **options)
+
+
+def back(text):
+    return hsamd.link(text.encode(), allow_undefined=True, check=False)
+
+
+def with_code(code, gpu="gfx1100"):
+    return back(assembly().replace("  s_endpgm", f"{code}\n  s_endpgm").replace("gfx1100", gpu))
+
+
+def with_nops(text, seed=0):
+    chance = random.Random(seed).random
+    return re.sub(r"^  [sv]_", lambda found: "  s_nop 1\n" * (chance() < 0.1) + found[0], text, flags=re.MULTILINE)
+
+
+def code_bytes(code_object):
+    return ELFFile(BytesIO(code_object)).get_section_by_name(".text").data()
+
+
+class Meaning:
+    """What an object holds, with each address replaced by what lies there, and without `s_nop`s."""
+
+    def __init__(self, code_object):
+        elf = ELFFile(BytesIO(code_object))
+        self.sections = [one for one in elf.iter_sections() if one["sh_flags"] & 2]
+        self.symbols = {one.name: one["st_value"] for one in elf.get_section_by_name(".dynsym").iter_symbols()}
+        target = next(iter(hsamd.list_entries(code_object))).target
+        self.is_gfx9 = bool(re.match("gfx[89]", str(target)))
+        options = [] if self.is_gfx9 else ["--mattr=+real-true16"]
+        text = judges.run("llvm-objdump-22", "-dz", *options, "-", input=code_object).decode()
+        rows = [(int(at, 16), name, rest, words.split()) for name, rest, at, words in _ROW.findall(text)]
+        self.rows = [row for row in rows if row[1] != "s_nop"]
+        self.addresses = [row[0] for row in self.rows]
+        self.pointers = {}
+        for table in elf.iter_sections("SHT_RELA"):
+            for one in table.iter_relocations():
+                symbol = elf.get_section(table["sh_link"]).get_symbol(one["r_info_sym"])
+                is_import = symbol.name and symbol["st_shndx"] == "SHN_UNDEF"
+                self.pointers[one["r_offset"]] = symbol.name if is_import else symbol["st_value"] + one["r_addend"]
+
+    def section(self, address):
+        return next(one for one in self.sections if 0 <= address - one["sh_addr"] < one["sh_size"])
+
+    def read(self, address, size):
+        section = self.section(address)
+        return section.data()[address - section["sh_addr"] :][:size]
+
+    def at(self, address):
+        if isinstance(address, str):
+            return address
+        if address in self.pointers:
+            return "pointer", self.at(self.pointers[address])
+        if self.section(address).name == ".text":
+            return bisect_left(self.addresses, address)
+        return self.section(address).name, address - self.section(address)["sh_addr"], self.read(address, 4)
+
+    def code(self):
+        found, pc, low = [], None, None
+        for address, name, _, words in self.rows:
+            if name.startswith(("s_branch", "s_cbranch", "s_call")):
+                distance = int.from_bytes(bytes.fromhex(words[0][4:]), "big", signed=True)
+                words = words[0][:4], self.at(address + 4 + 4 * distance)
+            elif name in ("s_getpc_b64", "s_get_pc_i64"):
+                pc = address + 4
+            elif pc and name in ("s_add_u32", "s_add_co_u32"):
+                low, words = int(words[1], 16), words[0]
+            elif pc and name in ("s_addc_u32", "s_add_co_ci_u32", "s_add_nc_u64"):
+                distance = int(words[-1], 16) << 32 | (int(words[1], 16) if len(words) == 3 else low)
+                words, pc = (words[0], self.at((pc + distance) % 2**64)), None
+            found.append(words)
+        return found
+
+    def descriptors(self):
+        found = {}
+        for name, address in self.symbols.items():
+            if name.endswith(".kd"):
+                raw = self.read(address, 64)
+                entry = address + int.from_bytes(raw[16:24], "little", signed=True)
+                assert entry % 256 == 0
+                rest = int.from_bytes(raw[48:], "little") & ~(0 if self.is_gfx9 else 0x3C0)
+                found[name] = raw[:16], self.at(entry), raw[24:48], rest
+        return found
+
+    def whole(self):
+        return self.code(), self.descriptors(), [self.at(address) for address in sorted(self.pointers)]
+
+
+def assert_round_trip(original):
+    text, wanted = out(original), Meaning(original).whole()
+    same, edited = back(text), back(with_nops(text))
+    assert len(code_bytes(same)) == len(code_bytes(original))
+    assert "@rel" in text or code_bytes(same) == code_bytes(original)
+    assert judges.raw_notes(same) == judges.raw_notes(original)
+    assert Meaning(same).whole() == wanted
+    assert Meaning(edited).whole() == wanted
+    return text
+
+
+def test_an_example_comes_back():
+    original = (EXAMPLES / "saxpy.co").read_bytes()
+    again = hsamd.link(out(original).encode())
+    assert code_bytes(again) == code_bytes(original)
+    assert judges.raw_notes(again) == judges.raw_notes(original)
+
+
+@pytest.mark.parametrize("gpu", ["gfx803", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"])
+def test_calls_tables_and_pointers(gpu):
+    text = assert_round_trip(judges.lld(judges.opencl(PROGRAM, gpu)))
+    assert all(part in text for part in ("table@rel", ".quad elsewhere", ".quad filled+8", ".amdhsa_kernel second"))
+
+
+@pytest.mark.parametrize(
+    ("gpu", "options"),
+    [
+        ("gfx1100", ["-mwavefrontsize64"]),
+        ("gfx11-generic", []),
+        ("gfx90a:xnack+", ["-mcode-object-version=4"]),
+        ("gfx900", ["-mllvm", "-amdgpu-s-branch-bits=4"]),
+        ("gfx1100", ["-O0", "-g"]),
+    ],
+)
+def test_other_ways_to_compile(gpu, options):
+    assert_round_trip(judges.lld(judges.opencl(PROGRAM, gpu, *options)))
+
+
+def test_the_second_entry_stays_256_bytes_in():
+    source = "kernel void k(global int *out, int n) { *out = n; }"
+    original = judges.lld(judges.opencl(source, "gfx942", "-mllvm", "-amdgpu-kernarg-preload-count=2"))
+    text = assert_round_trip(original)
+    assert code_bytes(back(text.replace("\nk:\n", "\nk:\n  s_nop 1\n")))[256:] == code_bytes(original)[256:]
+    with pytest.raises(hsamd.Error, match=r"\.org"):
+        back(text.replace("\nk:\n", "\nk:\n" + "  s_nop 1\n" * 64))
+
+
+@pytest.mark.slow
+def test_shipped_code():
+    assert_round_trip(next(iter(hsamd.scan(real_file("rocrand"), target="gfx1030"))).to_bytes())
+    for one in random.Random(0).sample(list(hsamd.scan(real_file("aiter"))), 5):
+        assert_round_trip(one.to_bytes())
+
+
+def test_bits_that_text_would_lose():
+    original = with_code("  .long 0xd5030001, 0x02020501")  # 0x80 in the unused third source
+    text = out(original)
+    assert "  .long 0xd5030001, 0x02020501  // v_add_f32_e64 v1, v1, v2" in text
+    assert code_bytes(back(text)) == code_bytes(original)
+
+
+def test_a_descriptor_that_no_directives_give():
+    original = bytearray(with_code(""))
+    start = ELFFile(BytesIO(original)).get_section_by_name(".rodata")["sh_offset"]
+    original[start + 30] = 1
+    assert "// As bytes, since reserved byte 30" in assert_round_trip(bytes(original))
+
+
+def test_metadata_that_the_assembler_refuses():
+    original = with_code("").replace(b".sgpr_count", b".sgpr_other")
+    assert "The metadata as bytes" in assert_round_trip(original)
+
+
+def test_odd_names():
+    original = with_code('  s_branch "v0"\n"v0":\n"a b;c":\nXXXXXXXX:').replace(b"XXXXXXXX", b'"\n.err\n"')
+    text = out(original)
+    assert '"a b;c":' in text
+    assert "\n.err" not in text
+    assert code_bytes(back(text)) == code_bytes(original)
+
+
+SUM = "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, {}\ns_addc_u32 s1, s1, 0\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("s_getpc_b64 s[0:1]", "is not followed by the sum"),
+        (SUM.format("s4"), "is not followed by the sum"),
+        (SUM.format("lit(12)").replace("s_addc", "s_cmp_eq_u32 s4, 0\ns_addc"), "is not followed by the sum"),
+        (SUM.format("lit(12)"), "is code but no function's start"),
+        (SUM.format("0x100000"), "is outside the object's code and data"),
+        ("s_branch 1\nv_mov_b32 v0, 0x12345", "is inside an instruction"),
+        ("s_branch 1\n" + SUM.format("lit(16)") + "s_setpc_b64 s[0:1]", "inside the instructions that work out"),
+        ("s_branch 1000", "is outside the object's code"),
+        (".long 0xffffffff", "is no instruction"),
+    ],
+)
+def test_a_refusal_names_the_address(code, reason):
+    original = with_code("here:\n" + code)
+    (symbol,) = ELFFile(BytesIO(original)).get_section_by_name(".symtab").get_symbol_by_name("here")
+    with pytest.raises(hsamd.Error, match=f"at {symbol['st_value']:#x}, .*{reason}"):
+        out(original)
+
+
+def test_one_file_is_one_object():
+    several = [EXAMPLES / "saxpy.co", ROOT / "tests/prebuilt/clear.co"]
+    with pytest.raises(hsamd.Error, match="holds one code object"):
+        out(several)
+    assert out(several, kernel="clear") == out(several[1])
+
+
+@pytest.mark.parametrize(
+    ("path", "reason"), [("examples/saxpy.o", "is not linked"), ("tests/prebuilt/opencl-clang14-v3.co", "from V4 on")]
+)
+def test_what_link_could_not_give_back(path, reason):
+    with pytest.raises(hsamd.Error, match=reason):
+        out(ROOT / path)
+
+
+def test_without_the_extra(monkeypatch):
+    monkeypatch.setattr(process, "find_spec", lambda name: None)
+    with pytest.raises(hsamd.Error, match=r"hsamd\[asm\]"):
+        out(EXAMPLES / "saxpy.co")
