@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from functools import cache, cached_property, partial
 from itertools import compress
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from hsamd.codeobj.isa import registers
@@ -22,6 +23,7 @@ _REMEMBERED = 400_000
 _OPERATIONS_REMEMBERED = 100_000
 _SET_BANKS = b"\x86\xbf"
 """The upper half of `s_set_vgpr_msb`."""
+_FIRST, _SECOND = itemgetter(0), itemgetter(1)
 _EVERY_BYTE = bytes(range(256))
 _FIRST_AGPR, _FIRST_VGPR = FIRST_BIT["a"], FIRST_BIT["v"]
 
@@ -73,7 +75,7 @@ class Code:
         return self._operations[(encoding, self._banks[offset]) if offset in self._banks else encoding]
 
     def starts_instruction(self, offset: int) -> bool:
-        return 0 <= offset < len(self.data) and not offset % 4 and self.roles[offset // 4] != Role.INSIDE
+        return 0 <= offset < len(self.data) and not offset % 4 and self.roles[offset // 4] > 0
 
     def find(self, roles: re.Pattern[bytes], start: int = 0, stop: int | None = None) -> list[int]:
         words = start // 4, len(self.roles) if stop is None else stop // 4
@@ -86,8 +88,16 @@ class Code:
 
     def encodings_of(self, roles: re.Pattern[bytes], stop: int | None = None) -> Iterator[bytes]:
         """Those of the instructions that `find` gives."""
+        return compress(self.encodings, self._chosen(roles, stop))
+
+    def indexes_of(self, roles: re.Pattern[bytes]) -> list[int]:
+        """How many instructions come before each of those that `find` gives."""
+        return [match.start() for match in re.finditer(b"\1", self._chosen(roles, None))]
+
+    def _chosen(self, roles: re.Pattern[bytes], stop: int | None) -> bytes:
+        """For each instruction, whether it has one of the roles."""
         words = self.roles if stop is None else self.roles[: stop // 4]
-        return compress(self.encodings, words.translate(_selector(roles), bytes([Role.INSIDE])))
+        return words.translate(_selector(roles), bytes([Role.INSIDE]))
 
     @cached_property
     def _controls(self) -> dict[int, Operation]:
@@ -138,13 +148,16 @@ class _Misfit(Exception):
     """A piece that the splitter cut is not one whole instruction."""
 
 
-class Reader(dict[Key, str], Generic[T]):
-    """Keep one for as long as there is code for its GPU. It maps each instruction to its part of an outline."""
+class Reader(dict[Key, Any], Generic[T]):
+    """Keep one for as long as there is code for its GPU.
+
+    It maps each instruction to its part of an outline; with `describe`, to that and its description, as a second large
+    dictionary would double the misses in the CPU's cache.
+    """
 
     def __init__(self, decoder: Decoder, describe: Callable[[Operation], T] | None = None) -> None:
         self.decoder, self.operations = decoder, Memo(self._decode, _OPERATIONS_REMEMBERED)
         self._describe = describe
-        self._descriptions: dict[Key, T] = {}
         self._has_banks = "vgpr-banks" in decoder.isa.features
 
     def read(self, data: bytes) -> Code:
@@ -152,47 +165,47 @@ class Reader(dict[Key, str], Generic[T]):
 
     def described(self, data: bytes) -> tuple[Code, list[T]]:
         """With what `describe` makes of each instruction."""
-        code, keys = self._read(data)
-        return code, list(map(self._descriptions.__getitem__, keys))
+        code, found = self._read(data)
+        return code, list(map(_SECOND, found))
 
-    def _read(self, data: bytes) -> tuple[Code, list[Key]]:
+    def _read(self, data: bytes) -> tuple[Code, list[Any]]:
         if len(self) > _REMEMBERED:
             self.clear()
-            self._descriptions.clear()
         keys = encodings = self.decoder.splitter.findall(data)
         try:
-            parts = list(map(self.__getitem__, encodings))
+            found = list(map(self.__getitem__, encodings))
         except _Misfit:
             encodings, keys = self._step_through(data)
-            parts = list(map(self.__getitem__, keys))
+            found = list(map(self.__getitem__, keys))
         banks: dict[int, int] = {}
         if self._has_banks and _SET_BANKS in data:
-            keys = self._with_banks(encodings, keys, parts, banks)
-            parts = list(map(self.__getitem__, keys))
-        return Code(self, data, encodings, "".join(parts).encode("latin-1"), banks), keys
+            found = list(map(self.__getitem__, self._with_banks(encodings, keys, self._parts(found), banks)))
+        return Code(self, data, encodings, "".join(self._parts(found)).encode("latin-1"), banks), found
+
+    def _parts(self, found: list[Any]) -> list[str]:
+        return list(map(_FIRST, found)) if self._describe else found
 
     def _decode(self, key: Key) -> Operation:
         return self.decoder.decode(*key) if isinstance(key, tuple) else self.decoder.decode(key)
 
-    def __missing__(self, key: Key) -> str:
+    def __missing__(self, key: Key) -> Any:
         if isinstance(key, tuple):
             operation = self.decoder.decode(*key)
         else:
             operation = self.decoder.decode(key)
             if operation.encoding is not key or operation.form.kind is _INVALID:
                 raise _Misfit
-        if self._describe:
-            self._descriptions[key] = self._describe(operation)
         writes = operation.writes
         named = operation.reads | writes
-        part = self[key] = _outline_part(
+        part = _outline_part(
             (_SETTER_ROLES if writes & SGPRS else _OTHER_ROLES)[operation.form],
             len(operation.encoding),
             (named & SGPRS).bit_length(),
             (named & AGPRS).bit_length(),
             named.bit_length(),
         )
-        return part
+        found = self[key] = (part, self._describe(operation)) if self._describe else part
+        return found
 
     def _step_through(self, data: bytes) -> tuple[list[bytes], list[Key]]:
         encodings, offset = [], 0

@@ -14,12 +14,12 @@ def successors(code: Code, offset: int, last: Operation | None, far_jumps: Mappi
     """The instructions that can follow what `Code.run` gave. `far_jumps` has the targets of indirect jumps."""
     if last is None:
         return []
-    following = [offset + len(last.encoding)] if last.form.flow in _GOES_ON else []
-    if last.form.flow in _JUMPS and (jump := last.jump) is not None:
-        following.append(offset + jump)
-    elif offset in far_jumps:
-        following.append(far_jumps[offset])
-    return [start for start in following if code.starts_instruction(start)]
+    flow, after = last.form.flow, offset + len(last.encoding)
+    following = [after] if flow in _GOES_ON and after < len(code.data) else []
+    target = code.branches.get(offset) if flow in _JUMPS else far_jumps.get(offset)
+    if target is not None and code.starts_instruction(target):
+        following.append(target)
+    return following
 
 
 def reachable_runs(

@@ -70,10 +70,12 @@ def kernarg_loads(
     loads: dict[int, KernargLoad] = {}
     doubtful: set[int] = set()
     # Paths that have lost the pointer can only rule loads out, so they wait until there is a wanted one.
-    live, lost = {0}, set[int]()
+    live, lost, horizon = {0}, set[int](), 0
     while live or (lost and not loads.keys() <= doubtful):
         waiting = live or lost
-        starts = sorted(waiting)
+        if not live and not horizon:
+            horizon = _no_way_back(code.branches | dict(far_jumps), max(loads) + 4)
+        starts = sorted(start for start in waiting if not horizon or start < horizon)
         waiting.clear()
         for start in starts:
             known = states[start].copy()
@@ -99,6 +101,14 @@ def kernarg_loads(
                     states[following] = after
                     (live if after else lost).add(following)
     return {offset: loads[offset] for offset in sorted(loads.keys() - doubtful)}
+
+
+def _no_way_back(jumps: dict[int, int], least: int) -> int:
+    """The first offset from `least` on that control never goes back across."""
+    for target, offset in sorted([(target, offset) for offset, target in jumps.items() if target <= offset]):
+        if target < least:
+            least = max(least, offset + 4)
+    return least
 
 
 def _may_load(effects: set[_Effect], pointer: int, is_wanted: Callable[[KernargLoad], object]) -> bool:

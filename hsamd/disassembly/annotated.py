@@ -92,7 +92,7 @@ class Annotated(Writer):
             before[target] = self.label_line % label
             return label
 
-        for offset, index in indexes(code, code.find(_WITH_TARGET)).items():
+        for offset, index in zip(code.find(_WITH_TARGET), code.indexes_of(_WITH_TARGET), strict=True):
             text = texts[index]
             if text not in jumps:
                 operation = code.at(offset)
