@@ -12,7 +12,8 @@ HEADING = "| The report on librocsparse, one run | Time |\n|---|--:|"
 
 def rows(scratch: Path) -> Iterator[str]:
     page = scratch / "report.html"
-    yield f"| Writing it | {seconds(command('hsamd', 'report', real_files.path('rocsparse'), '-o', page), 1):.2f} s |"
+    writing = command("hsamd", "report", "--no-code", real_files.path("rocsparse"), "-o", page)
+    yield f"| Writing it, with `--no-code` | {seconds(writing, 1):.2f} s |"
     with chromium() as browser:
         for name, action in (
             ("Opening it (goal: 3 s)", lambda: browser.open(page)),

@@ -297,7 +297,7 @@ def test_what_we_write_is_clean():
     "name", ["rocsparse", "rocrand", "hsa-runtime", "aiter", "bitsandbytes", "bitsandbytes-windows", "onnxruntime"]
 )
 def test_shipped_code_has_no_error(name):
-    findings = hsamd.check(real_file(name))
+    findings = hsamd.check(hsamd.scan(real_file(name), processes=2))
     assert [finding for finding in findings if finding.severity == "error"] == []
     rules = [finding.rule for finding in findings]
     assert name == "aiter" or not {"unlisted-bytes", "unlisted-load"} & set(rules)

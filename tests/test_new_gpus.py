@@ -31,7 +31,7 @@ def test_it_opens_and_bundles_and_has_only_the_figures_that_are_known(name):
     assert [(row.target, row.occupancy) for row in hsamd.kernels(bundle)] == [
         (name, None if name in WITHOUT_FIGURES else 16)
     ]
-    assert hsamd.check(bundle, target=name) == []
+    assert hsamd.check(bundle, target=name, code=False) == []  # the instructions are those of gfx1100
 
 
 @pytest.mark.parametrize("name", WITHOUT_FIGURES)

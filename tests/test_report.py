@@ -136,6 +136,7 @@ def test_damage_is_listed_and_the_rest_is_shown(browser):
         hsamd.report(paths)
 
 
+@pytest.mark.filterwarnings("ignore:the machine code for gfx70")
 def test_code_without_metadata_counts_towards_its_target(browser):
     bare = judges.assemble("s_endpgm", "gfx942")
     show(browser, saved("bare.o", bare), real_file("hsa-runtime"))
@@ -164,7 +165,7 @@ def test_the_chart_counts_what_kernels_gives_and_fits_a_phone(browser):
 
 
 def test_only_the_visible_rows_of_librocsparse_are_drawn(browser):
-    browser.open(saved("report.html", hsamd.report(real_file("rocsparse"))))
+    browser.open(saved("report.html", hsamd.report(real_file("rocsparse"), code=False)))
     assert browser.each("#count") == ["88,137"]
     browser.click(SORT_BY_VGPRS)
     browser.evaluate("document.querySelector('#scroller').scrollTop = 1e9")

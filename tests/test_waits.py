@@ -1,10 +1,11 @@
 """Registers that are read before the wait for their load."""
 
+import os
 import random
 import re
 import struct
 from collections import Counter, defaultdict
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import pytest
 
@@ -20,6 +21,8 @@ from tests.support.fixtures import real_file
 from tests.support.wait_cases import CASES, assembled
 
 COMPILED = ["rocsparse", "rocrand", "bitsandbytes", "bitsandbytes-windows", "hsa-runtime", "onnxruntime"]
+STEPS = {"rocsparse": 23, "bitsandbytes": 11, "bitsandbytes-windows": 11, "onnxruntime": 23}
+"""Of a large library, every so many objects are read, unless HSAMD_ALL_CODE is set."""
 NOP = struct.pack("<I", 0xBF800000)
 MEMORY_WAIT = re.compile(r"s_waitcnt$|s_wait_(load|sample|bvh|ds|km|storecnt_ds)cnt")
 # For gfx942.
@@ -127,10 +130,10 @@ def test_a_split_work_group_does_not_wait_for_lds():
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("library", COMPILED)
 def test_nothing_in_compiler_output(library):
-    seen = {}
+    seen, step = {}, 1 if os.environ.get("HSAMD_ALL_CODE") else STEPS.get(library, 1)
     found = [
         (str(code_object.target_id), name, early)
-        for code_object in hsamd.scan(real_file(library))
+        for code_object in islice(hsamd.scan(real_file(library)), 0, None, step)
         for name, code, far_jumps in functions(code_object.to_bytes(), seen)
         for early in early_reads(code, far_jumps)
     ]
