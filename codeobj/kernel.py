@@ -3,6 +3,7 @@
 Where they disagree, the code is the truth, then the descriptor, then the metadata.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -91,10 +92,16 @@ class Program:
             if (entry := kernel.entry) and entry not in stated:
                 stated[entry][kernel.name] = 0
         places = sorted(stated)
+        symbols = self.elf.kernel_symbols.values()
+        headers = sorted((symbol.shndx, symbol.value) for symbol in symbols if symbol.shndx in self.code_ranges)
         functions = {}
         for (section, address), following in zip(places, [*places[1:], (-1, 0)], strict=False):
             addresses, sizes = self.code_ranges[section], stated[section, address]
             end = following[1] if following[0] == section else addresses.stop
+            # A descriptor among the code, as in V2, ends the function before it.
+            header = bisect_right(headers, (section, address))
+            if header < len(headers) and headers[header] < (section, end):
+                end = headers[header][1]
             room = addresses.stop - address if address in addresses else 0
             # Compilers put empty kernels where the next function starts.
             unstated = 0 if any(sizes.values()) else end - address

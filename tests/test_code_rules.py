@@ -97,6 +97,7 @@ CASES = [
     case("unlisted-load", "s_load_dwordx8 s[4:11], s[0:1], 16; s_endpgm"),
     case("unlisted-load", "s_load_dword s2, s[0:1], 8; s_endpgm"),
     case("kernarg-overrun", "s_load_dword s2, s[0:1], 24; s_endpgm"),
+    case("kernarg-overrun", "s_and_b32 s1, s1, 0xffff; s_load_dword s2, s[0:1], 24; s_endpgm"),
     case("kernarg-overrun", "s_load_dword s2, s[0:1], -4; s_endpgm"),
     case("kernarg-overrun", "s_load_u16 s2, s[0:1], 24; s_endpgm", gpu="gfx1200"),
     case("kernarg-overrun", "s_mov_b64 s[4:5], s[0:1]; s_mov_b32 s0, 0; s_load_dword s2, s[4:5], 24; s_endpgm"),

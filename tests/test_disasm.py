@@ -96,6 +96,8 @@ def test_the_header_of_a_v2_kernel_is_not_taken_for_code():
     code_object = compiled(14, 2)
     found = rows(code_object)
     assert {kernel.address for kernel in hsamd.load(code_object).kernels} <= {row["address"] for row in found}
+    first, second = sorted(hsamd.load(code_object).kernels, key=lambda kernel: kernel.address)[:2]
+    assert first.address + len(first.code) <= second.address - 256
     assert not [row for row in found if row["text"].startswith(".long")]
 
 

@@ -19,6 +19,7 @@ _SCALAR_OR_LEAVING = searcher(Role.SETS_SGPRS, Role.SCALAR_LOAD, Role.GETS_PC, R
 _LOADS = searcher(Role.SCALAR_LOAD)
 _COPIES = {"s_mov_b32", "s_mov_b64", "s_sext_i32_i16"}
 _SUMS = {"s_add_u32", "s_add_co_u32", "s_addc_u32", "s_add_co_ci_u32", "s_add_nc_u64"}
+_HIGH_HALVES = int("10" * 64, 2)
 _NARROW_LOADS = {"8": 1, "16": 2}
 
 
@@ -194,7 +195,9 @@ def _effect(operation: Operation) -> _Effect:
         load = KernargLoad(operation.field("offset") or 0, size)
         return _Effect(written, written, base=_first(operation.registers("sbase")), load=load)
     added = operation.constant("src1") if mnemonic in _SUMS else None
-    if written and (mnemonic in _COPIES or added is not None):
+    # Hand-written kernels cut an address to 48 bits, which leaves it as it is.
+    is_masked = mnemonic == "s_and_b32" and operation.constant("src1") == 0xFFFF and bool(written & _HIGH_HALVES)
+    if written and (mnemonic in _COPIES or is_masked or added is not None):
         source = operation.registers("src0") & SGPRS
         added = added and signed(added, 64 if len(operation.encoding) > 8 else 32)
         return _Effect(written | source, written, tuple(places(source)), added)
