@@ -19,6 +19,7 @@ _SCALAR_OR_LEAVING = searcher(Role.SETS_SGPRS, Role.SCALAR_LOAD, Role.GETS_PC, R
 _LOADS = searcher(Role.SCALAR_LOAD)
 _COPIES = {"s_mov_b32", "s_mov_b64", "s_sext_i32_i16"}
 _SUMS = {"s_add_u32", "s_add_co_u32", "s_addc_u32", "s_add_co_ci_u32", "s_add_nc_u64"}
+_HIGH_HALVES = int("10" * 64, 2)
 _NARROW_LOADS = {"8": 1, "16": 2}
 
 
@@ -70,10 +71,12 @@ def kernarg_loads(
     loads: dict[int, KernargLoad] = {}
     doubtful: set[int] = set()
     # Paths that have lost the pointer can only rule loads out, so they wait until there is a wanted one.
-    live, lost = {0}, set[int]()
+    live, lost, horizon = {0}, set[int](), 0
     while live or (lost and not loads.keys() <= doubtful):
         waiting = live or lost
-        starts = sorted(waiting)
+        if not live and not horizon:
+            horizon = _no_way_back(code.branches | dict(far_jumps), max(loads) + 4)
+        starts = sorted(start for start in waiting if not horizon or start < horizon)
         waiting.clear()
         for start in starts:
             known = states[start].copy()
@@ -99,6 +102,14 @@ def kernarg_loads(
                     states[following] = after
                     (live if after else lost).add(following)
     return {offset: loads[offset] for offset in sorted(loads.keys() - doubtful)}
+
+
+def _no_way_back(jumps: dict[int, int], least: int) -> int:
+    """The first offset from `least` on that control never goes back across."""
+    for target, offset in sorted([(target, offset) for offset, target in jumps.items() if target <= offset]):
+        if target < least:
+            least = max(least, offset + 4)
+    return least
 
 
 def _may_load(effects: set[_Effect], pointer: int, is_wanted: Callable[[KernargLoad], object]) -> bool:
@@ -184,7 +195,9 @@ def _effect(operation: Operation) -> _Effect:
         load = KernargLoad(operation.field("offset") or 0, size)
         return _Effect(written, written, base=_first(operation.registers("sbase")), load=load)
     added = operation.constant("src1") if mnemonic in _SUMS else None
-    if written and (mnemonic in _COPIES or added is not None):
+    # Hand-written kernels cut an address to 48 bits, which leaves it as it is.
+    is_masked = mnemonic == "s_and_b32" and operation.constant("src1") == 0xFFFF and bool(written & _HIGH_HALVES)
+    if written and (mnemonic in _COPIES or is_masked or added is not None):
         source = operation.registers("src0") & SGPRS
         added = added and signed(added, 64 if len(operation.encoding) > 8 else 32)
         return _Effect(written | source, written, tuple(places(source)), added)
