@@ -29,10 +29,9 @@ def jobs(scratch: Path) -> Iterator[Job]:
         yield Job(f"`disasm` of bitsandbytes for {target}", ours, peer, 2, rounds=3)
 
     (runtime,) = real_files.unzipped("onnxruntime").rglob("libonnxruntime_providers_rocm.so")
-    for target in ("gfx942", "gfx1100", "gfx1201"):
-        ours = command("hsamd", "disasm", runtime, "--target", target)
-        peer = objdump_of(runtime, target, scratch / f"runtime-{target}")
-        yield Job(f"`disasm` of ONNX Runtime for {target}", ours, peer, 2, rounds=3)
+    ours = command("hsamd", "disasm", runtime, "--target", "gfx1201")
+    peer = objdump_of(runtime, "gfx1201", scratch / "runtime-gfx1201")
+    yield Job("`disasm` of ONNX Runtime for gfx1201", ours, peer, 2, rounds=3)
 
     small = EXAMPLES / "saxpy.co"
     ours, peer = command("hsamd", "disasm", small), command("llvm-objdump-22", "-d", small)

@@ -23,6 +23,10 @@ def readelf_of(library: Path, folder: Path):
     return command(*READELF, *sorted(extracted(library, folder).iterdir()))
 
 
+def _shown(name: str) -> str:
+    return "check --no-code" if name == "check" else name
+
+
 def jobs(scratch: Path) -> Iterator[Job]:
     sparse = real_files.path("rocsparse")
     peer = readelf_of(sparse, scratch / "sparse")
@@ -38,12 +42,14 @@ def jobs(scratch: Path) -> Iterator[Job]:
 
     alone = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)), "hsamd")
     for name, *options in (["dump"], ["check", "--no-code"], ["kernels", "--format", "csv"]):
-        yield Job(f"`{name}` of librocsparse on one core", command(*alone, name, sparse, *options), peer, rounds=3)
+        yield Job(
+            f"`{_shown(name)}` of librocsparse on one core", command(*alone, name, sparse, *options), peer, rounds=3
+        )
 
     (runtime,) = real_files.unzipped("onnxruntime").rglob("libonnxruntime_providers_rocm.so")
     peer = readelf_of(runtime, scratch / "runtime")
     for name, *options in (["dump"], ["check", "--no-code"], ["kernels", "--format", "csv"]):
-        yield Job(f"`{name}` of ONNX Runtime", command("hsamd", name, runtime, *options), peer)
+        yield Job(f"`{_shown(name)}` of ONNX Runtime", command("hsamd", name, runtime, *options), peer)
 
     aiter = real_files.unzipped("aiter")
     objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))

@@ -7,6 +7,7 @@ import pytest
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.signature.layout import metadata_for
 from hsamd.schemas.errors import Error
+from hsamd.schemas.garbage_collection import gc_paused
 from hsamd.schemas.gpu.target import Target
 from tests.support import judges
 from tests.support.random_signatures import random_module
@@ -272,4 +273,5 @@ def test_time_grows_in_proportion():
         assert "hidden_dynamic_lds_size" in [argument[".value_kind"] for argument in last[".args"]]
         return time.process_time() - start
 
-    assert seconds(5000) < 35 * seconds(500)
+    with gc_paused():  # a collection would go through whatever other tests have left in caches
+        assert seconds(5000) < 35 * seconds(500)
