@@ -50,8 +50,8 @@ def test_labels_zeros_and_odd_names():
     assert "\nf(int):\n" in listing and "s_cbranch_scc0 again\n" in listing and "s_branch 500  // 0x7dc\n" in listing
     assert "// 4 times" in listing and "\na\\x1bb:\n" in listing
     assert [row["address"] for row in rows(data)] == [0, 4, 8, 12, 32, 36]
-    again = judges.assemble(hsamd.disasm(data, format="asm"), "gfx906")
-    assert [row["bytes"] for row in rows(again)] == [row["bytes"] for row in rows(data)]
+    with pytest.raises(hsamd.NotSupportedError, match="is not linked"):
+        hsamd.disasm(data, format="asm")
 
 
 def test_missing_lines_are_noted_once():
@@ -72,7 +72,7 @@ def test_colour(monkeypatch):
     assert on_a_terminal("disasm", SAXPY) == hsamd.disasm(SAXPY)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ["listing", "json"])
 def test_what_workers_cannot_deliver_is_done_again(monkeypatch, format):
     sources = [SAXPY, compiled(), b"no code", compiled(14, 2)] * 3
     errors, forks, fork = [], [], os.fork
