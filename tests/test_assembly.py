@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -197,3 +198,12 @@ def test_inline_assembly_is_compiled(gpu):
     built = hsamd.compile(inline(r"; first\0As_nop 5"), gpu)
     assert bytes.fromhex("050080bf") in code_of(built)
     assert hsamd.load(built).metadata == hsamd.load(hsamd.compile(inline(""), gpu)).metadata
+
+
+def test_an_included_file_is_not_replaced_by_the_output():
+    saved("parts/inner.inc", assembly())
+    saved("parts/outer.inc", '.include "inner.inc"\n')
+    saved("main.s", '.include "outer.inc"\n')
+    cli("link", "main.s", "-I", "parts", "--target", "gfx1100", "-o", "main.co")
+    assert "input" in cli("link", "main.s", "-I", "parts", "--target", "gfx1100", "-o", "parts/inner.inc", status=2).err
+    assert Path("parts/inner.inc").read_text() == assembly()

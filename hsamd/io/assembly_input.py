@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from hsamd.codeobj.buffers import input_watcher
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.tree import Member, Node
 from hsamd.codeobj.file_types import FileType, decode_text, identify
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _SUFFIXES = (".s", ".asm")
 _MORE_THAN_METADATA = r"(?im)^[ \t]*\.(?:amdhsa_kernel|include|macro)\b"
+_INCLUSION = r'(?i)\.(include|incbin)[ \t]*"([^"\0\n]+)"'
 
 
 class AssembledFile(Payload):
@@ -56,7 +58,23 @@ def relocatable_from(given: Input, settings: "Settings") -> bytes:
         raise InputError("is assembly inside an archive, and could include any file; unpack it first")
     if os.path.isfile(given.name) and (folder := os.path.dirname(given.name)):
         settings = settings._replace(include_dirs=[folder, *settings.include_dirs])
-    return assemble(decode_text(given.data), given.name, settings)
+    text = decode_text(given.data)
+    _protect_included(text, ["", *settings.include_dirs])
+    return assemble(text, given.name, settings)
+
+
+def _protect_included(text: str, folders: list[str]) -> None:
+    """They are inputs too, which no output may replace."""
+    waiting, seen = [text], set[str]()
+    while waiting:
+        for directive, name in re.findall(_INCLUSION, waiting.pop()):
+            for path in {os.path.realpath(os.path.join(folder, name)) for folder in folders} - seen:
+                seen.add(path)
+                if os.path.isfile(path):
+                    input_watcher.get().protect(path)
+                    if directive.lower() == "include":
+                        with suppress(OSError), open(path, errors="replace") as file:  # The assembler reports it.
+                            waiting.append(file.read())
 
 
 def open_assembly(given: Input, default_target: Target | None = None) -> AssembledFile | UnassembledFile | None:
