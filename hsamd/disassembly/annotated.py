@@ -1,6 +1,5 @@
-"""What the listing and assembly share: labels, and comments on calls, argument loads and source lines."""
+"""What the listing adds to instructions: labels, and comments on calls, argument loads and source lines."""
 
-from abc import abstractmethod
 from typing import TYPE_CHECKING
 
 from hsamd.analysis.names import demangle, without_signature
@@ -28,10 +27,6 @@ class Annotated(Writer):
         self._jumps: dict[str, tuple[int | None, str]] = {}
         """By a branch's line: how far it goes, and the line without that operand, if a label can take its place."""
 
-    @abstractmethod
-    def label(self, subject: Subject, name: str, function: Function, offset: int) -> str:
-        """How to write a symbol of the object."""
-
     def heading(self, subject: Subject) -> str:
         return "\n" + self.comment_line % printable(f"{subject.payload.source}: {subject.program.elf.target}")
 
@@ -53,7 +48,7 @@ class Annotated(Writer):
         before: dict[int, str] = {}
         for offset, name in subject.layout.labels_in(function) if subject.layout.labels else ():
             if code.starts_instruction(offset):
-                name = self.label(subject, name, function, offset)
+                name = printable(name)
                 labels.setdefault(offset, name)
                 before[offset] = before.get(offset, "") + self.label_line % name
         self._name_targets(subject, function, code, texts, calls.far_jumps, labels, before, comments)

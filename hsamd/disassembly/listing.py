@@ -39,9 +39,6 @@ class Listing(Annotated):
             return f"  {encoding[3::-1].hex()} {encoding[:3:-1].hex()}           {operation.text}"
         return f"  {_words(encoding):{_WORDS_WIDTH}}  {operation.text}"
 
-    def label(self, subject: Subject, name: str, function: Function, offset: int) -> str:
-        return printable(name)
-
     def stretch(self, subject: Subject, stretch: Stretch) -> str:
         function = stretch.function
         if stretch.is_descriptor:
