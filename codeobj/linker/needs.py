@@ -29,7 +29,11 @@ class NeedsReader:
         self._graph = graph
         self._bodies = cache(lambda item: Bodies(Program(item.elf)))
         self._figures = cache(_absolute_symbols)
-        self.of = cache(self._read)
+        self._needs = cache(self._read)
+
+    def of(self, node: Node, is_kernel: bool = False) -> Needs:
+        # `cache` would keep a call that leaves the default out apart from one that states it.
+        return self._needs(node, is_kernel)
 
     def stated(self, node: Node) -> RegisterCounts | None:
         """They also cover registers that the code reaches by an index."""
@@ -45,7 +49,7 @@ class NeedsReader:
         with located(item.name):
             return set(self._bodies(item).program.wave_sizes.values())
 
-    def _read(self, node: Node, is_kernel: bool = False) -> Needs:
+    def _read(self, node: Node, is_kernel: bool) -> Needs:
         function = Function("", node.section, node.start, self._graph.code_size(node))
         if not function.size:
             return Needs(RegisterCounts(0, 0, 0), 0)
