@@ -114,10 +114,10 @@ def _read_open_file(path: str, descriptor: int, may_map: bool) -> memoryview:
     return gather(chain([start], iter(lambda: os.read(descriptor, CHUNK), b"")))
 
 
-def gather(chunks: Iterable[bytes]) -> memoryview:
+def gather(chunks: Iterable[bytes | memoryview]) -> memoryview:
     """The chunks as one buffer. A large one lives in an unnamed temporary file, which keeps memory flat."""
     remaining = iter(chunks)
-    held: list[bytes] = []
+    held: list[bytes | memoryview] = []
     size = 0
     for chunk in remaining:
         held.append(chunk)
@@ -151,6 +151,11 @@ class Allowance:
 
     def __init__(self, file_size: int) -> None:
         self.left = self.total = max(_ANY_RATIO_UP_TO, file_size * _MAX_RATIO)
+
+    def extend(self, file_size: int) -> None:
+        """For a further file that the first one names."""
+        self.left += file_size * _MAX_RATIO
+        self.total += file_size * _MAX_RATIO
 
     def spend(self, size: int) -> None:
         if size > self.left:

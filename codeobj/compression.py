@@ -8,6 +8,7 @@ from hsamd.schemas.errors import InputError
 from hsamd.schemas.view_file import ViewFile
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SKIPPABLE_FRAME = b"\x2a\x4d\x18"
 _MAX_ZSTD_WINDOW = 1 << 31
 _HEADROOM = 1024
 """Input beyond the size asked for, which covers a block's header."""
@@ -25,10 +26,7 @@ class Inflater:
         if decompressor:
             self.reader, self.failure = _Reader(packed, decompressor), failure
         elif packed[:4] == ZSTD_MAGIC:
-            import zstandard
-
-            self.reader = zstandard.ZstdDecompressor(max_window_size=_MAX_ZSTD_WINDOW).stream_reader(packed)
-            self.failure = zstandard.ZstdError
+            self.reader, self.failure = zstd_reader(packed)
         else:
             import zlib
 
@@ -46,6 +44,14 @@ class Inflater:
                 raise InputError(f"cut short or damaged: it decompresses to {self.position} bytes, not {end}")
             self.position += len(chunk)
             yield chunk
+
+
+def zstd_reader(packed: memoryview) -> tuple[Any, type[Exception]]:
+    """A file that unpacks, and the error that it raises."""
+    import zstandard
+
+    decompressor = zstandard.ZstdDecompressor(max_window_size=_MAX_ZSTD_WINDOW)
+    return decompressor.stream_reader(packed, read_across_frames=True), zstandard.ZstdError
 
 
 class _Reader:
@@ -69,7 +75,7 @@ class _Reader:
 def stream_length(packed: memoryview, unpacked_size: int) -> int:
     """Where a stream ends, for the one format that does not say."""
     if packed[:4] == ZSTD_MAGIC:
-        return _zstd_frame_length(packed)
+        return zstd_frame_length(packed)
     inflater = Inflater(packed)
     for _ in inflater.chunks(unpacked_size):
         pass
@@ -82,10 +88,12 @@ def stream_length(packed: memoryview, unpacked_size: int) -> int:
     return int(reader.source.position) - len(reader.state.unused_data)
 
 
-def _zstd_frame_length(packed: memoryview) -> int:
+def zstd_frame_length(packed: memoryview) -> int:
     """Steps over the blocks (RFC 8878, section 3.1.1), each of which states its size."""
     import zstandard
 
+    if packed[1:4] == _SKIPPABLE_FRAME:
+        return 8 + int.from_bytes(packed[4:8], "little")
     try:
         offset = zstandard.frame_header_size(bytes(packed[:18]))
     except zstandard.ZstdError as error:

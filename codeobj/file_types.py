@@ -7,7 +7,7 @@ from hsamd.codeobj.elf import records as r
 from hsamd.schemas.encodings import MSGPACK_MAP_TAGS
 from hsamd.schemas.errors import InputError
 
-HEAD_SIZE = 64
+HEAD_SIZE = 512
 """Enough to tell code and containers."""
 _BINARY_WINDOW, _TEXT_WINDOW = 4096, 1 << 20
 
@@ -27,9 +27,15 @@ class FileType(Enum):
     KPACK_REFERENCE = "a reference to a kpack archive"
     ZIP = "a zip archive or wheel"
     STATIC_LIBRARY = "a static library"
-    DEBIAN_PACKAGE = "a Debian package (unpack it with 'dpkg -x')"
-    THIN_ARCHIVE = "a thin archive (give the objects that it names)"
-    COMPRESSED = "a compressed file (unpack it first)"
+    DEBIAN_PACKAGE = "a Debian package"
+    RPM_PACKAGE = "an RPM package"
+    TAR = "a tar archive"
+    CPIO = "a cpio archive"
+    THIN_ARCHIVE = "a thin archive"
+    COMPRESSED = "a compressed file"
+    OTHER_ARCHIVE = "an archive or compressed file of a kind that hsamd cannot open; unpack it first"
+    AOTRITON_ARCHIVE = "an AOTriton kernel archive"
+    SQLITE = "an SQLite database"
     CUDA_BINARY = "a CUDA fat binary"
     MACH_O = "a macOS binary"
     MLIR_BYTECODE = "MLIR bytecode (mlir-opt turns it into text)"
@@ -51,6 +57,13 @@ class FileType(Enum):
     __hash__ = object.__hash__  # Enum's own is Python code, and a scan looks up every member's type.
 
 
+COMPRESSIONS = {
+    "gzip": (b"\x1f\x8b\x08",),
+    "xz": (b"\xfd7zXZ",),
+    "lzma": tuple(b"\x5d" + (1 << bits).to_bytes(4, "little") + b"\xff" * 8 for bits in range(18, 27)),
+    "zstd": (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),  # pzstd starts with a frame to skip.
+    "bzip2": tuple(b"BZh%d1AY" % level for level in range(1, 10)),
+}
 MAGICS = {
     FileType.ELF: (r.MAGIC,),
     FileType.BUNDLE: (b"__CLANG_OFFLOAD_BUNDLE__",),
@@ -64,7 +77,16 @@ MAGICS = {
     FileType.DEBIAN_PACKAGE: (b"!<arch>\ndebian-binary",),
     FileType.STATIC_LIBRARY: (b"!<arch>\n",),
     FileType.THIN_ARCHIVE: (b"!<thin>",),
-    FileType.COMPRESSED: (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY"),
+    FileType.COMPRESSED: tuple(magic for magics in COMPRESSIONS.values() for magic in magics),
+    FileType.RPM_PACKAGE: (b"\xed\xab\xee\xdb",),
+    FileType.CPIO: (b"070701", b"070702", b"07070X"),
+    FileType.AOTRITON_ARCHIVE: (b"AKS2",),
+    FileType.SQLITE: (b"SQLite format 3\0",),
+    # 7z, RAR, LZ4, lzip, compress, SquashFS, Cabinet, and cpio's older form
+    FileType.OTHER_ARCHIVE: (
+        *(b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"\x04\x22\x4d\x18", b"LZIP\x01", b"\x1f\x9d\x90", b"hsqs"),
+        *(b"MSCF\0\0\0\0", b"070707"),
+    ),
     FileType.CUDA_BINARY: (b"\x50\xed\x55\xba",),
     FileType.MACH_O: (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"),
     FileType.MLIR_BYTECODE: (b"ML\xefR",),
@@ -72,14 +94,16 @@ MAGICS = {
 }
 BIG_COFF_ID = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _ANY_MAGIC = tuple(magic for magics in MAGICS.values() for magic in magics)
+_TAR_MAGICS = (b"ustar\0", b"ustar  \0")
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_COULD_BE_WORDS = (b"CCOB", b"MZ", b"KPAK")
+_COULD_BE_WORDS = (b"CCOB", b"MZ", b"KPAK", b"AKS2", b"hsqs", b"0707")
 _COFF_MACHINES = (b"\x64\x86", b"\x64\xaa")  # x86-64, ARM64
 _CUT_MAGICS = {
     magic[:end]: file_type
     for file_type, magics in MAGICS.items()
     for magic in magics
     for end in range(3, len(magic) + 1)  # Two bytes could be anything.
+    if file_type not in (FileType.CPIO, FileType.SQLITE, FileType.OTHER_ARCHIVE)  # These start like text.
 }
 
 # The first that matches wins. They start at a line break, which keeps comments out and lets a search skip ahead.
@@ -115,6 +139,8 @@ def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
     head = bytes(data[:HEAD_SIZE])
     if head.startswith(r.MAGIC_64_LITTLE) and head[18:20] == _AMDGPU:
         return FileType.CODE_OBJECT
+    if head.startswith(_TAR_MAGICS, 257):
+        return FileType.TAR
     could_be_text = head.startswith(_COULD_BE_WORDS) and b"\0" not in head and head[-1] >= ord("\t")
     if head.startswith(_ANY_MAGIC) and not could_be_text:
         return next(file_type for file_type, magics in MAGICS.items() if head.startswith(magics))

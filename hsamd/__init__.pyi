@@ -15,6 +15,7 @@ from hsamd.api.compile_graph import (
     lower_graph as lower_graph,
 )
 from hsamd.api.convert import convert as convert, read_metadata as read_metadata
+from hsamd.api.coverage import coverage as coverage
 from hsamd.api.descriptor import descriptors as descriptors
 from hsamd.api.diff import diff as diff
 from hsamd.api.disasm import disasm as disasm, iter_disasm as iter_disasm, locate as locate
@@ -31,7 +32,8 @@ from hsamd.api.scan import Scan as Scan, load as load, scan as scan
 from hsamd.api.schema import schema as schema
 from hsamd.api.set import set_fields as set_fields
 from hsamd.api.tosa_validate import tosa_validate as tosa_validate
-from hsamd.checks.gpu_fit import Verdict as Verdict
+from hsamd.checks.fit.coverage import Coverage as Coverage, CoverageRow as CoverageRow
+from hsamd.checks.fit.verdicts import Verdict as Verdict
 from hsamd.codeobj.isa.forms import Flow as Flow, Kind as Kind
 from hsamd.codeobj.isa.instruction import Instruction as Instruction
 from hsamd.codeobj.kernel import CompiledKernel as CompiledKernel

@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.metadata.document import Document, KeyPath, describe_path
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "note"]
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from struct import Struct
 
 from hsamd.codeobj.buffers import take
-from hsamd.codeobj.containers.tree import BadHeader, Member, SizedContainer
+from hsamd.codeobj.containers.tree import BadHeader, Member, SizedContainer, Traits
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.file_types import MAGICS, FileType
 from hsamd.schemas.errors import InputError, TargetError
@@ -19,7 +19,7 @@ _ENTRY = Struct("<QQQ")
 """Offset, size, and the length of the ID that follows."""
 _MAX_ENTRIES, _MAX_ID_LENGTH = 4096, 1024
 _HOST_ID = "host-x86_64-unknown-linux-gnu-"
-_ALIGNMENT = 4096
+PAGE = 4096
 """Payloads start on a page, and HIP looks for the table in the first."""
 
 
@@ -39,7 +39,8 @@ class Bundle(SizedContainer):
         return max(table_end, *(entry.offset + entry.size for entry in entries))
 
     def members(self) -> Iterator[Member]:
-        entries = self._table()[0]
+        entries, table_size = self._table()
+        self.traits = Traits(table_size=table_size)
         missing = [entry for entry in entries if entry.size and entry.offset + entry.size > len(self.data)]
         yield from (entry for entry in entries if not (missing and entry.offset + entry.size > len(self.data)))
         for entry in missing:  # This raises, so that the bundle is not taken for whole when nobody wants the entry.
@@ -54,12 +55,13 @@ def read_table(read: Callable[[int], bytes | memoryview]) -> list[Member]:
     if not 0 < count <= _MAX_ENTRIES:
         raise BadHeader(f"damaged: the bundle claims {count} entries; expected 1 to {_MAX_ENTRIES}")
     entries = []
-    for _ in range(count):
+    for position in range(count):
         offset, size, id_length = _ENTRY.unpack(read(_ENTRY.size))
         if not 0 < id_length <= _MAX_ID_LENGTH:
             raise InputError(f"damaged: a bundle entry claims an ID of {id_length} bytes")
-        entries.append((offset, size, bytes(read(id_length)).rstrip(b"\0").decode(errors="replace")))
-    return [entry_member(*entry) for entry in sorted(entries)]
+        entry_id = bytes(read(id_length)).rstrip(b"\0").decode(errors="replace")
+        entries.append(entry_member(offset, size, entry_id)._replace(position=position))
+    return sorted(entries, key=lambda entry: (entry.offset, entry.size, entry.id))
 
 
 def entry_member(offset: int, size: int, entry_id: str) -> Member:
@@ -80,17 +82,15 @@ def write_bundle(objects: Sequence[tuple[str, AmdgpuElf]]) -> bytes:
     ]
     table = _HEADER.pack(MAGIC, len(entries))
     payloads: list[bytes | memoryview] = []
-    end = _ALIGNMENT
+    end = PAGE
     for entry_id, data in entries:
-        offset = round_up(end, _ALIGNMENT)
+        offset = round_up(end, PAGE)
         table += _ENTRY.pack(offset, len(data), len(entry_id)) + entry_id.encode()
         payloads += bytes(offset - end), data
         end = offset + len(data)
-    if len(table) > _ALIGNMENT:
-        raise InputError(
-            f"{len(objects)} targets are too many: HIP reads only the first {_ALIGNMENT} bytes of the table"
-        )
-    return b"".join([table.ljust(_ALIGNMENT, b"\0"), *payloads])
+    if len(table) > PAGE:
+        raise InputError(f"{len(objects)} targets are too many: HIP reads only the first {PAGE} bytes of the table")
+    return b"".join([table.ljust(PAGE, b"\0"), *payloads])
 
 
 def _require_distinct_targets(objects: Sequence[tuple[str, AmdgpuElf]]) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hsamd.codeobj.buffers import gather, require_within_limit, unpack
 from hsamd.codeobj.compression import ZSTD_MAGIC, Inflater, stream_length
 from hsamd.codeobj.containers.bundle import read_table
-from hsamd.codeobj.containers.tree import BadHeader, Member, SizedContainer
+from hsamd.codeobj.containers.tree import BadHeader, Member, SizedContainer, Traits
 from hsamd.codeobj.file_types import MAGICS, FileType
 from hsamd.schemas.errors import InputError
 
@@ -22,6 +22,7 @@ _SIZES = {1: Struct("<I8s"), 2: Struct("<II8s"), 3: Struct("<QQ8s")}
 
 
 class _Header(NamedTuple):
+    version: int
     size: int
     total: int | None
     unpacked_size: int
@@ -39,7 +40,9 @@ def _header(data: memoryview) -> _Header:
     if not stream.startswith(ZSTD_MAGIC if method == _ZSTD else b"\x78") or (total and total[0] <= size):
         raise BadHeader("cut short or damaged: no compressed stream follows the bundle's header")
     require_within_limit(unpacked_size, min([len(data), *total]))
-    return _Header(size, total[0] if total else None, unpacked_size, digest, "zstd" if method == _ZSTD else "zlib")
+    return _Header(
+        version, size, total[0] if total else None, unpacked_size, digest, "zstd" if method == _ZSTD else "zlib"
+    )
 
 
 class CompressedBundle(SizedContainer):
@@ -57,6 +60,7 @@ class CompressedBundle(SizedContainer):
 
     def members(self) -> Iterator[Member]:
         header = _header(self.data)
+        self.traits = Traits(header.version, len(self.data) / max(header.unpacked_size, 1))
         self._stream = stream = _Stream(self.data[header.size :])
         table = read_table(lambda size: b"".join(stream.chunks(size)))
         for entry in table:

@@ -1,18 +1,20 @@
 """A file as a tree. Each node knows its parent, where and how it is stored there, and all its own members."""
 
+import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from hsamd.codeobj.buffers import take
+from hsamd.codeobj.buffers import Allowance, take
 from hsamd.codeobj.file_types import HEAD_SIZE, FileType
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.target import Target
 
-Role = Literal["file", "code", "section", "data", "kpack-reference", "foreign", "adjacent", "embedded"]
+Role = Literal["file", "code", "object", "section", "data", "kpack-reference", "foreign", "adjacent", "embedded"]
 """What a member is to its parent.
 
 file: stands on its own, as in a directory, and may hold anything.
 code: device code, as one of a bundle's alternatives for different GPUs.
+object: device code that a library picks by its name.
 section: holds device code or further containers, or only zeros.
 data: may have device code anywhere inside.
 kpack-reference: says where the device code was moved.
@@ -21,6 +23,10 @@ adjacent: one of several containers that lie back to back.
 embedded: found by its magic.
 """
 _PARTS = ("adjacent", "embedded")
+
+
+UNKNOWN = -1
+"""A member's size until it is read, or its offset if it has no one place."""
 
 
 class Member(NamedTuple):
@@ -39,6 +45,10 @@ class Member(NamedTuple):
     """The target that the container states for it."""
     unit: str | None = None
     """In a kpack archive, the binary and the translation unit that it was taken from: `lib/x.so#0`."""
+    position: int = 0
+    """A bundle entry's number in the table."""
+    dynamic_lds: int | None = None
+    """What the container says that its kernel is launched with."""
 
     @property
     def binary(self) -> str | None:
@@ -49,16 +59,32 @@ class Member(NamedTuple):
         return Member(name, role, offset, size, size)
 
 
+class Traits(NamedTuple):
+    """What a container says of itself, beside its members."""
+
+    header: int | None = None
+    """A compressed bundle's version."""
+    ratio: float | None = None
+    """The stored bytes for each unpacked one, where the members share a stream."""
+    table_size: int = 0
+    """Of a plain bundle."""
+    runtime: str | None = None
+    """The HIP library that a host file is linked against."""
+    units: tuple[int, ...] = ()
+    """The translation units that a host file asks kpack archives for."""
+
+
 class Node:
     """It holds no bytes, so that keeping one entry does not keep all that was unpacked on the way to it."""
 
-    __slots__ = ("children", "member", "parent", "source", "target", "type")
+    __slots__ = ("children", "member", "parent", "source", "target", "traits", "type")
 
     def __init__(self, member: Member, parent: "Node | None" = None, repeat: int = 1) -> None:
         """`repeat` counts the members of one name."""
         self.member, self.parent = member, parent
         self.type: FileType | None = None
         """None until it is read."""
+        self.traits = Container.traits
         self.children: list[Node] = []
         """Those that the walk has come to."""
         self.source = member.name + (f" ({repeat})" if repeat > 1 else "")
@@ -83,6 +109,11 @@ class Node:
         return next(node for node in self.lineage() if node.member.role == "file")
 
     @property
+    def path(self) -> str | None:
+        """For a file on the disk."""
+        return self.source if self.parent is None and os.path.isfile(self.source) else None
+
+    @property
     def bundle(self) -> "Node | None":
         """Shared by the entries among which the runtime picks one for the GPU at hand."""
         holders = [node.parent for node in self.lineage() if node.member.role == "code" and node.parent]
@@ -100,6 +131,11 @@ class BadHeader(InputError):
 class Container:
     """One format's view of some bytes."""
 
+    traits = Traits()
+    """Known once the first member has come."""
+    is_understood = True
+    """False once it turns out to be of a kind whose contents were not looked at."""
+
     def __init__(self, data: memoryview) -> None:
         self.data = data
 
@@ -114,6 +150,14 @@ class Container:
     def peek(self, member: Member) -> memoryview:
         """At least the first `HEAD_SIZE` bytes of a file."""
         return self.read(member)[:HEAD_SIZE]
+
+
+class Archive(Container):
+    """A format that needs to know which file it is, or that learns only as it goes how much it unpacks."""
+
+    def __init__(self, data: memoryview, node: Node, unpacking: Allowance) -> None:
+        super().__init__(data)
+        self.node, self.unpacking = node, unpacking
 
 
 class SizedContainer(Container):

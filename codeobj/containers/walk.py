@@ -5,7 +5,7 @@ from functools import cache
 
 from hsamd.codeobj.buffers import Allowance, find_all, skip_zeros
 from hsamd.codeobj.containers.payload import KINDS, Payload
-from hsamd.codeobj.containers.tree import BadHeader, Container, Member, Node, SizedContainer
+from hsamd.codeobj.containers.tree import UNKNOWN, Archive, BadHeader, Container, Member, Node, SizedContainer
 from hsamd.codeobj.elf import records
 from hsamd.codeobj.elf.reader import Elf
 from hsamd.codeobj.file_types import MAGICS, FileType, describe, identify
@@ -26,17 +26,23 @@ Item = Payload | Error
 def formats() -> dict[FileType, type[Container]]:
     """A bare code object needs none of them."""
     from hsamd.codeobj.containers import (
+        aotriton,
         bundle,
         coff,
         compressed_bundle,
         host_file,
         kpack,
+        miopen,
         offload_binary,
+        package,
         static_library,
+        thin_archive,
         zip_archive,
     )
 
     return {
+        **dict.fromkeys((FileType.COMPRESSED, FileType.CPIO, FileType.RPM_PACKAGE, FileType.TAR), package.Package),
+        FileType.AOTRITON_ARCHIVE: aotriton.AotritonArchive,
         FileType.BUNDLE: bundle.Bundle,
         FileType.COFF: coff.Coff,
         FileType.COMPRESSED_BUNDLE: compressed_bundle.CompressedBundle,
@@ -44,13 +50,15 @@ def formats() -> dict[FileType, type[Container]]:
         FileType.ELF: host_file.HostElf,
         FileType.KPACK: kpack.Kpack,
         FileType.OFFLOAD_BINARY: offload_binary.OffloadBinary,
+        FileType.SQLITE: miopen.KernelDatabase,
         FileType.STATIC_LIBRARY: static_library.StaticLibrary,
+        FileType.THIN_ARCHIVE: thin_archive.ThinArchive,
         FileType.ZIP: zip_archive.ZipArchive,
     }
 
 
 def may_hold_code(file_type: FileType) -> bool:
-    return file_type in KINDS or file_type in formats()
+    return file_type in KINDS or file_type in formats() or file_type is FileType.OTHER_ARCHIVE
 
 
 class Walker:
@@ -61,9 +69,13 @@ class Walker:
     ) -> None:
         self.is_wanted, self.stops_at = is_wanted, stops_at
         self.reading, self.unpacking = Allowance(size), Allowance(size)
+        self.unsearched = 0
+        """The files that were passed over, although their format is unknown."""
+        self._named: Node | None = None
 
     def walk(self, root: Node, data: memoryview, *, search_unknown: bool) -> Iterator[Item]:
         """With `search_unknown`, a file whose format is unknown, as a memory dump's is, is searched."""
+        self._named = root if search_unknown else None
         is_known = root.member.role != "data" and (not search_unknown or may_hold_code(identify(data)))
         return _guarded(root, (self._file if is_known else self._search)(root, data, 0))
 
@@ -86,14 +98,20 @@ class Walker:
             yield from (self._sequence if is_sized else self._members)(node, data, depth)
         elif must_hold_code:
             raise InputError(f"damaged: expected GPU code, but it is {describe(data)}")
+        elif file_type is FileType.OTHER_ARCHIVE:
+            raise InputError(f"is {file_type.value}")
+        else:
+            self.unsearched += file_type is FileType.BINARY
 
     def _members(self, parent: Node, data: memoryview, depth: int) -> Iterator[Item]:
         if depth >= MAX_DEPTH:
             raise InputError(f"containers are nested more than {MAX_DEPTH} deep")
         parent.type = identify(data)
-        container = formats()[parent.type](data)
+        kind = formats()[parent.type]
+        container = kind(data, parent, self.unpacking) if issubclass(kind, Archive) else kind(data)
         seen: dict[str, int] = {}
         for member in container.members():
+            parent.traits = container.traits
             if not member.size or member.role == "foreign":
                 node = Node(member, parent)
                 if member.role == "file" and member.name.endswith(_CODE_SUFFIXES) and self.is_wanted(node):
@@ -104,22 +122,33 @@ class Walker:
             node = Node(member, parent, seen[member.name])
             if self.is_wanted(node):
                 yield from _guarded(node, self._member(node, container, depth + 1))
+        self.unsearched += not container.is_understood
 
     def _member(self, node: Node, container: Container, depth: int) -> Iterator[Item]:
         member = node.member
         is_last = self.stops_at(node)
+        is_searched = member.role == "data"
         if member.role == "file" and not is_last and not may_hold_code(file_type := identify(container.peek(member))):
             _refuse_stand_in(node, file_type)
-            return
+            # Naming a compressed file is naming what it unpacks to.
+            is_searched = node.parent is self._named and member.size == UNKNOWN and bool(member.compression)
+            if not is_searched:
+                self.unsearched += file_type is FileType.BINARY
+                return
         if member.compression and member.stored_size is not None:
             self.unpacking.spend(max(member.size, 0))
         data = container.read(member)
+        if member.size == UNKNOWN:
+            node.member = member._replace(size=len(data))
+        if member.stored_size is None and not member.compression:  # It lies outside, as a thin archive's objects do.
+            self.reading.extend(len(data))
+            self.unpacking.extend(len(data))
         self.reading.spend(len(data))
         if is_last:
             yield Payload(node, FileType.BINARY, data)
         elif member.role == "kpack-reference":
             yield Payload(node, FileType.KPACK_REFERENCE, data)
-        elif member.role == "data":
+        elif is_searched:
             yield from self._search(node, data, depth)
         elif (start := skip_zeros(data, 0) if member.role == "section" else 0) < len(data):
             inner = Node(Member.plain("", "embedded", start, len(data) - start), node) if start else node

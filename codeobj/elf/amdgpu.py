@@ -13,6 +13,8 @@ from hsamd.schemas.gpu.table import PROCESSORS_BY_MACHINE
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import Document, kernels_of, merge
 
+_MAX_COMMENT = 4096
+
 
 class AmdgpuElf(Elf):
     @cached_property
@@ -58,6 +60,17 @@ class AmdgpuElf(Elf):
     @property
     def is_linked(self) -> bool:
         return self.header.type != r.ET_REL
+
+    @property
+    def compiler(self) -> str | None:
+        """As `.comment` names it, without its address and revision. If it names only the linker, None."""
+        for section in self.sections:
+            is_text = section.type == r.SHT_PROGBITS and section.entsize == 1
+            if is_text and self.section_names[section.name] == ".comment":
+                names = bytes(self.contents(section)[:_MAX_COMMENT]).decode(errors="replace").split("\0")
+                name = next((name for name in names if name and not name.startswith("Linker:")), "")
+                return name.partition(" (")[0].replace(" version", "") or None
+        return None
 
     def read_document(self) -> Document | None:
         """The merge of the metadata notes, or None if there is none."""

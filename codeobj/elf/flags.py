@@ -37,6 +37,10 @@ def target_from_flags(flags: int, version: int, unlisted_name: str | None = None
     return Target(name, sramecc, bool(flags & _V3_XNACK) if gpu and gpu.has_xnack else None)
 
 
+def generic_version(flags: int) -> int:
+    return flags >> _GENERIC_VERSION_SHIFT
+
+
 def flags_for(target: Target, version: int) -> int:
     gpu = target.gpu
     if version < 4:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Collection
 
 from hsamd.api.scan import Sources, start_pass
-from hsamd.checks import gpu_fit
-from hsamd.checks.libraries import verdicts
+from hsamd.checks.fit.choice import devices, rank
+from hsamd.checks.fit.code import Code
+from hsamd.checks.fit.survey import Survey
+from hsamd.checks.fit.verdicts import Verdict
 from hsamd.checks.payloads import Checker, why_no_rules
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.io.assembly_input import UnassembledFile
@@ -15,6 +17,7 @@ from hsamd.io.parallel import parallel_map
 from hsamd.io.scan import METADATA_FILES, ScanPass
 from hsamd.schemas.errors import InputError, did_you_mean, located
 from hsamd.schemas.findings import RULES, Finding
+from hsamd.schemas.gpu.releases import parse_release
 from hsamd.schemas.gpu.target import Target, parse_gpu
 from hsamd.schemas.metadata.document import Document
 from hsamd.schemas.metadata.models import Metadata
@@ -26,17 +29,19 @@ def check(
     target: Targets = None,
     kernel: Globs = None,
     gpu: Targets = None,
+    rocm: str | None = None,
     ignore: Collection[str] = (),
     code: bool = True,
     waits: bool = False,
-    on_verdict: Callable[[gpu_fit.Verdict], None] | None = None,
+    on_verdict: Callable[[Verdict], None] | None = None,
 ) -> list[Finding]:
     """Every finding in code objects, or in metadata alone. No finding has a rule named in `ignore`.
 
     `code=False` leaves out the rules on machine code. `waits` adds the one on loads that are not waited for.
 
     With `gpu`, a library without code for one of those GPUs is an error, and only the code that they would load is
-    checked. `on_verdict` then hears of every library and GPU, fitting or not. No filter changes a verdict.
+    checked. With `rocm`, so is one that this release cannot load; if that is not known, it raises `InputError`.
+    `on_verdict` then hears of every library and GPU, fitting or not. No filter changes a verdict.
     """
     if waits and not code:
         raise InputError("waits are checked in the machine code, which was to be left out")
@@ -60,40 +65,23 @@ def check(
             return checker.check_metadata(read_payload(payload), scan.targets)
 
         if isinstance(sources, Metadata | dict):
-            if gpu is not None:
-                raise InputError("whether a GPU has code is a question for code objects, not for metadata alone")
+            if gpu is not None or rocm is not None:
+                raise InputError("whether it runs is a question for code objects, not for metadata alone")
             with located((given := read_input(sources)).name):
                 findings = checker.check_metadata(given, scan.targets)
-        elif gpu is None:
+        elif gpu is None and rocm is None:
             items = scan.items(also=METADATA_FILES, why_not=why_no_rules)
             findings = [finding for found in parallel_map(scan, check_one, items, reads_code=code) for finding in found]
         else:
-            findings = _check_for_gpus(scan, checker, _gpus(gpu), on_verdict)
+            findings = []
+            for verdict in _verdicts(scan, checker, gpu, rocm, findings):
+                if on_verdict:
+                    on_verdict(verdict)
+                if verdict.fits is None:
+                    scan.report(InputError(f"{verdict.source}: {verdict.message}"))
+                elif not verdict.fits:
+                    findings.append(verdict.as_finding())
     return [finding for finding in findings if finding.rule not in ignored]
-
-
-def _check_for_gpus(
-    scan: ScanPass, checker: Checker, gpus: list[Target], on_verdict: Callable[[gpu_fit.Verdict], None] | None
-) -> list[Finding]:
-    """What is wrong with the code that fits, and then the libraries that do not."""
-    devices, findings, misses = [device for gpu in gpus for device in gpu_fit.devices(gpu)], [], []
-    # A verdict needs every bundle, also those with nothing for the targets.
-    targets, scan.targets = scan.targets, TargetFilter()
-
-    def check_if_it_fits(code: Payload) -> None:
-        fits = any(gpu_fit.rank(gpu_fit.Code(code.target), device) is not None for device in devices)
-        if targets.keeps(code.target) and fits and not why_no_rules(code):
-            findings.extend(checker.check(code))
-
-    for source in scan.sources:
-        for verdict in verdicts(scan, source, gpus, check_if_it_fits):
-            if on_verdict:
-                on_verdict(verdict)
-            if not verdict.fits:
-                misses.append(gpu_fit.NO_CODE_FOR_GPU.at((), verdict.message)._replace(source=verdict.source))
-    # Where there is no code for the GPU, that is the answer, and not that a filter matches none of it.
-    scan.targets, scan.may_match_nothing = targets, bool(misses)
-    return findings + misses
 
 
 def _gpus(given: Targets) -> list[Target]:
@@ -103,12 +91,35 @@ def _gpus(given: Targets) -> list[Target]:
     return gpus
 
 
-def check_gpu(sources: Sources, gpu: Targets) -> list[gpu_fit.Verdict]:
-    """For each library and GPU, whether all its bundles have code for it. `gpu` has target IDs or product names.
+def _verdicts(
+    scan: ScanPass, checker: Checker, gpu: Targets, rocm: str | None, findings: list[Finding]
+) -> list[Verdict]:
+    """`findings` gains what is wrong with the code that the GPUs would load."""
+    gpus, release = [] if gpu is None else _gpus(gpu), None if rocm is None else parse_release(rocm)
+    settings, targets = [device for one in gpus for device in devices(one)], scan.targets
 
-    The code objects outside bundles under one source are alternatives, and get one verdict together.
+    def inspect(payload: Payload, code: Code) -> tuple[list[Finding], str | None]:
+        is_loaded = not gpus or any(rank(code.label, device) is not None for device in settings)
+        if not is_loaded or why_no_rules(payload):
+            return [], None
+        found, fault = checker.check_for_launch(payload)
+        return found if targets.keeps(payload.target) else [], fault
+
+    survey = Survey(scan, inspect, reads_code=checker.code)
+    for code in survey.codes:  # A child process cannot tell the filter what it matched.
+        targets.keeps(code.target)
+    findings += [*survey.findings, *survey.stray_code(gpus)]
+    verdicts = list(survey.verdicts(gpus, release))
+    # Where there is no code for the GPU, that is the answer, and not that a filter matches none of it.
+    scan.may_match_nothing = not all(verdict.fits for verdict in verdicts)
+    return verdicts
+
+
+def check_gpu(sources: Sources, gpu: Targets, *, rocm: str | None = None) -> list[Verdict]:
+    """For each library and GPU, whether its code can load and launch there. `gpu` has target IDs or product names.
+
+    Files and folders that are named after GPUs are alternatives, and get one verdict together. So does loose code.
     """
-    gpus = _gpus(gpu)
     with start_pass(sources) as scan:
         scan.sources, scan.targets = at_least_one(scan.sources), TargetFilter()
-        return [verdict for source in scan.sources for verdict in verdicts(scan, source, gpus, lambda code: None)]
+        return _verdicts(scan, Checker(scan.kernels, code=False), gpu or [], rocm, [])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from hsamd.checks import rules_on_code  # noqa: F401  (so that `--ignore` knows them)
+from hsamd.checks.entry_rules import check_entry
 from hsamd.checks.kernel_rules import CodeCheck
 from hsamd.checks.runner import Checked, check_code_object, check_input
 from hsamd.checks.text_rules import check_text
@@ -15,6 +16,18 @@ from hsamd.schemas.errors import AssemblyError, InputError, remark
 from hsamd.schemas.findings import Finding
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import KeyPath, kernels_of, name_of
+
+_STOP_A_LAUNCH = frozenset(
+    [
+        "unreadable-note",
+        "kernel-symbol",
+        "lds-limit",
+        "vgpr-limit",
+        "wave-size",
+        "workgroup-size",
+        "required-workgroup-size",
+    ]
+)
 
 
 def why_no_rules(payload: Payload) -> str | None:
@@ -30,7 +43,18 @@ class Checker:
         self._unread: set[str] = set()
 
     def check(self, payload: Payload) -> list[Finding]:
+        return self.check_for_launch(payload)[0]
+
+    def check_for_launch(self, payload: Payload) -> tuple[list[Finding], str | None]:
+        """The findings, and why it cannot run if that is so, whichever kernel is the cause."""
         checked = check_code_object(payload.elf, self._code_check if self.code else None)
+        checked.findings.extend(check_entry(payload))
+        fatal = Checked([finding for finding in checked.findings if finding.rule in _STOP_A_LAUNCH], checked.document)
+        first = next(fatal.located(str), None)
+        fault = first and f"has the error {first.rule}" + (f" in kernel {first.kernel}" if first.kernel else "")
+        return self._shown(payload, checked), fault
+
+    def _shown(self, payload: Payload, checked: Checked) -> list[Finding]:
         if isinstance(payload, AssembledFile) and checked.document and (given := read_payload(payload)).text:
             checked.findings.extend(check_text(given.text))
             return self._kept(checked, lambda path: f"{given.name}:{given.line_of(path)}" if path else given.name)

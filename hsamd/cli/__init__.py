@@ -21,6 +21,7 @@ COMMANDS = {
     "dump": "show the metadata of every code object",
     "list": "list the GPU code in files, libraries and wheels",
     "check": "find mistakes, and answer 'will it run on this GPU?'",
+    "coverage": "show which GPUs each library serves, and which ROCm it needs",
     "kernels": "show each kernel's registers, spills, LDS and occupancy",
     "diff": "show what changed between two builds, or gate on it",
     "args": "show a kernel's argument layout, or a host struct for it",

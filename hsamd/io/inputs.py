@@ -137,12 +137,26 @@ def is_directory(source: object) -> TypeGuard[Path]:
 
 def files_under(root: str) -> Iterator[str | InputError]:
     """Each file once, although a library usually has several links to it. Then the folders that could not be read."""
-    inside, linked = os.path.join(os.path.realpath(root), ""), set()
+    inside = os.path.join(os.path.realpath(root), "")
+    outside: set[str] = set()
     unreadable: list[OSError] = []
-    for folder, subfolders, names in os.walk(root, onerror=unreadable.append):
-        subfolders.sort()
+
+    def is_new(path: str) -> bool:
+        """For what a link leads to. A link to a folder above the root would lead through all that is beside it."""
+        real = os.path.join(os.path.realpath(path), "")
+        if real.startswith(inside) or inside.startswith(real) or real in outside:
+            return False
+        outside.add(real)
+        return True
+
+    for folder, subfolders, names in os.walk(root, onerror=unreadable.append, followlinks=True):
+        is_outside = bool(outside) and not os.path.join(os.path.realpath(folder), "").startswith(inside)
+        paths = {name: os.path.join(folder, name) for name in sorted(subfolders)}
+        subfolders[:] = [
+            name for name, path in paths.items() if not (is_outside or os.path.islink(path)) or is_new(path)
+        ]
         for path in (os.path.join(folder, name) for name in sorted(names)):
-            if os.path.islink(path):
+            if is_outside or os.path.islink(path):
                 try:
                     os.stat(path)
                 except OSError as error:
@@ -150,10 +164,8 @@ def files_under(root: str) -> Iterator[str | InputError]:
                     if re.sub(r"(?<=\.so)(\.\d+)+$", "", path).endswith(CODE_OR_LIBRARY_SUFFIXES):
                         yield InputError(f"{path}: is a symbolic link that cannot be followed: {reason(error)}")
                     continue
-                real = os.path.realpath(path)
-                if real.startswith(inside) or real in linked:
+                if not is_new(path):
                     continue
-                linked.add(real)
             if os.path.isfile(path):
                 yield path
     yield from (InputError(f"{error.filename}: {reason(error)}") for error in unreadable)

@@ -13,6 +13,7 @@ from hsamd.io import inputs
 from hsamd.io.assembly_input import UnassembledFile, open_assembly
 from hsamd.io.entry import Entry, payload_of
 from hsamd.io.filters import KernelFilter, TargetFilter, Targets
+from hsamd.schemas.display import counted
 from hsamd.schemas.errors import Error, InputError, and_more, located, remark
 from hsamd.schemas.gpu.target import Target
 
@@ -45,6 +46,7 @@ class ScanPass:
         """A named assembly file counts as the code object that it gives."""
         self._on_error, self._on_progress = on_error, on_progress
         self._ruled_out: list[Target] = []
+        self._unsearched = 0
 
     def __enter__(self) -> Self:
         return self
@@ -145,7 +147,7 @@ class ScanPass:
 
     def _items_in(self, source: Openable, also: tuple[FileType, ...]) -> Iterator[Item]:
         """Finding nothing counts as damage."""
-        ruled_out, is_empty, last = len(self._ruled_out), True, None
+        ruled_out, is_empty, last, self._unsearched = len(self._ruled_out), True, None, 0
         try:
             for part in [payload_of(source)] if isinstance(source, Entry) else inputs.parts_of(source, may_map=True):
                 if isinstance(part, inputs.Input):
@@ -157,22 +159,30 @@ class ScanPass:
             for item in self._walk_folder(name_of_source(source)) if inputs.is_directory(source) else [error]:
                 is_empty = False
                 yield item
-        if is_empty and ruled_out == len(self._ruled_out):
-            yield InputError(
-                f"{last.name}: holds no AMD GPU code: it is {describe(last.data)}"
-                if last and (not last.node or last.name == source)
-                else f"{name_of_source(source)}: no file in this directory holds AMD GPU code"
-            )
+        if not is_empty or ruled_out < len(self._ruled_out):
+            return
+        if self._unsearched:
+            passed_over = f"{counted(self._unsearched, 'file')} of an unknown format"
+            yield InputError(f"{name_of_source(source)}: found no AMD GPU code, but did not search {passed_over}")
+        elif last and (not last.node or last.name == source):
+            yield InputError(f"{last.name}: holds no AMD GPU code: it is {describe(last.data)}")
+        else:
+            yield InputError(f"{name_of_source(source)}: no file in this directory holds AMD GPU code")
 
     def _walk(self, given: inputs.Input, also: tuple[FileType, ...]) -> Iterator[Item]:
         if self.assembles and (file := open_assembly(given, self._only_target())):
             if isinstance(file, UnassembledFile) and file.type not in also:
-                return iter([file.cause.within(given.name)])
-            return iter([file])
+                yield file.cause.within(given.name)
+            else:
+                yield file
+            return
         node = given.node or Node(Member.plain(given.name, "file", 0, len(given.data)))
         if also and given.is_named and (file_type := identify(given.data)) in also:
-            return iter([Payload(node, file_type, given.data)])
-        return Walker(len(given.data), self._is_wanted).walk(node, given.data, search_unknown=given.is_named)
+            yield Payload(node, file_type, given.data)
+            return
+        walker = Walker(len(given.data), self._is_wanted)
+        yield from walker.walk(node, given.data, search_unknown=given.is_named)
+        self._unsearched += walker.unsearched
 
     def _only_target(self) -> Target | None:
         return self.targets.targets[0] if len(self.targets.targets) == 1 else None

@@ -84,3 +84,7 @@ def target_id_of(text: str) -> str:
     if len(gpus) > 1:
         raise TargetError(f"'{name}' can be {' or '.join(gpus)}; give the gfx ID that rocminfo prints")
     return gpus[0] + colon + features
+
+
+def products_of(processor: str) -> list[str]:
+    return [name for name in _PRODUCTS.get(processor, "").split(", ") if name and not name.startswith("Navi")]

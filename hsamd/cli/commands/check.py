@@ -1,21 +1,25 @@
 """Find the mistakes that make the runtime refuse a code object, or a kernel misbehave.
 
-PATH may also be an assembly file, or metadata as YAML or JSON. With --gpu, it answers whether each library has code
-for that GPU. The exit status is 1 if there is an error, or with --strict a warning.
+PATH may also be an assembly file, or metadata as YAML or JSON. With --gpu, it answers whether each library runs
+on that GPU, and with --rocm whether that release loads it.
+The exit status is 1 if there is an error, or with --strict a warning.
 
 examples:
   hsamd check examples/saxpy.co examples/clear.s --strict
-  hsamd check examples --gpu MI300X
+  hsamd check examples/saxpy.co --gpu MI300X --rocm 6.2
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 
 import hsamd
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.findings import print_findings
-from hsamd.cli.rows import FORMATS
+from hsamd.cli.rows import FORMATS, Row, print_rows
 from hsamd.schemas.display import printable
+
+_COLUMNS = ("severity", "rule", "source", "kernel", "message", "address", "gpu", "fits", "kernels", "rocm")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--gpu", action="append", metavar="ID", help="will it run there? An ID or a name such as MI300X; repeatable"
     )
+    parser.add_argument("--rocm", metavar="VERSION", help="will this release load it? Such as 6.2 or 7.1.1")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     parser.add_argument("--ignore", action="append", default=[], metavar="RULE", help="silence a rule; repeatable")
     shared.add_no_code(parser)
@@ -36,14 +41,25 @@ def run(options: Namespace, console: Console) -> None:
         shared.scan_paths(options, console),
         kernel=options.kernel,
         gpu=options.gpu,
+        rocm=options.rocm,
         ignore=options.ignore,
         code=not options.no_code,
         waits=options.waits,
         on_verdict=verdicts.append,
     )
+    if verdicts and options.format in FORMATS[1:]:
+        console.answer_is_no = any(options.strict or finding.severity == "error" for finding in findings)
+        print_rows(console, options.format, _COLUMNS, _rows(findings, verdicts))
+        return
     print_findings(console, options.format, findings, strict=options.strict)
-    for line in (f"{verdict.source}: {verdict.message}" for verdict in verdicts if verdict.fits):
-        if options.format == "table":
-            console.print(printable(line) + "\n")
-        else:
-            console.say(line)
+    for verdict in verdicts:
+        if verdict.fits:
+            console.print(printable(f"{verdict.source}: {verdict.message}") + "\n")
+
+
+def _rows(findings: "list[hsamd.Finding]", verdicts: "list[hsamd.Verdict]") -> Iterator[Row]:
+    answers = [verdict.as_finding() for verdict in verdicts]
+    among_answers = set(answers)
+    yield from ((*finding[:6], None, None, None, None) for finding in findings if finding not in among_answers)
+    for answer, verdict in zip(answers, verdicts, strict=True):
+        yield *answer[:6], verdict.gpu, verdict.fits, verdict.kernels, verdict.rocm

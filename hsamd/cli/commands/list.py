@@ -1,4 +1,4 @@
-"""List each piece of GPU code: where it lies, its kind, target, version, size and kernel count.
+"""List each piece of GPU code: where it lies, its kind, target, version, size and kernel count, and how it is stored.
 
 example:
   hsamd list examples --format csv
@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 import hsamd
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import FORMATS, keep_end, print_rows
+from hsamd.cli.rows import FORMATS, keep_end, print_rows, print_table
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,4 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, console: Console) -> None:
     rows = hsamd.list_entries(shared.scan_paths(options, console))
-    print_rows(console, options.format, hsamd.EntryRow._fields, rows, {"source": keep_end})
+    if options.format == "table":
+        dispensable = ("offset", "compiler", "kind", "stored", "compression")
+        print_table(console, hsamd.EntryRow._fields, list(rows), {"source": keep_end}, dispensable)
+    else:
+        print_rows(console, options.format, hsamd.EntryRow._fields, rows)

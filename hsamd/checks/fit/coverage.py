@@ -1,0 +1,64 @@
+"""Libraries against GPUs."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from hsamd.checks.fit.code import SPIRV
+from hsamd.checks.fit.survey import Survey
+from hsamd.checks.fit.verdicts import selections
+from hsamd.schemas.gpu import releases
+from hsamd.schemas.gpu.products import products_of
+from hsamd.schemas.gpu.releases import Bound
+from hsamd.schemas.gpu.table import PROCESSORS
+from hsamd.schemas.gpu.target import Target
+
+
+class CoverageRow(NamedTuple):
+    source: str
+    """A library, or a folder with loose code."""
+    kernels: dict[str, int]
+    """For each of the table's GPUs that it serves."""
+    rocm: str | None
+    """The releases that are known to load it, leaving aside which of them know the GPU."""
+
+
+class Coverage(NamedTuple):
+    gpus: list[str]
+    """All that there is code for, generic families and SPIR-V included."""
+    rows: list[CoverageRow]
+    served: dict[str, list[str]]
+    """The GPUs that every library serves, each with the names that it is sold under."""
+    rocm: str | None
+    """The releases that are known to load all the libraries."""
+
+
+def tabulate(survey: Survey) -> Coverage:
+    held = {code.label.processor for code in survey.codes if code.label}
+    columns = [name for name in PROCESSORS if name in held] + sorted(held - PROCESSORS.keys())
+    members = [gpu for gpu in PROCESSORS.values() if not gpu.is_generic and held & {gpu.family, SPIRV}]
+    kernels: dict[str, dict[str, int]] = {one.source: {} for root in survey.roots for one in survey.subjects(root)}
+    bounds: dict[str, set[Bound]] = defaultdict(set)
+    served = set()
+    for name in dict.fromkeys([*columns, *(gpu.name for gpu in members)]):
+        counts, lacking = defaultdict[str, int](int), set()
+        for subject in (one for root in survey.roots for one in survey.subjects(root, Target(name))):
+            fitting = selections(subject, Target(name)).values()
+            needs = {bound for selection in fitting for bound in selection.bounds}
+            if not fitting or releases.together([*needs, releases.for_gpu(name)]).is_impossible:
+                lacking.add(subject.source)
+                continue
+            counts[subject.source] += max(selection.kernels for selection in fitting)
+            bounds[subject.source] |= needs
+        for source in counts.keys() - lacking if name in held else ():
+            kernels[source][name] = counts[source]
+        if not lacking and name != SPIRV and not name.endswith("-generic"):
+            served.add(name)
+    rows = [CoverageRow(source, counts, _releases(bounds[source])) for source, counts in kernels.items()]
+    in_order = [name for name in PROCESSORS if name in served] + sorted(served - PROCESSORS.keys())
+    return Coverage(
+        columns, rows, {name: products_of(name) for name in in_order}, _releases(set().union(*bounds.values()))
+    )
+
+
+def _releases(bounds: set[Bound]) -> str | None:
+    return releases.together(bounds).releases if bounds else None
