@@ -4,14 +4,14 @@ import os
 import pickle
 import random
 import re
-from functools import cache
+from functools import cache, partial
 from zipfile import ZIP_BZIP2, ZIP_LZMA
 
 import pytest
 
 import hsamd
 from tests.support import judges
-from tests.support.containers import compressed, hip, kpack, split_library, zipped
+from tests.support.containers import COMPRESSORS, aks2, compressed, hip, kdb, kpack, rpm, split_library, tarred, zipped
 from tests.support.fixtures import EXAMPLES, assembly, built_from, compiled, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::hsamd.Remark")
@@ -115,6 +115,10 @@ def static_library():
         return archive.read()
 
 
+def packed_tar(compression):
+    return tarred({"k.co": compiled()}, compression)
+
+
 def compressed_bundles():
     return b"".join(compressed(hip("--cuda-device-only"), *form) for form in [(1, "zlib"), (1, "zstd"), (3, "zstd")])
 
@@ -145,6 +149,12 @@ SUBJECTS = {
     "bzip2 zip": (lambda: zipped({"k.co": compiled()}, ZIP_BZIP2), damaged_bytes, READING),
     "LZMA zip": (lambda: zipped({"k.co": compiled()}, ZIP_LZMA), damaged_bytes, READING),
     "static library": (static_library, damaged_bytes, READING),
+    "tar": (lambda: tarred({"a/" * 80 + "k.co": compiled(), "b": b"text"}), damaged_bytes, READING),
+    **{f"{kind} tar": (partial(packed_tar, kind), damaged_bytes, READING) for kind in COMPRESSORS},
+    "compressed file": (lambda: COMPRESSORS["zstd"](compiled()), damaged_bytes, READING),
+    "RPM": (lambda: rpm({"./k.co": compiled(), "./b": b"text"}), damaged_bytes, READING),
+    "AKS2": (lambda: aks2({"a": compiled(), "b": compiled()}), damaged_bytes, READING),
+    "kdb": (lambda: kdb({"a.o": compiled(), "b.o": compiled()}), damaged_bytes, READING),
     "kpack": (lambda: kpack({unit: {"gfx906": compiled()} for unit in ("x#0", "x#1")}), damaged_bytes, READING),
     "kpack reference": (lambda: split_library("x", ["x_@GFXARCH@.kpack"]), damaged_bytes, [checking_the_gpu]),
     "YAML": (lambda: hsamd.dump(compiled()).encode(), damaged_text, METADATA),

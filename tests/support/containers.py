@@ -1,11 +1,16 @@
 """Containers that clang makes from a HIP source of ours, and the few that only other tools or old LLVMs make."""
 
+import bz2
 import hashlib
 import io
+import lzma
+import sqlite3
 import struct
+import tarfile
 import tempfile
 import zipfile
 import zlib
+from contextlib import closing
 from pathlib import Path
 
 import msgpack
@@ -107,3 +112,65 @@ def with_more_sections(elf, kind, contents, count=1, link=0):
     added = struct.pack("<4xI16xQQI4xQ8x", kind, len(elf), len(contents), link, 4) * count
     header = elf[:40] + struct.pack("<Q", len(elf) + len(contents)) + elf[48:60] + bytes(2) + elf[62:64]
     return header + elf[64:] + contents + first + elf[table + 64 : table + 64 * old_count] + added
+
+
+def bundle_of(entries):
+    """`entries` pairs IDs with payloads, which are stored in the reverse of the table's order."""
+    table, body = struct.pack("<24sQ", b"__CLANG_OFFLOAD_BUNDLE__", len(entries)), b""
+    size = 32 + sum(24 + len(entry_id) for entry_id, _ in entries)
+    end = size + sum(len(payload) for _, payload in entries)
+    for entry_id, payload in entries:
+        body = payload + body
+        table += struct.pack("<3Q", end - len(body), len(payload), len(entry_id)) + entry_id.encode()
+    return table + body
+
+
+def tarred(members, compression=""):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, contents in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(contents)
+            archive.addfile(info, io.BytesIO(contents))
+    return COMPRESSORS[compression](buffer.getvalue()) if compression else buffer.getvalue()
+
+
+COMPRESSORS = {
+    "gzip": lambda data: zlib.compress(data, wbits=31),
+    "bzip2": lambda data: bz2.compress(data, 1),
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "lzma": lambda data: lzma.compress(data, lzma.FORMAT_ALONE),
+    "zstd": zstandard.compress,
+}
+
+
+def rpm(members):
+    """Its headers are empty."""
+    archive = b""
+    for name, contents in [*members.items(), ("TRAILER!!!", b"")]:
+        fields = [1, 0o100644, 0, 0, 1, 0, len(contents), 0, 0, 0, 0, len(name) + 1, 0]
+        for part in (b"070701" + b"%08x" * 13 % tuple(fields) + name.encode() + b"\0", contents):
+            archive += part + bytes(-len(part) % 4)
+    return b"\xed\xab\xee\xdb".ljust(96, b"\0") + b"\x8e\xad\xe8\x01".ljust(16, b"\0") * 2 + archive
+
+
+def aks2(members, lds=0):
+    directory = blobs = b""
+    for name, code in members.items():
+        directory += struct.pack("<5I", lds, 256, len(blobs), len(code), len(name) + 1) + name.encode() + b"\0"
+        blobs += code
+    header = struct.pack("<4s3I", b"AKS2", len(directory + blobs), len(members), len(directory))
+    return header + lzma.compress(directory + blobs, preset=0)
+
+
+def kdb(members):
+    """Every second row is stored as it is."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        columns = "id INTEGER PRIMARY KEY, kernel_name, kernel_args, kernel_blob, kernel_hash, uncompressed_size"
+        database.execute(f"CREATE TABLE kern_db ({columns})")
+        for number, (name, code) in enumerate(members.items()):
+            blob, size = (code, 0) if number % 2 else (bz2.compress(code), len(code))
+            row = (number, name, "-mcpu=gfx906", blob, hashlib.md5(code).hexdigest(), size)
+            database.execute("INSERT INTO kern_db VALUES (?, ?, ?, ?, ?, ?)", row)
+        database.commit()
+        return database.serialize()

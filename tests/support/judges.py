@@ -108,6 +108,13 @@ def comgr(code_object):
     return _probe("comgr_probe.py", "libamd_comgr.so.2", code_object)
 
 
+def hip_finds(targets, **where):
+    """For each of some `bundles`, or each that a `library` registers, the hash of comgr's code for each target."""
+    question = where | {"isas": [f"amdgcn-amd-amdhsa--{target}" for target in targets]}
+    found = _probe("hip_probe.py", "libamd_comgr.so.2", json.dumps(question))
+    return [{isa.partition("--")[2]: digest for isa, digest in bundle.items()} for bundle in found]
+
+
 def rocr(code_object):
     """What ROCr's loader makes of it: `kernels`, `variables`, and the relocated `image` at `base`. It must load."""
     result = _probe("rocr_probe.py", "libhsa-runtime64.so.1", code_object)

@@ -5,6 +5,7 @@ Running this module downloads them into the ignored cache.
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,15 @@ def path(name):
     if name == _LLVM_VECTORS:
         return next((CACHE / "real" / name).rglob("AMDGPU"), None)
     return next((CACHE / "real" / name).rglob(_DEBIAN[name][1] if name in _DEBIAN else "*.whl"), None)
+
+
+def package(name):
+    """The `.deb` itself, which is fetched when it is first asked for. None if that fails."""
+    folder = CACHE / "real" / f"{name}-package"
+    if not any(folder.glob("*.deb")) and shutil.which("apt-get"):
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["apt-get", "download", "-qq", _DEBIAN[name][0]], cwd=folder, capture_output=True)
+    return next(folder.glob("*.deb"), None)
 
 
 def unzipped(name):

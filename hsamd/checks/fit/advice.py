@@ -28,7 +28,8 @@ def advise(asked: Target, held: Collection[Code], would_fit: Callable[[Target], 
     stand_ins = [
         target
         for target in known
-        if not _why_no_stand_in(asked.processor, target.processor) and would_fit(Target(target.processor, *asked[1:]))
+        if _why_no_stand_in(asked.processor, target.processor) is None
+        and would_fit(Target(target.processor, *asked[1:]))
     ]
     nearest = min(stand_ins or known, key=lambda target: _distance(device, PROCESSORS[target.processor]))
     remark = ""
@@ -50,9 +51,10 @@ def advise(asked: Target, held: Collection[Code], would_fit: Callable[[Target], 
 
 
 def _why_no_stand_in(device_name: str, built_for_name: str) -> str | None:
+    """None if it can stand in, and nothing where there is no reason to give."""
     device, built_for = GPUS.get(device_name), GPUS.get(built_for_name)
     if device is None or built_for is None or device is built_for:
-        return "whose code is not known to run here"
+        return ""
     if not same_instruction_set(device, built_for):
         return "whose instructions differ"
     if device.vgpr_file(64)[0] < built_for.vgpr_file(64)[0]:

@@ -42,8 +42,10 @@ def is_seen(code: Code) -> bool:
     if code.id is None or _SPIRV_ID.fullmatch(code.id):
         return True
     gpu = code.label and PROCESSORS.get(code.label.processor)
-    # Parsing drops the features of such a GPU.
-    return bool(_ID.fullmatch(code.id)) and not (gpu and gpu.has_fixed_modes and ":" in code.id)
+    lacks_a_feature = gpu and (
+        (":xnack" in code.id and not gpu.has_xnack) or (":sram" in code.id and not gpu.has_sramecc)
+    )
+    return bool(_ID.fullmatch(code.id)) and not lacks_a_feature
 
 
 def has_one_dash(code: Code) -> bool:

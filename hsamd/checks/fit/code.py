@@ -45,7 +45,7 @@ def code_of(payload: Payload) -> Code:
         entry.member.id if entry and is_bundled else None,
         entry.member.position if entry else 0,
         payload.kernel_count,
-        tuple(_bounds(payload, entry)),
+        tuple(bounds_of(payload, entry.parent.traits.header if entry and entry.parent else None)),
         fault,
         _needs_b0(payload),
     )
@@ -82,8 +82,8 @@ def _fault_of_object(elf: AmdgpuElf) -> str | None:
     return next((f"does not load: {finding.message}" for finding in errors), None)
 
 
-def _bounds(payload: Payload, entry: Node | None) -> list[Bound]:
-    header = entry.parent.traits.header if entry and entry.parent else None
+def bounds_of(payload: Payload, header: int | None) -> list[Bound]:
+    """`header` is that of the compressed bundle that it is in."""
     bounds = [releases.BUNDLE_HEADERS[header]] if header in releases.BUNDLE_HEADERS else []
     if payload.type is FileType.SPIRV:
         bounds.append(releases.SPIRV)

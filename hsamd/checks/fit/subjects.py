@@ -26,6 +26,7 @@ class Subject(NamedTuple):
     bounds: tuple[Bound, ...] = ()
     absence: str | None = None
     """Why it has no code at all."""
+    noun: str = "code objects"
 
 
 class Subjects:
@@ -62,7 +63,8 @@ class Subjects:
                 yield from self._within(inner, processor, loose, is_alternative=True)
         if named:
             codes = [code for _, files in named for file in files for code in file.codes]
-            yield Subject(folder.source, codes, partial(self._alternatives, named), needs_all=False)
+            noun = "code objects under GPUs' names"
+            yield Subject(folder.source, codes, partial(self._alternatives, named), needs_all=False, noun=noun)
 
     def _alternatives(self, named: list[tuple[str, list[File]]], device: Target) -> Bundles:
         files = [file for name, files in named if is_named_for(name, device.processor) for file in files]

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
+from hsamd.checks.fit.advice import listed
+from hsamd.checks.fit.choice import devices, rank
 from hsamd.checks.fit.code import Code
 from hsamd.checks.fit.holdings import File, Folder, Found, find
 from hsamd.checks.fit.kpacks import Archives
@@ -65,14 +68,17 @@ class Survey:
                 yield from (one for subject in self.subjects(root) for one in judge_each_target(subject, release))
 
     def stray_code(self, gpus: list[Target]) -> Iterator[Finding]:
-        """A warning for each loose file that does not fit, under a `PATH` where something else does."""
-        for root in self.roots:
-            for gpu in gpus:
-                if any(selections(subject, gpu) for subject in self.subjects(root, gpu)):
-                    alone = (loose_subject(file.place.source, [file]) for file in self._split(root, gpu.processor)[1])
-                    for subject in (subject for subject in alone if not selections(subject, gpu)):
-                        message = judge(subject, gpu, None).message
-                        yield LOOSE_CODE.at((), message)._replace(source=subject.source)
+        """A warning for each file that does not fit, under a `PATH` where something else does, and that need not."""
+        for root, gpu in product(self.roots, gpus):
+            if not any(selections(subject, gpu) for subject in self.subjects(root, gpu)):
+                continue
+            loose = set(self._split(root, gpu.processor)[1])
+            for file in root.all_files():
+                own = (code for code in file.bare if any(rank(code.label, one) is not None for one in devices(gpu)))
+                fault = next((code.fault for code in own if code.fault and not file.place.is_host), None)
+                if fault or (file in loose and not selections(loose_subject("", [file]), gpu)):
+                    message = fault or f"holds code for {listed(file.bare)}, which {gpu} does not run"
+                    yield LOOSE_CODE.at((), message)._replace(source=file.place.source)
 
 
 def _look(root: str, inspect: Inspector | None, payload: Payload) -> tuple[Found, list[Finding]]:

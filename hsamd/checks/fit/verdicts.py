@@ -80,7 +80,7 @@ def judge(subject: Subject, asked: Target, release: Release | None) -> Verdict:
     if subject.needs_all:
         extent = "its one bundle" if count == 1 else f"all {count} bundles"
     else:
-        extent = f"{count} of {len(subject.codes)} code objects"
+        extent = f"{count:,} of {len(subject.codes):,} {subject.noun}"
     message = f"fits {asked}: {extent}, with {listed(chosen)}"
     if any(code.label and code.label.processor == SPIRV for code in chosen):
         message += ", which is SPIR-V that HIP compiles as it loads"
@@ -186,7 +186,7 @@ def _explain_miss(subject: Subject, asked: Target) -> str:
         held = [code for bundle in lacking for code in bundle] or held
         message = f"no code for {asked} in {extent}"
     else:
-        message = f"0 of {len(held)} code objects fit {asked}"
+        message = f"0 of {len(held):,} {subject.noun} fit {asked}"
     if subject.codes is held and any(choose(held, device) for device in by_device):
         return f"{message}; there is code for {listed(held)}, but the files where it is looked for lack it"
     advice = advise(asked, held, lambda gpu: bool(selections(subject, gpu)))
