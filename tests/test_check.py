@@ -218,7 +218,8 @@ def test_one_change_trips_one_rule(rules, make):
 
 def test_every_rule_is_tripped_and_documented():
     on_code = {rule.name for rule in vars(rules_on_code).values() if isinstance(rule, Rule)}
-    assert {name for rules, _ in CASES for name in rules.split()} | {"no-code-for-gpu"} | on_code == RULES.keys()
+    elsewhere = {"no-code-for-gpu", "triton-lds-limit", "no-triton-json", "unknown-lds"}
+    assert {name for rules, _ in CASES for name in rules.split()} | elsewhere | on_code == RULES.keys()
     errors, warnings = (ROOT / "docs" / "check.md").read_text().split("### Errors")[1].split("### Warnings")
     for severity, table in (("error", errors), ("warning", warnings)):
         documented = set(re.findall(r"(?m)^\| `([a-z-]+)` \|", table))

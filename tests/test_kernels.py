@@ -11,7 +11,7 @@ from hsamd.codeobj.elf.reader import Elf
 from hsamd.schemas.gpu.occupancy import Usage
 from hsamd.schemas.gpu.table import GPUS
 from tests.support import judges
-from tests.support.fixtures import assembly, built_from, cli, compiled, on_a_terminal, real_file, saved
+from tests.support.fixtures import OPENCL, assembly, built_from, cli, compiled, on_a_terminal, real_file, saved
 
 TEMPLATE = "_ZN9namespace6detail12long_kernelsIfLi256ELb1ENS_6policyIdEEEEvPT_PKS4_mm"
 
@@ -272,4 +272,19 @@ def test_a_damaged_symbol_table_hides_no_kernel():
     elf = Elf(memoryview(compiled()))
     table = next(index for index, section in enumerate(elf.sections) if section.type == 2)
     image[elf.header.shoff + 64 * table + 40] = 99  # Its string table
-    assert [row[2:] for row in hsamd.kernels(image)] == [row[2:] for row in hsamd.kernels(compiled())]
+    intact = [row._replace(code_size=None) for row in hsamd.kernels(compiled())]
+    assert list(hsamd.kernels(image)) == intact
+
+
+@pytest.mark.parametrize("build", [(22, 5), (22, 5, "gfx906", OPENCL, False), (14, 3), "rocrand"], ids=str)
+def test_code_size_is_what_llvm_nm_says(build):
+    built = compiled(*build) if build != "rocrand" else next(hsamd.scan(real_file(build))).to_bytes()
+    symbols = map(str.split, judges.run("llvm-nm-22", "-S", "--defined-only", "-", input=built).decode().splitlines())
+    sizes = {name: int(size, 16) for _, size, _, name in symbols}
+    rows = list(hsamd.kernels(built))
+    assert rows and [row.code_size for row in rows] == [sizes[row.name] for row in rows]
+
+
+@pytest.mark.parametrize("built", [lambda: built_from(assembly()), lambda: compiled(14, 2)])
+def test_code_size_is_that_of_the_kernels_code(built):
+    assert [row.code_size for row in hsamd.kernels(built())] == [len(one.code) for one in hsamd.load(built()).kernels]

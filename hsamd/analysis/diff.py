@@ -77,7 +77,7 @@ Summary = tuple[str, str, str, list[tuple[str, tuple[Any, ...], Interface]]]
 
 
 def summarise(code_object: Payload, matches: Callable[[str], bool]) -> Summary:
-    found = [(name_of(kernel), figures, interface_of(kernel)) for kernel, figures, _ in measure(code_object)]
+    found = [(name_of(kernel), figures, interface_of(kernel)) for kernel, figures, *_ in measure(code_object)]
     kept = [one for one in found if matches(one[0])]
     return code_object.source, code_object.node.library.source, str(code_object.target), kept
 

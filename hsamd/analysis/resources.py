@@ -5,10 +5,14 @@ from math import prod
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from hsamd.analysis.dynamic_lds import declares_dynamic_lds, uses_undeclared_lds
 from hsamd.analysis.names import demangle
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.descriptor.fields import SGPR_GRANULE, Descriptor, vgpr_encoding_granule
-from hsamd.codeobj.kernel import Program
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.codeobj.kernel import CompiledKernel, Program
+from hsamd.codeobj.triton import NO_FILES, TritonFiles, triton_files
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
 from hsamd.schemas.gpu.occupancy import Limiter, Usage
@@ -45,7 +49,7 @@ class KernelRow(NamedTuple):
     scratch: int | None
     """Bytes for each work-item."""
     lds: int | None
-    """Bytes for each workgroup, without dynamic LDS."""
+    """Bytes for each workgroup. Of dynamic LDS, it has only what Triton's JSON file states."""
     kernarg_size: int | None
     wavefront_size: int | None
     max_workgroup_size: int | None
@@ -54,21 +58,30 @@ class KernelRow(NamedTuple):
     limiter: Limiter | None
     hostcall: bool
     """Whether it declares a hostcall buffer, and so cannot launch on a host without PCIe atomics."""
+    code_size: int | None = None
+    """Bytes of machine code, without the functions that it calls."""
+    occupancy_is_upper_bound: bool = False
+    """It takes dynamic LDS of unknown size, which may allow fewer waves."""
+    configuration: str | None = None
+    """Triton's, such as `tile=64x64x32 warps=4 stages=2`."""
 
 
 class Launch(NamedTuple):
     """What occupancy is worked out for. By default: the kernel's required workgroup size, else its maximum."""
 
     workgroup_size: int | None = None
-    dynamic_lds: int = 0
+    dynamic_lds: int | None = None
+    """None where it is not known."""
 
 
 class Measured(NamedTuple):
     kernel: Document
     """With V3 keys."""
     figures: tuple[Any, ...]
-    """The columns of a `KernelRow` from `vgprs` to `limiter`."""
+    """The columns of a `KernelRow` from `vgprs` on."""
     usage: Usage | None
+    compiled: CompiledKernel | None
+    """None for metadata alone, and where the symbols are damaged."""
 
 
 RowWithUsage = tuple[KernelRow, Usage | None]
@@ -81,29 +94,79 @@ _occupancy = lru_cache(maxsize=1 << 15)(Usage.occupancy)
 
 
 def measure(code_object: Payload, launch: Launch = _AS_BUILT) -> list[Measured]:
-    document, elf = code_object.read_document(), code_object.elf
-    listed = kernels_of(as_v3(document))
-    if is_v2(document):
-        listed = [_ZERO_IN_V2 | kernel for kernel in listed]
-    gpu = GPUS.get(elf.target.processor)
+    listed, elf = _kernels_in(code_object.read_document()), code_object.elf
     try:
         program = Program(elf) if elf.kernel_symbols else None
+        sizes = _stated_sizes(elf)
     except InputError:  # The metadata can be shown all the same; `check` tells of the damage.
-        program = None
-    measured = []
-    for kernel in listed:
-        stated = tuple(map(kernel.get, _KEYS))
-        if not _FIGURE_TYPES.issuperset(map(type, stated)):
-            stated = tuple(value if type(value) is int else None for value in stated)
-        required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
-        stored = program.kernel(kernel).stored if program else None
-        if stored and gpu:
-            allocated, wgp_mode = _allocation(gpu, stored.descriptor.rsrc1, stored.descriptor.properties)
-        else:
-            allocated, wgp_mode = (0, 0), kernel.get(".workgroup_processor_mode", 1)
-        figures = _figures(stated, required, allocated, bool(wgp_mode), gpu, launch)
-        measured.append(tuple.__new__(Measured, (kernel, *figures)))
-    return measured
+        program, sizes = None, {}
+    gpu, triton = GPUS.get(elf.target.processor), triton_files(code_object, listed)
+    # Triton writes one kernel to a file, and names no language. Reading all other code would take too long.
+    reads_code = len(listed) == 1 and ".language" not in listed[0]
+    return [
+        _measure(kernel, program.kernel(kernel) if program else None, gpu, launch, triton, sizes, reads_code)
+        for kernel in listed
+    ]
+
+
+def measure_metadata(document: Document, gpu: Gpu | None) -> list[Measured]:
+    return [_measure(kernel, None, gpu, _AS_BUILT, NO_FILES, {}, False) for kernel in _kernels_in(document)]
+
+
+def _kernels_in(document: Document) -> list[Document]:
+    listed = kernels_of(as_v3(document))
+    return [_ZERO_IN_V2 | kernel for kernel in listed] if is_v2(document) else listed
+
+
+def _measure(
+    kernel: Document,
+    compiled: CompiledKernel | None,
+    gpu: Gpu | None,
+    launch: Launch,
+    triton: TritonFiles,
+    function_sizes: dict[int, int],
+    reads_code: bool,
+) -> Measured:
+    stated = tuple(map(kernel.get, _KEYS))
+    if not _FIGURE_TYPES.issuperset(map(type, stated)):
+        stated = tuple(value if type(value) is int else None for value in stated)
+    required = _work_items(kernel[".reqd_workgroup_size"]) if ".reqd_workgroup_size" in kernel else None
+    stored = compiled.stored if compiled else None
+    if stored and gpu:
+        allocated, wgp_mode = _allocation(gpu, stored.descriptor.rsrc1, stored.descriptor.properties)
+    else:
+        allocated, wgp_mode = (0, 0), kernel.get(".workgroup_processor_mode", 1)
+    figures, usage = _figures(stated, required, allocated, bool(wgp_mode), gpu, launch, triton.lds)
+    hostcall, has_unknown_lds = once(_declared, kernel.get(".args"))
+    code_size = None
+    if launch.dynamic_lds is not None or triton.lds is not None:
+        has_unknown_lds = reads_code = False
+    if stored and compiled and compiled.symbol:
+        try:
+            code_size = function_sizes.get(compiled.symbol.value + stored.descriptor.entry_offset) or _size_of(compiled)
+            has_unknown_lds = has_unknown_lds or (reads_code and uses_undeclared_lds(compiled))
+        except InputError:  # As for damaged symbols.
+            has_unknown_lds = has_unknown_lds or reads_code
+    is_bound = has_unknown_lds and bool(figures[-2])
+    return tuple.__new__(
+        Measured, (kernel, (*figures, hostcall, code_size, is_bound, triton.configuration), usage, compiled)
+    )
+
+
+def _stated_sizes(elf: AmdgpuElf) -> dict[int, int]:
+    """By address, where the symbols there agree. Reading their names would add a fifth to the time of `kernels`."""
+    table, sizes = elf.symbol_table, dict[int, int]()
+    for _, info, _, _, address, size in r.SYMBOL.iter_unpack(
+        elf.table(table, r.SYMBOL) if table and elf.is_linked else b""
+    ):
+        if info & 0xF == r.STT_FUNC and sizes.setdefault(address, size) != size:
+            sizes[address] = 0
+    return sizes
+
+
+def _size_of(kernel: CompiledKernel) -> int | None:
+    code = kernel.function
+    return code.size if code else None
 
 
 @lru_cache(maxsize=1 << 12)
@@ -125,20 +188,21 @@ def _figures(
     wgp_mode: bool,
     gpu: Gpu | None,
     launch: Launch,
+    triton_lds: int | None,
 ) -> tuple[tuple[Any, ...], Usage | None]:
     vgprs, agprs, sgprs, _, _, _, lds, _, wavefront_size, maximum = stated
     if agprs is None and gpu and not gpu.has_agprs:
         stated = (vgprs, 0, *stated[2:])
+    if triton_lds and lds is not None:
+        lds += triton_lds
+        stated = (*stated[:6], lds, *stated[7:])
     size = launch.workgroup_size or required or maximum
     if gpu is None or vgprs is None or sgprs is None or lds is None or size is None or wavefront_size is None:
         return (*stated, None, None), None
-    if (
-        (vgprs | sgprs | lds + launch.dynamic_lds) >> 32
-        or not 0 < size <= MAX_WORKGROUP_SIZE
-        or wavefront_size not in gpu.wave_sizes
-    ):
+    lds += launch.dynamic_lds or 0
+    if (vgprs | sgprs | lds) >> 32 or not 0 < size <= MAX_WORKGROUP_SIZE or wavefront_size not in gpu.wave_sizes:
         return (*stated, None, None), None
-    counted = Usage(gpu, vgprs, sgprs, lds + launch.dynamic_lds, size, wavefront_size, wgp_mode)
+    counted = Usage(gpu, vgprs, sgprs, lds, size, wavefront_size, wgp_mode)
     if launch.workgroup_size and (size != required if required else maximum and size > maximum):
         allowed = required or maximum or 0
         if not 0 < allowed <= MAX_WORKGROUP_SIZE:
@@ -159,16 +223,17 @@ def _as_allocated(usage: Usage, vgprs: int, sgprs: int) -> Usage:
     return usage._replace(from_descriptor=tuple(more), **more) if more else usage
 
 
-def declares_hostcall(arguments: Any) -> bool:
-    return any(argument.get(".value_kind") == "hidden_hostcall_buffer" for argument in maps_in(arguments))
+def _declared(arguments: Any) -> tuple[bool, bool]:
+    """Whether there is a hostcall buffer, and dynamic LDS."""
+    has_hostcall = any(argument.get(".value_kind") == "hidden_hostcall_buffer" for argument in maps_in(arguments))
+    return has_hostcall, declares_dynamic_lds(arguments)
 
 
 def row_of(source: str, target: str, measured: Measured) -> KernelRow:
-    kernel, figures, _ = measured
+    kernel, figures, _, _ = measured
     name = kernel.get(".name")
     name = name if type(name) is str else name_of(kernel)
-    hostcall = once(declares_hostcall, kernel.get(".args"))
-    return tuple.__new__(KernelRow, (source, target, name, demangle(name), *figures, hostcall))
+    return tuple.__new__(KernelRow, (source, target, name, demangle(name), *figures))
 
 
 def rows_of(code_object: Payload) -> list[tuple[KernelRow, Document]]:

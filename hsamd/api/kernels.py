@@ -25,7 +25,7 @@ def view_rows(
     """What `view` makes of each code object's rows. It may be called in another process."""
     if launch.workgroup_size not in (None, *range(1, MAX_WORKGROUP_SIZE + 1)):
         raise InputError(f"a workgroup has 1 to {MAX_WORKGROUP_SIZE} work-items, not {launch.workgroup_size}")
-    if launch.dynamic_lds < 0:
+    if (launch.dynamic_lds or 0) < 0:
         raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")
     scan = start_pass(sources, target, kernel)
     scan.assembles = True
@@ -47,7 +47,7 @@ def kernels(
     target: Targets = None,
     kernel: Globs = None,
     workgroup_size: int | None = None,
-    dynamic_lds: int = 0,
+    dynamic_lds: int | None = None,
 ) -> Iterator[KernelRow]:
     """A row for each kernel. `workgroup_size` and `dynamic_lds` ask what its occupancy would be with those."""
     launch = Launch(workgroup_size, dynamic_lds)
@@ -60,7 +60,7 @@ def next_wave(
     target: Targets = None,
     kernel: Globs = None,
     workgroup_size: int | None = None,
-    dynamic_lds: int = 0,
+    dynamic_lds: int | None = None,
 ) -> Iterator[tuple[KernelRow, str | None]]:
     """Each row of `kernels`, with the least saving that buys another wave, such as "7 fewer VGPRs", if one does."""
     rows = view_rows(sources, target, kernel, Launch(workgroup_size, dynamic_lds), list)

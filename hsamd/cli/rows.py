@@ -1,6 +1,7 @@
 """Rows as a table, JSON or CSV."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import getitem
@@ -17,6 +18,10 @@ _GAP = "  "
 _MIN_WIDTH, _READABLE_WIDTH, _FARTHEST_PADDING = 12, 40, 100
 _REMEMBERED_CELLS = 1 << 13
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Figure(str):
+    """Text that a table aligns as it does numbers."""
 
 
 def print_rows(
@@ -87,7 +92,10 @@ def print_table(
     shorten: Mapping[str, Shortener],
     dispensable: Sequence[str] = (),
 ) -> None:
-    """On a terminal, `dispensable` columns are dropped, in that order, until the others have room."""
+    """On a terminal, `dispensable` columns are dropped, in that order, until the others have room.
+
+    Cells that differ still do once they are shortened.
+    """
     if not rows:
         return
     values = dict(zip(columns, zip(*rows, strict=True), strict=True))
@@ -96,16 +104,39 @@ def print_table(
     if console.is_terminal or "COLUMNS" in os.environ:
         _fit(widths, [name for name in shorten if name in widths], [name for name in dispensable if name in widths])
         for name in widths.keys() & shorten.keys():
-            short = {cell: shorten[name](cell, widths[name]) for cell in set(cells[name]) if len(cell) > widths[name]}
-            cells[name] = [short.get(cell, cell) for cell in cells[name]]
+            cells[name] = list(map(shortened_apart(cells[name], widths[name], shorten[name]).__getitem__, cells[name]))
     else:  # Nothing is shortened here, so long text goes last, where it needs no padding.
         widths = dict(sorted(widths.items(), key=lambda item: item[1] if item[1] > _FARTHEST_PADDING else 0))
-    aligns = {name: ">" if int in set(map(type, values[name])) else "<" for name in widths}
+    aligns = {name: ">" if {int, Figure} & set(map(type, values[name])) else "<" for name in widths}
     if aligns[last := next(reversed(widths))] == "<":
         widths[last] = 1
     layout = _GAP.join(f"{{:{aligns[name]}{width}}}" for name, width in widths.items())
     for line in zip(*(cells[name] for name in widths), strict=True):
         console.print(layout.format(*line).rstrip() + "\n")
+
+
+def shortened_apart(texts: Iterable[str], width: int, shorten: Shortener) -> dict[str, str]:
+    """Texts that `shorten` makes alike show the place where they part instead, or as a last resort a number."""
+    short = {text: shorten(text, width) if len(text) > width else text for text in texts}
+    for group in _alike(short):
+        parting = len(os.path.commonprefix(group))  # noqa: RUF071 (they need not be paths)
+        head = short[group[0]][: width // 3].partition("…")[0]
+        # The word that they part in is shown from its start, if there is room.
+        before = re.search(r"[^\W_]*$", group[0][max(parting - width // 4, 0) : parting])
+        start = parting - len(before[0] if before else "")
+        for text in (text for text in group if len(text) > width):
+            window = f"{head}…{text[start:]}" if start > len(head) else text
+            short[text] = window if len(window) <= width else window[: width - 1] + "…"
+    for number, text in enumerate((text for group in _alike(short) for text in group if len(text) > width), 1):
+        short[text] = f"{short[text][: width - 1 - len(str(number))]}#{number}"
+    return short
+
+
+def _alike(short: dict[str, str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for text, shown in short.items():
+        groups.setdefault(shown, []).append(text)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _table_cell(value: Any) -> str:
@@ -132,6 +163,17 @@ def _fit(widths: dict[str, int], flexible: list[str], dispensable: list[str]) ->
         widest = max(flexible, key=widths.__getitem__)
         if widths[widest] > _MIN_WIDTH:
             widths[widest] -= 1
+
+
+def label_shortener(labels: Iterable[str | None]) -> Shortener:
+    """For labels of several words. It gives up first the words that they all have, and then the end."""
+    words = [set(label.split()) for label in set(labels) if label]
+    common = set.intersection(*words) if words[1:] else set()
+
+    def shorten(label: str, width: int) -> str:
+        return " ".join(word for word in label.split() if word not in common)[: width - 1] + "…"
+
+    return shorten
 
 
 def keep_end(text: str, width: int) -> str:

@@ -8,6 +8,7 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import attrgetter
@@ -18,7 +19,7 @@ from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage
 from hsamd.api.kernels import view_rows
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import FORMATS, keep_end, line_writer, print_lines, print_rows, print_table
+from hsamd.cli.rows import FORMATS, Figure, keep_end, label_shortener, line_writer, print_lines, print_rows, print_table
 from hsamd.schemas.display import counted, printable
 from hsamd.schemas.gpu.occupancy import Usage
 
@@ -31,10 +32,11 @@ _SORT_KEYS: dict[str, Callable[[KernelRow], Any]] = {name: attrgetter(name) for 
     ),
 }
 """The columns of JSON and CSV, and the headings of the table."""
-_ASCENDING = ("source", "target", "name", "demangled", "kernel", "limiter", "occupancy", "waves")
+_ASCENDING = ("source", "target", "name", "demangled", "kernel", "configuration", "limiter", "occupancy", "waves")
 """Every other column is worst when it is largest."""
 _HEADINGS = (
     "kernel",
+    "configuration",
     "target",
     "vgprs",
     "agprs",
@@ -47,7 +49,7 @@ _HEADINGS = (
     "hostcall",
     "source",
 )
-_DISPENSABLE = ("source", "agprs", "hostcall", "sgprs", "limiter")
+_DISPENSABLE = ("agprs", "hostcall", "sgprs", "limiter")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -56,9 +58,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--sort", metavar="COLUMN", choices=_SORT_KEYS, type=str.lower, help="worst first: %(choices)s")
     parser.add_argument("--top", type=shared.count, metavar="N", help="only the first N rows")
     parser.add_argument("--workgroup-size", type=shared.count, metavar="N", help="the occupancy with N work-items")
-    parser.add_argument(
-        "--dynamic-lds", type=shared.count, default=0, metavar="BYTES", help="and with this much more LDS"
-    )
+    parser.add_argument("--dynamic-lds", type=shared.count, metavar="BYTES", help="and with this much more LDS")
     shared.add_format(parser, *FORMATS)
 
 
@@ -100,21 +100,36 @@ def _sorted(found: list[RowWithUsage], column: str) -> list[RowWithUsage]:
 def _print_table(console: Console, found: list[RowWithUsage], sorted_by: str | None) -> None:
     rows = [row for row, _ in found]
     shown = {"agprs": any(row.agprs for row in rows), "hostcall": any(row.hostcall for row in rows)}
+    shown["configuration"] = any(row.configuration for row in rows)
     shown["source"] = len({row.source for row in rows}) > 1
-    extra = [sorted_by] if sorted_by in ("kernarg_size", "wavefront_size", "max_workgroup_size") else []
+    extra = [sorted_by] if sorted_by in ("kernarg_size", "wavefront_size", "max_workgroup_size", "code_size") else []
     headings = [*(heading for heading in _HEADINGS if shown.get(heading, True)), *map(str, extra)]
     derived: dict[str, Callable[[KernelRow], object]] = {
         "kernel": attrgetter("demangled"),
         "spills": _spills,
-        "waves": attrgetter("occupancy"),
+        "waves": lambda row: Figure(f"≤{row.occupancy}") if row.occupancy_is_upper_bound else row.occupancy,
     }
     table = list(zip(*(map(derived.get(heading) or attrgetter(heading), rows) for heading in headings), strict=True))
-    print_table(console, headings, table, {"kernel": shorten, "source": keep_end}, _DISPENSABLE)
+    needs_source = len(set(map(attrgetter("demangled", "configuration", "target"), rows))) < len(rows)
+    narrowing = {
+        "kernel": shorten,
+        "configuration": label_shortener(row.configuration for row in rows),
+        "source": keep_end,
+    }
+    print_table(console, headings, table, narrowing, ["configuration" if needs_source else "source", *_DISPENSABLE])
     if not rows and not console.has_failed:
         console.say("no kernel to show")
     if len({row.name for row in rows}) == 1:
-        for line in dict.fromkeys(_advice(row, usage) for row, usage in found if usage):
-            console.print(printable(line) + "\n")
+        _print_advice(console, [(row, _advice(row, usage)) for row, usage in found if usage])
+
+
+def _print_advice(console: Console, advised: list[tuple[KernelRow, str]]) -> None:
+    """Each line starts with as much as it takes to tell whose it is."""
+    distinct = {(row.target, row.configuration, advice): row for row, advice in advised}
+    uses = Counter(key[:2] for key in distinct)
+    for (target, configuration, advice), row in distinct.items():
+        whose = filter(None, [target, configuration, row.source * (uses[target, configuration] > 1)])
+        console.print(printable(f"{', '.join(whose)}: {advice}") + "\n")
 
 
 def _spills(row: KernelRow) -> str | int | None:
@@ -127,8 +142,12 @@ def _spills(row: KernelRow) -> str | int | None:
 def _advice(row: KernelRow, usage: Usage) -> str:
     if allowed := usage.launchable_size:
         limit = "allows at most" if allowed == row.max_workgroup_size and allowed < usage.workgroup_size else "requires"
-        return f"{row.target}: cannot launch with {usage.workgroup_size} work-items; the kernel {limit} {allowed}"
-    waves = f"{row.target}: {counted(row.occupancy or 0, 'wave')} per SIMD at {usage.workgroup_size} work-items"
+        return f"cannot launch with {usage.workgroup_size} work-items; the kernel {limit} {allowed}"
+    if (excess := usage.lds - usage.gpu.max_lds) > 0:
+        return f"cannot launch; its {usage.lds:,} bytes of LDS are {excess:,} more than a workgroup can have"
+    waves = f"{counted(row.occupancy or 0, 'wave')} per SIMD at {usage.workgroup_size} work-items"
+    if row.occupancy_is_upper_bound:
+        return f"at most {waves}; it takes dynamic LDS, whose size --dynamic-lds can give"
     saving = usage.next_wave()
     if saving is None:
         return f"{waves}, the most that this GPU runs"
