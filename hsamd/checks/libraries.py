@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from hsamd.checks.gpu_fit import Code, Verdict, judge, needs_b0
+from hsamd.checks.triton_rules import why_it_may_not_launch
 from hsamd.codeobj.containers.kpack import KpackReference
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.tree import Node
@@ -39,7 +40,8 @@ def verdicts(
         for binary in sorted(given_binaries - {reference.kernel_name for _, reference in moved}):
             yield judge(f"{holdings.first_archives[binary]}!{binary}", holdings.units(binary, ["*"]), device)
         if holdings.loose:
-            yield judge(name, [holdings.loose], device, loose=True)
+            stuck = [why for code, why in holdings.unlaunchable if judge(name, [[code]], device).fits]
+            yield Verdict(name, False, stuck[0]) if stuck else judge(name, [holdings.loose], device, loose=True)
 
 
 def _patterns(library: Node, reference: KpackReference) -> list[str]:
@@ -57,6 +59,7 @@ class _Holdings:
         self.scan = scan
         self.libraries: dict[Node, dict[Node, list[Code]]] = defaultdict(lambda: defaultdict(list))
         self.loose: list[Code] = []
+        self.unlaunchable: list[tuple[Code, str]] = []
         self.references: list[tuple[Node, KpackReference]] = []
         self.packed: dict[str, list[tuple[str, str, Code]]] = defaultdict(list)
         """What kpack archives hold for each binary: the archive, the translation unit, the code."""
@@ -73,6 +76,8 @@ class _Holdings:
             return
         needs_linking = not payload.elf.is_linked if payload.is_code_object else payload.type is FileType.BITCODE
         code = Code(payload.target, payload.version, needs_linking, needs_b0(payload))
+        if why := why_it_may_not_launch(payload):
+            self.unlaunchable.append((code, why))
         if packed := next((node.member for node in payload.node.lineage() if node.member.unit), None):
             archive = library.source if library.parent else os.path.realpath(library.source)
             self.archives.add(archive)

@@ -6,6 +6,7 @@ from hsamd.checks import rules_on_code  # noqa: F401  (so that `--ignore` knows 
 from hsamd.checks.kernel_rules import CodeCheck
 from hsamd.checks.runner import Checked, check_code_object, check_input
 from hsamd.checks.text_rules import check_text
+from hsamd.checks.triton_rules import check_triton
 from hsamd.codeobj.containers.payload import KINDS, Payload
 from hsamd.codeobj.kernel import Program
 from hsamd.io.assembly_input import AssembledFile, UnassembledFile
@@ -31,6 +32,7 @@ class Checker:
 
     def check(self, payload: Payload) -> list[Finding]:
         checked = check_code_object(payload.elf, self._code_check if self.code else None)
+        checked.findings.extend(check_triton(payload, checked.document))
         if isinstance(payload, AssembledFile) and checked.document and (given := read_payload(payload)).text:
             checked.findings.extend(check_text(given.text))
             return self._kept(checked, lambda path: f"{given.name}:{given.line_of(path)}" if path else given.name)

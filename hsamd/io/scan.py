@@ -6,9 +6,10 @@ from typing import Self, TypeVar
 
 from hsamd.codeobj.buffers import input_watcher, read_file
 from hsamd.codeobj.containers.payload import KINDS, Payload
-from hsamd.codeobj.containers.tree import Member, Node
+from hsamd.codeobj.containers.tree import Node
 from hsamd.codeobj.containers.walk import Item, Walker, holds_more_code
 from hsamd.codeobj.file_types import FileType, describe, identify
+from hsamd.codeobj.siblings import root_node
 from hsamd.io import inputs
 from hsamd.io.assembly_input import UnassembledFile, open_assembly
 from hsamd.io.entry import Entry, payload_of
@@ -169,7 +170,7 @@ class ScanPass:
             if isinstance(file, UnassembledFile) and file.type not in also:
                 return iter([file.cause.within(given.name)])
             return iter([file])
-        node = given.node or Node(Member.plain(given.name, "file", 0, len(given.data)))
+        node = given.node or root_node(given.name, given.data)
         if also and given.is_named and (file_type := identify(given.data)) in also:
             return iter([Payload(node, file_type, given.data)])
         return Walker(len(given.data), self._is_wanted).walk(node, given.data, search_unknown=given.is_named)
