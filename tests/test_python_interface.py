@@ -47,7 +47,7 @@ def test_a_document_is_plain_dicts_and_lists():
 USES = {
     "to_bytes": lambda edited: edited.to_bytes(),
     "dump": hsamd.dump,
-    "bundle": lambda edited: hsamd.bundle([edited]),
+    "bundle": lambda edited: hsamd.bundle([edited], check=False),
     "check": hsamd.check,
     "kernels": lambda edited: list(hsamd.kernels(edited)),
     "diff": lambda edited: hsamd.diff(edited, SAXPY),

@@ -7,6 +7,7 @@ from hsamd.checks.entry_rules import check_entry
 from hsamd.checks.kernel_rules import CodeCheck
 from hsamd.checks.runner import Checked, check_code_object, check_input
 from hsamd.checks.text_rules import check_text
+from hsamd.checks.triton_rules import check_triton
 from hsamd.codeobj.containers.payload import KINDS, Payload
 from hsamd.codeobj.kernel import Program
 from hsamd.io.assembly_input import AssembledFile, UnassembledFile
@@ -20,6 +21,8 @@ from hsamd.schemas.metadata.document import KeyPath, kernels_of, name_of
 _STOP_A_LAUNCH = frozenset(
     [
         "unreadable-note",
+        "triton-lds-limit",
+        "no-triton-json",
         "kernel-symbol",
         "lds-limit",
         "vgpr-limit",
@@ -48,7 +51,7 @@ class Checker:
     def check_for_launch(self, payload: Payload) -> tuple[list[Finding], str | None]:
         """The findings, and why it cannot run if that is so, whichever kernel is the cause."""
         checked = check_code_object(payload.elf, self._code_check if self.code else None)
-        checked.findings.extend(check_entry(payload))
+        checked.findings.extend([*check_entry(payload), *check_triton(payload, checked.document)])
         fatal = Checked([finding for finding in checked.findings if finding.rule in _STOP_A_LAUNCH], checked.document)
         first = next(fatal.located(str), None)
         fault = first and f"has the error {first.rule}" + (f" in kernel {first.kernel}" if first.kernel else "")

@@ -33,6 +33,8 @@ class Code(NamedTuple):
     fault: str | None = None
     """Why it loads or launches nowhere. It fits after "it"."""
     needs_b0: bool = False
+    is_stuck: bool = False
+    """It is meant to run, and one of its kernels cannot. Then no other code makes up for it."""
 
 
 def code_of(payload: Payload) -> Code:

@@ -86,4 +86,6 @@ def _look(root: str, inspect: Inspector | None, payload: Payload) -> tuple[Found
     if not (inspect and isinstance(code := found.content, Code)):
         return found, []
     findings, fault = inspect(payload, code)
-    return found._replace(content=code._replace(fault=code.fault or fault)), findings
+    return found._replace(
+        content=code._replace(fault=code.fault or fault, is_stuck=bool(fault and not code.fault))
+    ), findings

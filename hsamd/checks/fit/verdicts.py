@@ -53,9 +53,9 @@ class Selection(NamedTuple):
 def select(subject: Subject, device: Target, release: Release | None = None) -> Selection | None:
     """None if it does not fit."""
     bundles, is_old = subject.bundles(device), bool(release and releases.ONE_DASH.admits(release))
-    chosen = (choose(bundle, device, prefers_one_dash=is_old) for bundle in bundles)
-    codes = [code for code in chosen if code and not why_not(code, device)]
-    if not codes or (subject.needs_all and len(codes) < len(bundles)):
+    chosen = [code for bundle in bundles if (code := choose(bundle, device, prefers_one_dash=is_old))]
+    codes = [code for code in chosen if not why_not(code, device)]
+    if not codes or (subject.needs_all and len(codes) < len(bundles)) or any(code.is_stuck for code in chosen):
         return None
     return Selection(codes, _bounds(subject, codes))
 
