@@ -1,8 +1,7 @@
 """A compressed file of any length, read once from its start to its end while threads unpack what comes next."""
 
-import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import repeat, takewhile
@@ -11,11 +10,12 @@ from typing import Any
 from hsamd.codeobj.buffers import CHUNK, Allowance, reason
 from hsamd.codeobj.compression import zstd_frame_length, zstd_reader
 from hsamd.codeobj.file_types import COMPRESSIONS
+from hsamd.codeobj.pieces import THREADS, ahead
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.view_file import ViewFile
 
 _FIRST_PIECE, _PIECE, _MAX_XZ_BLOCK = 1 << 16, 2 * CHUNK, 200 * CHUNK
-_MAX_THREADS, _MAX_AHEAD = 4, 400 * CHUNK
+_MAX_AHEAD = 400 * CHUNK
 _MAX_HEADER = 16 * CHUNK
 _XZ_EDGE = 12
 """The size of an xz stream's header, and of its footer."""
@@ -75,8 +75,8 @@ def _pieces(packed: memoryview, compression: str, unpacking: Allowance) -> Itera
     reader, failure = _reader(packed, compression)
     try:
         if compression == "xz" and (blocks := _xz_blocks(packed)):
-            threads = min(os.cpu_count() or 1, _MAX_THREADS, _MAX_AHEAD // max(size for _, size in blocks))
-            pieces = _ahead((partial(_xz_block, packed, *block) for block in blocks), threads)
+            threads = min(THREADS, _MAX_AHEAD // max(size for _, size in blocks))
+            pieces = ahead((partial(_xz_block, packed, *block) for block in blocks), threads)
         else:
             pieces = _in_order(reader)
         for piece in pieces:
@@ -115,27 +115,11 @@ def _in_order(reader: Any) -> Iterator[bytes]:
     first = reader.read(_FIRST_PIECE)
     yield first
     rest = (
-        _ahead(repeat(partial(reader.read, _PIECE)), 1)
+        ahead(repeat(partial(reader.read, _PIECE)), 1)
         if len(first) == _FIRST_PIECE
         else iter(partial(reader.read, _PIECE), b"")
     )
     yield from takewhile(bool, rest)
-
-
-def _ahead(tasks: Iterable[Callable[[], bytes]], threads: int) -> Iterator[bytes]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(threads)
-    try:
-        started = deque[Any]()
-        for task in tasks:
-            started.append(pool.submit(task))
-            if len(started) > threads + 1:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _xz_blocks(packed: memoryview) -> list[tuple[slice, int]]:

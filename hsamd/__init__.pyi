@@ -3,6 +3,7 @@
 from hsamd.analysis.descriptors import KernelDescriptor as KernelDescriptor
 from hsamd.analysis.diff import Change as Change, Diff as Diff
 from hsamd.analysis.resources import KernelRow as KernelRow
+from hsamd.analysis.sizes import SizeRow as SizeRow, Sizes as Sizes
 from hsamd.api.args import ArgumentSlot as ArgumentSlot, argument_layout as argument_layout, host_struct as host_struct
 from hsamd.api.bundle import bundle as bundle
 from hsamd.api.check import check as check, check_gpu as check_gpu
@@ -14,6 +15,7 @@ from hsamd.api.compile_graph import (
     compile_graph as compile_graph,
     lower_graph as lower_graph,
 )
+from hsamd.api.containers import embed_in_container as embed_in_container, set_in_container as set_in_container
 from hsamd.api.convert import convert as convert, read_metadata as read_metadata
 from hsamd.api.coverage import coverage as coverage
 from hsamd.api.descriptor import descriptors as descriptors
@@ -27,10 +29,12 @@ from hsamd.api.generate import generate as generate
 from hsamd.api.kernels import kernels as kernels, next_wave as next_wave
 from hsamd.api.link import link as link
 from hsamd.api.list import EntryRow as EntryRow, list_entries as list_entries
+from hsamd.api.repack import Repacked as Repacked, repack as repack
 from hsamd.api.report import report as report
 from hsamd.api.scan import Scan as Scan, load as load, scan as scan
 from hsamd.api.schema import schema as schema
 from hsamd.api.set import set_fields as set_fields
+from hsamd.api.size import size as size
 from hsamd.api.tosa_validate import tosa_validate as tosa_validate
 from hsamd.checks.fit.coverage import Coverage as Coverage, CoverageRow as CoverageRow
 from hsamd.checks.fit.verdicts import Verdict as Verdict
@@ -50,6 +54,7 @@ from hsamd.lowering.tosa.plan import (
     PlannedBuffer as PlannedBuffer,
     PlannedKernel as PlannedKernel,
 )
+from hsamd.repacking.job import RepackedPart as RepackedPart
 from hsamd.schemas.errors import (
     AssemblyError as AssemblyError,
     CheckError as CheckError,

@@ -10,3 +10,11 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_bytes(size: float) -> str:
+    """In powers of 1,000, with three figures or so."""
+    for unit, worth in (("MB", 10**6), ("kB", 10**3)):
+        if size >= worth:
+            return f"{size / worth:,.{0 if size >= 100 * worth else 1}f} {unit}"
+    return f"{size:.0f} B"

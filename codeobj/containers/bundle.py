@@ -8,6 +8,7 @@ from hsamd.codeobj.buffers import take
 from hsamd.codeobj.containers.tree import BadHeader, Member, SizedContainer, Traits
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.file_types import MAGICS, FileType
+from hsamd.codeobj.pieces import Piece
 from hsamd.schemas.errors import InputError, TargetError
 from hsamd.schemas.gpu.table import GPUS
 from hsamd.schemas.gpu.target import Target
@@ -18,7 +19,7 @@ _HEADER = Struct("<24sQ")
 _ENTRY = Struct("<QQQ")
 """Offset, size, and the length of the ID that follows."""
 _MAX_ENTRIES, _MAX_ID_LENGTH = 4096, 1024
-_HOST_ID = "host-x86_64-unknown-linux-gnu-"
+HOST_ID = "host-x86_64-unknown-linux-gnu-"
 PAGE = 4096
 """Payloads start on a page, and HIP looks for the table in the first."""
 
@@ -33,6 +34,9 @@ class Bundle(SizedContainer):
             return take(self.data, position - size, size, "the bundle's table")
 
         return read_table(read), position
+
+    def table(self) -> list[Member]:
+        return self._table()[0]
 
     def measure(self) -> int:
         entries, table_end = self._table()
@@ -73,24 +77,33 @@ def entry_member(offset: int, size: int, entry_id: str) -> Member:
     return Member(str(target or entry_id), "code", offset, size, size, None, entry_id, target)
 
 
-def write_bundle(objects: Sequence[tuple[str, AmdgpuElf]]) -> bytes:
+def write_bundle(objects: Sequence[tuple[str, AmdgpuElf]]) -> list[Piece]:
     """As the clang driver does for HIP. `objects` pairs each code object with the name that errors call it by."""
     _require_distinct_targets(objects)
-    entries = [(_HOST_ID, memoryview(b""))]
-    entries += [
-        (f"{'hipv4' if (elf.version or 0) >= 4 else 'hip'}-{elf.target.full_name}", elf.data) for _, elf in objects
-    ]
-    table = _HEADER.pack(MAGIC, len(entries))
-    payloads: list[bytes | memoryview] = []
-    end = PAGE
-    for entry_id, data in entries:
-        offset = round_up(end, PAGE)
-        table += _ENTRY.pack(offset, len(data), len(entry_id)) + entry_id.encode()
-        payloads += bytes(offset - end), data
-        end = offset + len(data)
-    if len(table) > PAGE:
+    ids = [f"{'hipv4' if (elf.version or 0) >= 4 else 'hip'}-{elf.target.full_name}" for _, elf in objects]
+    if _table_size([HOST_ID, *ids]) > PAGE:
         raise InputError(f"{len(objects)} targets are too many: HIP reads only the first {PAGE} bytes of the table")
-    return b"".join([table.ljust(PAGE, b"\0"), *payloads])
+    contents = [memoryview(b""), *(elf.data for _, elf in objects)]
+    return lay_out(list(zip([HOST_ID, *ids], contents, strict=True)), PAGE)
+
+
+def lay_out(entries: Sequence[tuple[str, memoryview]], alignment: int) -> list[Piece]:
+    """IDs and payloads, in the table's order. Entries that have one and the same view share it."""
+    table = _HEADER.pack(MAGIC, len(entries))
+    pieces: list[Piece] = []
+    offsets: dict[int, int] = {}
+    end = _table_size([entry_id for entry_id, _ in entries])
+    for entry_id, data in entries:
+        if id(data) not in offsets:
+            offsets[id(data)] = round_up(end, alignment)
+            pieces += bytes(-end % alignment), data
+            end = offsets[id(data)] + len(data)
+        table += _ENTRY.pack(offsets[id(data)], len(data), len(entry_id.encode())) + entry_id.encode()
+    return [table, *pieces]
+
+
+def _table_size(ids: list[str]) -> int:
+    return _HEADER.size + sum(_ENTRY.size + len(entry_id.encode()) for entry_id in ids)
 
 
 def _require_distinct_targets(objects: Sequence[tuple[str, AmdgpuElf]]) -> None:

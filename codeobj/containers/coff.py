@@ -77,12 +77,14 @@ class Coff(HostFile):
         is_there = header[:2] == _PE32_PLUS and place + _DIRECTORY.size <= len(header)
         return _DIRECTORY.unpack_from(header, place) if is_there else (0, 0)
 
+    def offset_of(self, address: int) -> int | None:
+        return next(
+            (one.offset + address - one.address for one in self.table if 0 <= address - one.address < one.size), None
+        )
+
     def at(self, address: int) -> memoryview:
-        """From an address to the end of its section."""
-        for _, start, offset, size, _ in self.table:
-            if start <= address < start + size:
-                return self.data[offset + address - start : offset + size]
-        return self.data[:0]
+        """From an address on. It is empty if the file does not hold that."""
+        return self.data[self.offset_of(address) or len(self.data) :]
 
     def libraries(self) -> Iterator[str]:
         address, size = self.directory(IMPORTS)

@@ -1,6 +1,6 @@
 """A compressed offload bundle, versions 1 to 3: a header, then one zlib or zstd stream with a plain bundle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from struct import Struct
 from threading import Thread
 from typing import NamedTuple
@@ -10,11 +10,12 @@ from hsamd.codeobj.compression import ZSTD_MAGIC, Inflater, stream_length
 from hsamd.codeobj.containers.bundle import read_table
 from hsamd.codeobj.containers.tree import BadHeader, Member, SizedContainer, Traits
 from hsamd.codeobj.file_types import MAGICS, FileType
+from hsamd.codeobj.pieces import THREADS, Piece, chunks_of, size_of
 from hsamd.schemas.errors import InputError
 
 _ZLIB, _ZSTD = 0, 1
 _ZSTD_LEVEL, _MAX_WINDOW_LOG = 3, 27
-_WORTH_A_THREAD = 1 << 17
+_WORTH_A_THREAD, _WORTH_SPLITTING = 1 << 17, 1 << 29
 _PREFIX = Struct("<4sHH")
 """Magic, version, method."""
 _SIZES = {1: Struct("<I8s"), 2: Struct("<II8s"), 3: Struct("<QQ8s")}
@@ -57,6 +58,19 @@ class CompressedBundle(SizedContainer):
     def measure(self) -> int:
         header = _header(self.data)
         return header.total or header.size + stream_length(self.data[header.size :], header.unpacked_size)
+
+    @property
+    def version(self) -> int:
+        return _header(self.data).version
+
+    def table(self) -> list[Member]:
+        """It unpacks no more than that."""
+        stream = Inflater(self.data[_header(self.data).size :])
+        return read_table(lambda size: b"".join(stream.chunks(size)))
+
+    def with_best_header(self) -> list[Piece]:
+        header = _header(self.data)
+        return _with_header([self.data[header.size :]], header.compression, header.unpacked_size, header.digest)
 
     def members(self) -> Iterator[Member]:
         header = _header(self.data)
@@ -132,20 +146,38 @@ class _Stream:
         return self.hash.digest()[:8]
 
 
-def compress_bundle(plain: bytes) -> bytes:
+def compress_bundle(plain: Sequence[Piece]) -> list[Piece]:
     from hashlib import md5
 
+    checksum = md5(usedforsecurity=False)
+    hashing = Thread(target=lambda: [checksum.update(chunk) for chunk in chunks_of(plain)])
+    hashing.start()
+    stream = zstd_stream(plain)
+    hashing.join()
+    return _with_header(stream, "zstd", size_of(plain), checksum.digest())
+
+
+def zstd_stream(plain: Sequence[Piece]) -> list[Piece]:
     import zstandard
 
-    checksum = md5(usedforsecurity=False)
-    hashing = Thread(target=checksum.update, args=(plain,))
-    hashing.start()
+    size = size_of(plain)
     # One target's code is much like the next's, so the window spans as many of them as it can.
-    window_log = min(len(plain).bit_length(), _MAX_WINDOW_LOG)
-    parameters = zstandard.ZstdCompressionParameters.from_level(_ZSTD_LEVEL, window_log=window_log, enable_ldm=True)
-    stream = zstandard.ZstdCompressor(compression_params=parameters).compress(plain)
-    version = 2 if len(plain) < 1 << 31 else 3  # LLVM 19 cannot read version 3.
-    prefix = _PREFIX.pack(*MAGICS[FileType.COMPRESSED_BUNDLE], version, _ZSTD)
-    sizes = _SIZES[version]
-    hashing.join()
-    return prefix + sizes.pack(len(prefix) + sizes.size + len(stream), len(plain), checksum.digest()) + stream
+    window_log = min(max(size.bit_length(), zstandard.WINDOWLOG_MIN), _MAX_WINDOW_LOG)
+    threads = THREADS if size >= _WORTH_SPLITTING else 0  # Any count but 0 gives the same bytes.
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        _ZSTD_LEVEL, window_log=window_log, enable_ldm=True, threads=threads
+    )
+    compressor = zstandard.ZstdCompressor(compression_params=parameters).compressobj(size)
+    return [*map(compressor.compress, chunks_of(plain)), compressor.flush()]
+
+
+def best_version(unpacked_size: int) -> int:
+    """The one that most releases read. Its sizes have 32 bits."""
+    return 2 if unpacked_size < 1 << 31 else 3
+
+
+def _with_header(stream: list[Piece], compression: str, unpacked_size: int, digest: bytes) -> list[Piece]:
+    version = best_version(unpacked_size)
+    prefix = _PREFIX.pack(*MAGICS[FileType.COMPRESSED_BUNDLE], version, _ZSTD if compression == "zstd" else _ZLIB)
+    total = len(prefix) + _SIZES[version].size + size_of(stream)
+    return [prefix + _SIZES[version].pack(total, unpacked_size, digest), *stream]

@@ -23,7 +23,7 @@ WRAPPER_SECTIONS = (".hipFatBinSegment", ".hipFatB")
 WRAPPER = Struct("<4sIQQ")
 """What a constructor hands to HIP: magic, version, a bundle's address, and for kpack the unit's number."""
 _KPACK_WRAPPER = re.compile(rb"HIPK\x01\0\0\0.{16}", re.DOTALL)
-_DYNAMIC = Struct("<qQ")
+DYNAMIC = Struct("<qQ")
 _DT_NEEDED = 1
 
 HostSection = tuple[str, int, int, bool]
@@ -65,7 +65,7 @@ class HostElf(HostFile):
     def libraries(self) -> Iterator[str]:
         if elf := self.elf:
             for section in elf.sections_of_type(r.SHT_DYNAMIC)[:1]:
-                entries, names = _DYNAMIC.iter_unpack(elf.table(section, _DYNAMIC)), elf.strings(section.link)
+                entries, names = DYNAMIC.iter_unpack(elf.table(section, DYNAMIC)), elf.strings(section.link)
                 yield from (names[value] for tag, value in entries if tag == _DT_NEEDED)
 
     def sections(self) -> Iterator[HostSection]:

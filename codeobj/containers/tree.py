@@ -1,7 +1,7 @@
 """A file as a tree. Each node knows its parent, where and how it is stored there, and all its own members."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from hsamd.codeobj.buffers import Allowance, take
@@ -95,6 +95,14 @@ class Node:
             self.source = parent.source + separator + self.source
             self.target = member.target or parent.target
             parent.children.append(self)
+
+    def adopt(self, members: Iterable[Member]) -> Iterator["Node"]:
+        """A child for each member. Those that are never read do not count as repeats of a name."""
+        seen: dict[str, int] = {}
+        for member in members:
+            is_read = bool(member.size) and member.role != "foreign"
+            seen[member.name] = seen.get(member.name, 0) + is_read
+            yield Node(member, self, seen[member.name] if is_read else 1)
 
     def lineage(self) -> Iterator["Node"]:
         """This node, its parent, and so on."""

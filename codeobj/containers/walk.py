@@ -109,17 +109,13 @@ class Walker:
         parent.type = identify(data)
         kind = formats()[parent.type]
         container = kind(data, parent, self.unpacking) if issubclass(kind, Archive) else kind(data)
-        seen: dict[str, int] = {}
-        for member in container.members():
-            parent.traits = container.traits
+        for node in parent.adopt(container.members()):
+            member, parent.traits = node.member, container.traits
             if not member.size or member.role == "foreign":
-                node = Node(member, parent)
                 if member.role == "file" and member.name.endswith(_CODE_SUFFIXES) and self.is_wanted(node):
                     yield _stand_in(FileType.EMPTY).within(node.source)
                 continue
             self.reading.spend(_STEP)
-            seen[member.name] = seen.get(member.name, 0) + 1
-            node = Node(member, parent, seen[member.name])
             if self.is_wanted(node):
                 yield from _guarded(node, self._member(node, container, depth + 1))
         self.unsearched += not container.is_understood

@@ -3,14 +3,16 @@
 `zipfile` reads only the index. It unpacks bzip2 and LZMA without bound, and is slow to open a member for a glance.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from struct import Struct
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hsamd.codeobj.buffers import gather, reason, require_within_limit, take
 from hsamd.codeobj.compression import Inflater
 from hsamd.codeobj.containers.tree import Container, Member
 from hsamd.codeobj.file_types import HEAD_SIZE, MAGICS, FileType
+from hsamd.codeobj.pieces import Piece, ahead, chunks_of
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.view_file import ViewFile
 
@@ -20,6 +22,18 @@ if TYPE_CHECKING:
 _LOCAL_HEADER = Struct("<4s22xHH")
 """Magic, and the lengths of the name and the extra field that follow."""
 _COMPRESSIONS = {0: None, 8: "deflate", 12: "bzip2", 14: "lzma", 93: "zstd"}
+_DEFLATE, _DEFLATE_WINDOW, _DEFLATE_JOB = 8, 1 << 15, 1 << 22
+_SIZES_FOLLOW = 8
+_EXTRA_FIELD, _ZIP64 = Struct("<HH"), 1
+
+
+class Stored(NamedTuple):
+    """A member's bytes as an archive has them."""
+
+    data: memoryview
+    method: int
+    checksum: int
+    size: int
 
 
 class ZipArchive(Container):
@@ -27,11 +41,12 @@ class ZipArchive(Container):
         from zipfile import BadZipFile, ZipFile
 
         try:
-            index = ZipFile(ViewFile(self.data)).infolist()
+            archive = ZipFile(ViewFile(self.data))
         except (BadZipFile, NotImplementedError, OSError, ValueError, OverflowError) as error:
             raise InputError(f"cut short or damaged: cannot read the zip archive's index: {reason(error)}") from error
         self._records: dict[Member, ZipInfo] = {}
-        for info in index:
+        self._comment = archive.comment
+        for info in archive.infolist():
             compression = _COMPRESSIONS.get(info.compress_type, f"method {info.compress_type}")
             offset = self._after_header(info.header_offset)
             member = Member(info.filename, "file", offset, info.file_size, info.compress_size, compression)
@@ -56,6 +71,32 @@ class ZipArchive(Container):
         if crc32(contents) != self._records[member].CRC:
             raise InputError("damaged: it does not match its checksum")
         return contents
+
+    def stored(self, member: Member) -> "Stored":
+        info = self._records[member]
+        return Stored(
+            take(self.data, member.offset, info.compress_size, "the member"), info.compress_type, info.CRC, member.size
+        )
+
+    def write(self, members: "Sequence[tuple[Member, Stored]]") -> list[Piece]:
+        """The archive with these members alone, each with its old name, mode, date and extra fields."""
+        from copy import copy
+        from zipfile import ZIP64_LIMIT, ZipFile
+
+        file: Any = _Collector()
+        with ZipFile(file, "w") as archive:
+            archive.comment = self._comment
+            for member, stored in members:
+                info = copy(self._records[member])
+                info.compress_type, info.CRC, info.file_size = stored[1:]
+                info.compress_size, info.header_offset = len(stored.data), file.tell()
+                info.flag_bits &= ~_SIZES_FOLLOW
+                info.extra = _without_sizes(info.extra)
+                file.write(info.FileHeader(max(info.file_size, info.compress_size) > ZIP64_LIMIT))
+                file.write(stored.data)
+                archive.filelist.append(info)
+            archive.start_dir = file.tell()
+        return list(file.pieces)
 
     def _start_of(self, member: Member, size: int) -> memoryview:
         info = self._records[member]
@@ -87,3 +128,54 @@ def _inflater(packed: memoryview, method: str) -> Inflater:
     if method == "zstd":
         return Inflater(packed)
     raise InputError(f"is packed by {method}; hsamd reads deflate, bzip2, LZMA and zstd")
+
+
+def store(contents: memoryview, *, deflate: bool) -> Stored:
+    from zlib import crc32
+
+    checksum = 0
+    for chunk in chunks_of([contents]):
+        checksum = crc32(chunk, checksum)
+    if not deflate:
+        return Stored(contents, 0, checksum, len(contents))
+    jobs = (partial(_deflated, contents, start) for start in range(0, len(contents) or 1, _DEFLATE_JOB))
+    return Stored(gather(ahead(jobs)), _DEFLATE, checksum, len(contents))
+
+
+def _deflated(contents: memoryview, start: int) -> bytes:
+    """A part of one stream. It starts from the bytes before it and ends on a byte, so the parts can be joined."""
+    import zlib
+
+    before, end = contents[max(start - _DEFLATE_WINDOW, 0) : start], start + _DEFLATE_JOB
+    compressor = zlib.compressobj(wbits=-zlib.MAX_WBITS, zdict=bytes(before))
+    part = b"".join(map(compressor.compress, chunks_of([contents[start:end]])))
+    return part + compressor.flush(zlib.Z_SYNC_FLUSH if end < len(contents) else zlib.Z_FINISH)
+
+
+def _without_sizes(extra: bytes) -> bytes:
+    """`zipfile` adds the field with 64-bit sizes where it is needed."""
+    kept = b""
+    while len(extra) >= _EXTRA_FIELD.size:
+        tag, size = _EXTRA_FIELD.unpack_from(extra)
+        field, extra = extra[: _EXTRA_FIELD.size + size], extra[_EXTRA_FIELD.size + size :]
+        kept += b"" if tag == _ZIP64 else field
+    return kept
+
+
+class _Collector:
+    """A file that keeps what is written to it as it is."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self._size = 0
+
+    def write(self, piece: Piece) -> int:
+        self.pieces.append(piece)
+        self._size += len(piece)
+        return len(piece)
+
+    def tell(self) -> int:
+        return self._size
+
+    def flush(self) -> None:
+        pass

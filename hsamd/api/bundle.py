@@ -22,7 +22,7 @@ def bundle(code_objects: Iterable[Openable], *, compress: bool = False, check: b
         objects = list(scan.map(partial(_member, check), scan.items()))
     if not objects:
         raise InputError("a bundle needs at least one code object")
-    return compress_bundle(write_bundle(objects)) if compress else write_bundle(objects)
+    return b"".join(compress_bundle(write_bundle(objects)) if compress else write_bundle(objects))
 
 
 def _member(check: bool, payload: Payload) -> tuple[str, AmdgpuElf]:

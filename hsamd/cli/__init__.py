@@ -34,6 +34,8 @@ COMMANDS = {
     "set": "change metadata fields in a code object or a YAML file",
     "extract": "take code objects out of their containers",
     "bundle": "put code objects into an offload bundle",
+    "size": "show where the bytes of GPU code go",
+    "repack": "drop GPUs from a library or wheel, compress it, or replace its code",
     "link": "link relocatable objects and assembly into a loadable code object",
     "emit": "write a loadable code object from signatures and raw machine code",
     "compile": "compile LLVM IR or a TOSA graph into a code object or shaders",

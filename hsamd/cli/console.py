@@ -86,6 +86,10 @@ class Console:
         self._open_files.close()
         self._output = None
 
+    def leave_output(self) -> None:
+        """For a command whose function writes the file itself."""
+        self._output = None
+
     def _flush(self) -> None:
         pending, self._pending = self._pending, bytearray()
         self._write(pending)

@@ -27,8 +27,8 @@ def bare_code_object(source: Openable) -> Payload:
         source = inputs.read(source)
         if identify(source.data) is not FileType.CODE_OBJECT and isinstance(next(ScanPass([source]).items()), Payload):
             raise InputError(
-                f"{source.name}: is {describe(source.data)}, and code objects cannot be changed inside a container;"
-                " take them out first with 'hsamd extract'"
+                f"{source.name}: is {describe(source.data)}; for code objects inside a container,"
+                " use hsamd.set_in_container or hsamd.embed_in_container"
             )
     return one_code_object(source)
 

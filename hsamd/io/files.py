@@ -2,10 +2,11 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from hsamd.codeobj.buffers import input_watcher, reason
+from hsamd.codeobj.buffers import CHUNK, gather, input_watcher, read_file, reason
+from hsamd.codeobj.pieces import Piece, chunks_of
 from hsamd.io.inputs import Path
 from hsamd.schemas.errors import OutputError
 
@@ -28,9 +29,52 @@ def staged(path: Path, data: bytes | memoryview) -> Iterator[None]:
         yield
 
 
+def write_verified(
+    path: Path, pieces: Sequence[Piece], verify: Callable[[memoryview], None], mode: int | None = None
+) -> None:
+    """`verify` is given what was written before it gets its name. `mode` is for a file that is new."""
+    with _writing(path):
+        is_file = _descriptor_named_by(path) is None and (os.path.isfile(path) or not os.path.exists(path))
+        is_new = not os.path.exists(path)
+
+    def read_back(draft: str) -> None:
+        verify(read_file(draft, is_input=False))
+        if mode is not None and is_new:
+            os.chmod(draft, mode & 0o777 | stat.S_IWUSR)
+
+    if not is_file:  # What goes into a pipe cannot be read back.
+        verify((pieces := [gather(chunks_of(pieces))])[0])
+    with opened(path, read_back) as write_to:
+        for chunk in chunks_of(pieces, 8 * CHUNK):
+            write_to(chunk)
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[Callable[[bytes | bytearray | memoryview], None]]:
-    """A function that writes to a draft, which replaces the file if the block ends well."""
+def new_folder(path: Path) -> Iterator[str]:
+    """A draft to fill, which becomes the folder if the block ends well."""
+    from shutil import rmtree
+
+    final = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(final), f".hsamd-{os.urandom(6).hex()}")
+    try:
+        with _writing(path):
+            if os.path.lexists(final) and not (os.path.isdir(final) and not os.listdir(final)):
+                raise OSError("it exists already; name a new or empty folder")
+            os.mkdir(draft)
+            yield draft
+            if os.path.isdir(final):
+                os.rmdir(final)
+            os.rename(draft, final)
+    except BaseException:
+        rmtree(draft, ignore_errors=True)
+        raise
+
+
+@contextmanager
+def opened(
+    path: Path, inspect: Callable[[str], None] = lambda draft: None
+) -> Iterator[Callable[[bytes | bytearray | memoryview], None]]:
+    """A function that writes to a draft, which replaces the file if the block ends well and `inspect` returns."""
     with _writing(path):
         stream = _descriptor_named_by(path)
         old = os.stat(path) if stream is None and os.path.exists(path) else None
@@ -57,6 +101,7 @@ def opened(path: Path) -> Iterator[Callable[[bytes | bytearray | memoryview], No
             yield write_to
         if is_replaced:
             with _writing(path):
+                inspect(draft)
                 _require_replaceable(path, old)  # By now, every input has been read.
                 os.replace(draft, final)
     except BaseException:

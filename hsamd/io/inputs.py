@@ -16,6 +16,7 @@ from hsamd.schemas.errors import Error, InputError, located
 Path = str | os.PathLike[str]
 _STDIN = "<stdin>"
 _EXPANDS_WILDCARDS = os.name == "nt"
+MAY_REPLACE_MAPPED = os.name != "nt"
 
 
 class Input(NamedTuple):

@@ -1,0 +1,105 @@
+"""Every place in a linked ELF file that holds the address of a bundle."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from hsamd.codeobj.containers.host_file import WRAPPER, WRAPPER_SECTIONS
+from hsamd.codeobj.elf import records as r
+from hsamd.codeobj.elf.reader import Elf
+from hsamd.codeobj.fatbin.image import ADDRESS, Pointer, UnknownLayout
+
+SHT_RELR = 19
+RELATIVE = {r.EM_X86_64: 8, r.EM_AARCH64: 1027}
+"""The type of the relocation that adds the load address, by machine."""
+_ADDEND, SYMBOL_VALUE, _SYMBOL_SIZE = 16, 8, 16
+"""Offsets of fields in their records."""
+
+
+def file_offset(elf: Elf, address: int, size: int) -> int | None:
+    """Where the loader finds these bytes."""
+    loads = (segment for segment in elf.segments if segment.type == r.PT_LOAD)
+    return next(
+        (one.offset + address - one.vaddr for one in loads if 0 <= address - one.vaddr <= one.filesz - size), None
+    )
+
+
+def pointers_into(elf: Elf, index: int) -> list[Pointer]:
+    """Into the section with this index. Each wrapper must have one."""
+    section = elf.sections[index]
+    inside = range(section.addr, section.addr + section.size)
+    pointers = list(_symbols(elf, index))
+    relocated = set()
+    for address, place, value in _relocations(elf, index):
+        if address in inside:
+            raise UnknownLayout("a relocation writes into its bundles")
+        relocated.add(address)
+        pointers += [Pointer(place, value - inside.start)] if place else []
+        # GNU ld also stores the result where the relocation applies.
+        if (copy := _stored_at(elf, address)) and copy[1] == value:
+            pointers.append(Pointer(copy[0], value - inside.start))
+    wrappers = set(_wrapper_fields(elf))
+    packed = set(_packed_relocations(elf))
+    for address in sorted((wrappers | packed) - relocated):
+        stored = _stored_at(elf, address)
+        if stored and stored[1] in inside and (address in packed or elf.header.type == r.ET_EXEC):
+            pointers.append(Pointer(stored[0], stored[1] - inside.start))
+        elif address in wrappers:
+            raise UnknownLayout(
+                f"the wrapper at {address - ADDRESS.size:#x} points at no bundle in a way that hsamd knows"
+            )
+    if not wrappers:
+        raise UnknownLayout("it has no wrappers, so what refers to its bundles is not known")
+    return pointers
+
+
+def _stored_at(elf: Elf, address: int) -> tuple[int, int] | None:
+    place = file_offset(elf, address, ADDRESS.size)
+    return None if place is None else (place, ADDRESS.unpack_from(elf.data, place)[0])
+
+
+def _symbols(elf: Elf, index: int) -> Iterator[Pointer]:
+    """As `-fgpu-rdc` exports one for its bundle."""
+    for table in (*elf.sections_of_type(r.SHT_DYNSYM), *elf.sections_of_type(r.SHT_SYMTAB)):
+        for place, symbol in zip(count(table.offset, r.SYMBOL.size), elf.symbols(table)):
+            if symbol.shndx == index:
+                size_place = place + _SYMBOL_SIZE if symbol.size else None
+                yield Pointer(place + SYMBOL_VALUE, symbol.value - elf.sections[index].addr, size_place)
+
+
+def _relocations(elf: Elf, index: int) -> Iterator[tuple[int, int | None, int]]:
+    """Those that concern the section: the address that each applies to, the place of its addend, and its result."""
+    section, relative = elf.sections[index], RELATIVE[elf.header.machine]
+    inside = range(section.addr, section.addr + section.size)
+    for table in elf.sections_of_type(r.SHT_RELA):
+        if not table.flags & r.SHF_ALLOC:
+            continue
+        symbols = elf.symbols(elf.section(table.link)) if table.link else []
+        records = r.RELA.iter_unpack(elf.table(table, r.RELA))
+        for place, (address, kind, number, addend) in zip(count(table.offset, r.RELA.size), records):
+            if 0 < number < len(symbols) and symbols[number].shndx == index:
+                if addend:
+                    raise UnknownLayout(f"the relocation at {address:#x} points into the middle of its bundles")
+                yield address, None, symbols[number].value
+            elif address in inside or (kind == relative and addend in inside):
+                yield address, place + _ADDEND, addend
+
+
+def _packed_relocations(elf: Elf) -> Iterator[int]:
+    """An even word is an address. An odd one has a bit for each of the 63 words that follow."""
+    for table in elf.sections_of_type(SHT_RELR):
+        following = 0
+        for (word,) in ADDRESS.iter_unpack(elf.table(table, ADDRESS)):
+            if word & 1:
+                yield from (following + bit * ADDRESS.size for bit in range(63) if word >> bit + 1 & 1)
+                following += 63 * ADDRESS.size
+            else:
+                yield word
+                following = word + ADDRESS.size
+
+
+def _wrapper_fields(elf: Elf) -> Iterator[int]:
+    for section in elf.sections:
+        if elf.section_names[section.name] in WRAPPER_SECTIONS:
+            contents = elf.contents(section)
+            starts = range(0, len(contents) - WRAPPER.size + 1, ADDRESS.size)
+            yield from (section.addr + at + ADDRESS.size for at in starts if bytes(contents[at : at + 4]) == b"FPIH")

@@ -1,0 +1,76 @@
+"""`repack`: rewriting the GPU code inside a bundle, a library, a wheel or a folder."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from hsamd.io import inputs
+from hsamd.io.filters import TargetFilter, Targets
+from hsamd.io.scan import Openable, name_of_source, one_code_object
+from hsamd.repacking.job import Edit, Job, RepackedPart
+from hsamd.repacking.output import repack_file, repack_folder
+from hsamd.schemas.errors import InputError
+from hsamd.schemas.gpu import releases
+from hsamd.schemas.gpu.target import Target
+
+
+class Repacked(NamedTuple):
+    size_before: int
+    size_after: int
+    left_out: list[RepackedPart]
+    """Files that held only code for other GPUs."""
+    untouched: list[RepackedPart]
+    """Code that could not be rewritten safely, and stays as it was."""
+    rocm: str | None
+    """The releases that load the code which was compressed or decompressed."""
+
+
+def repack(
+    source: inputs.Source,
+    output: inputs.Path,
+    *,
+    keep: Targets = None,
+    drop: Targets = None,
+    compress: bool | None = None,
+    replace: Mapping[str, Openable] | None = None,
+    check: bool = True,
+    on_progress: Callable[[str], None] | None = None,
+) -> Repacked:
+    """Write `source` to `output` with other GPU code. It is read back first, and on any difference nothing is written.
+
+    `keep` and `drop` take GPUs. `compress` is true or false to compress or decompress the bundles. `replace` maps
+    sources, as `list_entries` gives them, to code objects. `check` refuses what could not load or could not be called.
+    """
+    if keep is None and drop is None and compress is None and not replace:
+        raise InputError("nothing to do: keep or drop GPUs, compress or decompress, or replace a code object")
+    edits = dict(_edit(name_of_source(source), old, new, check) for old, new in (replace or {}).items())
+    if len(edits) < len(replace or {}):
+        raise InputError("one code object is replaced twice")
+    return run_job(Job(_gpus(keep), _gpus(drop), compress, edits, check, on_progress), source, output)
+
+
+def run_job(job: Job, source: inputs.Source, output: inputs.Path) -> Repacked:
+    if inputs.is_directory(source):
+        sizes = repack_folder(job, os.fspath(source), os.fspath(output))
+    else:
+        sizes = repack_file(job, inputs.read(source, may_map=inputs.MAY_REPLACE_MAPPED), os.fspath(output))
+    return Repacked(*sizes, job.left_out, job.untouched, releases.together(job.bounds).releases if job.bounds else None)
+
+
+def _gpus(given: Targets) -> tuple[Target, ...]:
+    gpus = TargetFilter(given).targets
+    if given is not None and not gpus:
+        raise InputError("name at least one GPU")
+    for gpu in gpus:
+        if gpu.processor != "amdgcnspirv":
+            gpu.table_row  # noqa: B018 (it raises for a misspelt name)
+    return gpus
+
+
+def _edit(root: str, old: str, new: Openable, check: bool) -> tuple[str, Edit]:
+    from hsamd.repacking.replacing import replacement
+
+    if not old.startswith(root):  # The start that all sources share may be left out.
+        old = os.path.join(root, old) if os.path.isdir(root) else f"{root}!{old}"
+    return one_code_object(old).source, partial(replacement, one_code_object(new), check)

@@ -1,0 +1,18 @@
+"""`size`: where the bytes of GPU code go."""
+
+from functools import partial
+from typing import get_args
+
+from hsamd.analysis.sizes import Grouping, Sizes, add_up, measure
+from hsamd.api.scan import Sources, start_pass
+from hsamd.io.filters import Targets
+from hsamd.io.parallel import parallel_map
+from hsamd.schemas.errors import InputError
+
+
+def size(sources: Sources, *, by: Grouping = "target", target: Targets = None) -> Sizes:
+    """The sizes of the GPU code by target, library, template or kernel, and what `repack` would roughly save."""
+    if by not in get_args(Grouping):
+        raise InputError(f"cannot group by '{by}'; expected one of {', '.join(get_args(Grouping))}")
+    with start_pass(sources, target) as scan:
+        return add_up(parallel_map(scan, partial(measure, by), scan.items()))

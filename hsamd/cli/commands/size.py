@@ -1,0 +1,56 @@
+"""Show where the bytes of GPU code go, largest first, and what 'hsamd repack' would roughly save.
+
+The size is unpacked. The duplicate part of it repeats another code object, or by template and kernel another kernel.
+
+example:
+  hsamd size examples --by kernel
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import hsamd
+from hsamd.analysis.names import shorten
+from hsamd.cli import options as shared
+from hsamd.cli.console import Console
+from hsamd.cli.rows import FORMATS, Row, keep_end, print_rows, print_table
+from hsamd.schemas.display import in_bytes
+
+_BAR, _ROWS_ON_A_TERMINAL = 20, 40
+
+
+def configure(parser: ArgumentParser) -> None:
+    shared.add_paths(parser)
+    groupings = ("target", "library", "template", "kernel")
+    parser.add_argument("--by", choices=groupings, type=str.lower, default="target", help="default: target")
+    parser.add_argument(
+        "--top", type=shared.count, metavar="N", help=f"default: all, or {_ROWS_ON_A_TERMINAL} on a terminal"
+    )
+    shared.add_format(parser, *FORMATS)
+
+
+def run(options: Namespace, console: Console) -> None:
+    sizes = hsamd.size(shared.scan_paths(options, console), by=options.by)
+    is_shown = options.format == "table" and console.is_terminal
+    rows = sizes.rows[: _ROWS_ON_A_TERMINAL if options.top is None and is_shown else options.top]
+    if options.format != "table":
+        print_rows(console, options.format, hsamd.SizeRow._fields, rows)
+        return
+    if not sizes.rows:
+        return
+    table: list[Row] = [(*row, "") for row in (*rows, sizes.total)]
+    if is_shown:
+        bars = ["█" * round(_BAR * row.size / (sizes.rows[0].size or 1)) for row in rows]
+        figures = zip((*rows, sizes.total), (*bars, ""), strict=True)
+        table = [(*row[:2], *(f"{in_bytes(size):>9}" for size in row[2:]), bar) for row, bar in figures]
+    shortener = keep_end if options.by == "library" else shorten
+    print_table(console, (*hsamd.SizeRow._fields, ""), table, {"name": shortener}, ("",))
+    if hidden := len(sizes.rows) - len(rows):
+        console.print(f"The total includes {hidden:,} more; --top shows them.\n")
+    _print_savings(console, sizes)
+
+
+def _print_savings(console: Console, sizes: "hsamd.Sizes") -> None:
+    console.print(f"\nrepack --compress would save about {in_bytes(sizes.saved_by_compressing)}.\n")
+    if by_saving := sorted(sizes.saved_by_keeping.items(), key=lambda item: item[1]):
+        ends = (f"{in_bytes(saved)} for {gpu}" for gpu, saved in dict([by_saving[0], by_saving[-1]]).items())
+        console.print(f"repack --keep with one GPU would save about {', up to '.join(ends)}.\n")

@@ -1,0 +1,1 @@
+"""Rewriting the GPU code inside bundles, libraries, wheels and folders."""
