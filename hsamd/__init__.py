@@ -8,6 +8,7 @@ from hsamd.schemas import lazy
 __version__ = "0.2.0"
 
 _EXPORTS = {
+    "analysis.budget": "Breach",
     "analysis.descriptors": "KernelDescriptor",
     "analysis.diff": "Change Diff",
     "analysis.resources": "KernelRow",
@@ -26,13 +27,14 @@ _EXPORTS = {
     "api.emit": "emit",
     "api.extract": "extract",
     "api.generate": "generate",
-    "api.kernels": "kernels next_wave",
+    "api.kernels": "kernels next_wave over_budget",
     "api.link": "link",
     "api.list": "EntryRow list_entries",
     "api.report": "report",
     "api.scan": "Scan load scan",
     "api.schema": "schema",
     "api.set": "set_fields",
+    "api.snapshot": "snapshot",
     "api.tosa_validate": "tosa_validate",
     "checks.gpu_fit": "Verdict",
     "codeobj.isa.forms": "Flow Kind",

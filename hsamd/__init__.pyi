@@ -1,5 +1,6 @@
 """The names that `__init__.py` imports on demand."""
 
+from hsamd.analysis.budget import Breach as Breach
 from hsamd.analysis.descriptors import KernelDescriptor as KernelDescriptor
 from hsamd.analysis.diff import Change as Change, Diff as Diff
 from hsamd.analysis.resources import KernelRow as KernelRow
@@ -23,13 +24,14 @@ from hsamd.api.embed import embed as embed
 from hsamd.api.emit import emit as emit
 from hsamd.api.extract import extract as extract
 from hsamd.api.generate import generate as generate
-from hsamd.api.kernels import kernels as kernels, next_wave as next_wave
+from hsamd.api.kernels import kernels as kernels, next_wave as next_wave, over_budget as over_budget
 from hsamd.api.link import link as link
 from hsamd.api.list import EntryRow as EntryRow, list_entries as list_entries
 from hsamd.api.report import report as report
 from hsamd.api.scan import Scan as Scan, load as load, scan as scan
 from hsamd.api.schema import schema as schema
 from hsamd.api.set import set_fields as set_fields
+from hsamd.api.snapshot import snapshot as snapshot
 from hsamd.api.tosa_validate import tosa_validate as tosa_validate
 from hsamd.checks.gpu_fit import Verdict as Verdict
 from hsamd.codeobj.isa.forms import Flow as Flow, Kind as Kind

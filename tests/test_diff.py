@@ -50,7 +50,6 @@ def test_added_and_removed():
         ("added", None, "gfx1100", "k"),
         ("added", None, "gfx942", "other"),
     ]
-    assert hsamd.diff(built(), built(gpu="gfx942:xnack-")).tripped() == []
 
 
 def test_a_name_in_several_code_objects():
@@ -63,10 +62,11 @@ def test_a_name_in_several_code_objects():
     assert changes(library(1, 2, 3), library(3, 1, 2)) == []
     assert changes(library(1, 2, 3), library(3, 5, 1)) == [("vgprs", 2, 5)]
     assert changes(library(1, 2), library(2)) == [("removed", None, None)]
-    for folder, counts in (("old", (1, 2)), ("new", (2, 1))):
+    for folder, counts in (("old", (1, 4)), ("new", (5, 3)), ("swapped", (4, 1))):
         for name, count in zip("ab", counts, strict=True):
             saved(f"{folder}/{name}.co", built(vgpr_count=count))
-    assert changes("old", "new") == [("vgprs", 1, 2), ("vgprs", 2, 1)]
+    assert changes("old", "new") == [("vgprs", 1, 5), ("vgprs", 4, 3)]
+    assert changes("old", "swapped") == []
 
 
 def test_the_command():

@@ -10,7 +10,7 @@ from zipfile import ZIP_BZIP2, ZIP_LZMA
 import pytest
 
 import hsamd
-from tests.support import judges
+from tests.support import judges, triton_cache
 from tests.support.containers import compressed, hip, kpack, split_library, zipped
 from tests.support.fixtures import EXAMPLES, assembly, built_from, compiled, saved
 
@@ -69,7 +69,8 @@ INSPECTING = [
     lambda data: list(hsamd.next_wave(data)),
     lambda data: [descriptor.to_assembly() for descriptor in hsamd.descriptors(data)],
     lambda data: hsamd.host_struct(data, "c"),
-    lambda data: hsamd.diff(data, compiled()),
+    lambda data: hsamd.diff(data, compiled(), code=True),
+    lambda data: hsamd.diff(hsamd.snapshot(data).encode(), data),
     lambda data: hsamd.load(data).metadata.to_document(),
     lambda data: hsamd.convert(data, "v2"),
     lambda data: hsamd.bundle([data]),
@@ -79,11 +80,23 @@ EDITING = [*INSPECTING, lambda data: hsamd.embed(data, compiled(), check=False)]
 EDITING_V2 = [*INSPECTING, lambda data: hsamd.embed(data, compiled(14, 2), check=False)]
 
 
+COMPARING = [
+    lambda data: hsamd.diff(data, compiled(), code=True),
+    lambda data: hsamd.diff(hsamd.dump(compiled()).encode(), data),
+    hsamd.snapshot,
+]
+BESIDE_TRITON_CODE = [
+    lambda data, action=action: action(zipped({"k.hsaco": triton_cache.hsaco(), "k.json": data}))
+    for action in (hsamd.check, hsamd.snapshot)
+]
+
+
 def using_metadata(code_object, kernel):
     """What can be done with the metadata of `code_object()`, whose `kernel` has arguments."""
     return [
         hsamd.check,
         hsamd.argument_layout,
+        lambda data: hsamd.diff(data, code_object()),
         *(lambda data, to=to: hsamd.convert(data, to) for to in ("json", "msgpack", "asm", "v2")),
         lambda data: hsamd.set_fields(data, {".vgpr_count": 3, ".args[0].is_const": True}, kernel=kernel),
         lambda data: hsamd.embed(code_object(), data),
@@ -151,6 +164,8 @@ SUBJECTS = {
     "V2 YAML": (lambda: hsamd.dump(compiled(14, 2)).encode(), damaged_text, OLD_METADATA),
     "V3 YAML": (lambda: hsamd.dump(compiled(14, 3)).encode(), damaged_text, OLD_METADATA),
     "JSON": (lambda: hsamd.dump(compiled(), format="json").encode(), damaged_text, METADATA),
+    "snapshot": (lambda: hsamd.snapshot(compiled()).encode(), damaged_text, COMPARING),
+    "Triton's JSON": (lambda: triton_cache.options(4096).encode(), damaged_text, BESIDE_TRITON_CODE),
     "assembly": (lambda: assembly().encode(), damaged_text, using_metadata(assembled, "clear")),
     "LLVM IR": ((EXAMPLES / "saxpy.ll").read_bytes, damaged_text, [generating]),
     "signatures": ((EXAMPLES / "kernels.signature.yaml").read_bytes, damaged_text, [generating]),

@@ -1,37 +1,81 @@
 """What changed between two builds, kernel by kernel."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from math import inf
 from typing import Any, NamedTuple
 
-from hsamd.analysis.abi import Interface, interface_changes, interface_of
+from hsamd.analysis.abi import interface_changes, required_size_of
+from hsamd.analysis.audiences import Audience, audiences, kernels_run
 from hsamd.analysis.names import demangle
-from hsamd.analysis.resources import KernelRow, measure
-from hsamd.codeobj.containers.payload import Payload
+from hsamd.analysis.pairing import Pair, pair_for_figure, pair_namesakes, pair_unique_names, without_unchanged
+from hsamd.analysis.profiles import FIGURES, Build, Profile
+from hsamd.analysis.resources import waves_on
+from hsamd.codeobj.descriptor.decoding import SIZES
+from hsamd.codeobj.descriptor.settings import PREFIX, defaults_of
 from hsamd.schemas.errors import InputError, did_you_mean
-from hsamd.schemas.metadata.document import name_of
+from hsamd.schemas.gpu.table import GPUS, Gpu
 
 GATES = ("abi", "spills", "scratch", "occupancy", "vgprs", "lds", "sgprs")
 """The worst first."""
-_COLUMNS = KernelRow._fields[KernelRow._fields.index("vgprs") :]
-_GATE_OF = {"vgpr_spills": "spills", "sgpr_spills": "spills"} | {name: name for name in GATES if name in _COLUMNS}
-_UNWANTED = ("vgpr_spills", "sgpr_spills", "scratch")
-"""What a kernel should have none of, so that a new one is held to it too."""
-_COMPARED = {name: _COLUMNS.index(name) for name in (*_GATE_OF, "agprs", "kernarg_size", "wavefront_size")}
+
+
+class _Figure(NamedTuple):
+    label: str
+    position: int
+    """In `FIGURES`."""
+    gate: str | None = None
+    is_unwanted: bool = False
+    """A kernel should have none of it, so a new one is held to it too."""
+
+    def badness(self, kernel: Profile) -> float:
+        """A count of spills that is not stated is 0 for all that anyone knows."""
+        value: int | None = kernel.figures[self.position]
+        if value is None:
+            return 0 if self.is_unwanted else -inf
+        return -value if self.label == "occupancy" else value
+
+
+_AT = FIGURES.index
+_FIGURES = (
+    _Figure("vgpr_spills", _AT("vgpr_spills"), "spills", is_unwanted=True),
+    _Figure("sgpr_spills", _AT("sgpr_spills"), "spills", is_unwanted=True),
+    _Figure("scratch", _AT("scratch"), "scratch", is_unwanted=True),
+    _Figure("dynamic stack", _AT("dynamic_stack"), "scratch", is_unwanted=True),
+    *(_Figure(name, _AT(name), name) for name in ("occupancy", "vgprs", "lds", "sgprs")),
+    _Figure("unknown LDS", _AT("unknown_lds"), "lds"),
+    _Figure("unknown occupancy", _AT("unknown_lds"), "occupancy"),
+    *(_Figure(name, _AT(name)) for name in ("agprs", "kernarg_size", "wavefront_size")),
+)
+_FOLLOWS = {
+    "next_free_vgpr": ("vgprs", "occupancy"),
+    "accum_offset": ("vgprs", "agprs"),
+    "next_free_sgpr": ("sgprs", "occupancy"),
+    "wavefront_size32": ("wavefront_size",),
+    "uses_dynamic_stack": ("dynamic_stack",),
+}
+"""Settings that are no news once one of these figures has changed."""
 
 
 class Change(NamedTuple):
     change: str
-    """`added`, `removed`, a column of `kernels`, or a part of the interface, such as `argument 2`."""
+    """`added`, `removed`, `target`, `code`, a column of `kernels`, an `.amdhsa_` setting, or such as `argument 2`."""
     old: int | str | None
     new: int | str | None
     gate: str | None
     """For a change for the worse, the one of `GATES` that it trips."""
     target: str
     name: str
+    """Empty for a change of `target`."""
     demangled: str
     source: str
     """In the new build, or for a removed kernel in the old."""
+    configuration: str | None = None
+    """Triton's."""
+    compared_with: str | None = None
+    """The demangled name of the removed kernel that an added one is held to."""
+    instructions: str | None = None
+    """For `code`, if they were asked for: the lines that differ, with a few around them."""
 
 
 class Totals(NamedTuple):
@@ -60,137 +104,135 @@ class Diff(NamedTuple):
         return [gate for gate in GATES if gate in gates and gate in found]
 
 
-class _Kernel(NamedTuple):
-    figures: tuple[Any, ...]
-    interface: Interface
-    source: str
-    file: str
-    """Where it lies within the build."""
+_Found = tuple[Change, Pair | None]
+"""For a change of code, with the two kernels."""
+CodeChanges = Callable[[list[Pair]], list[str | None]]
+"""Gives the instructions that differ in each pair."""
 
 
-Build = dict[str, dict[str, list[_Kernel]]]
-"""By target, then by name."""
+def compare_builds(before: Build, after: Build, code_changes: CodeChanges | None = None) -> Diff:
+    groups = audiences(before, after)
+    successors = {old: sorted({new for one in groups if old in one.old for new in one.new}) for old in before}
+    continued = {new for targets in successors.values() for new in targets}
+    found = Counter[_Found]((change, None) for change in _target_changes(groups, successors, after))
+    for group in groups:
+        # GPUs that a target has only gained or lost are a change of that target, and not of each of its kernels.
+        old = group.old if group.new else tuple(target for target in group.old if not successors[target])
+        new = group.new if group.old else tuple(target for target in group.new if target not in continued)
+        # A target that serves several groups has its changes told once.
+        found |= Counter(_compare(kernels_run(before, old), kernels_run(after, new), group))
+    changes = [change for change, pair in found.elements() if not (pair and code_changes)]
+    if code_changes and (in_code := [(change, pair) for change, pair in found.elements() if pair]):
+        texts = code_changes([pair for _, pair in in_code])
+        changes += [change._replace(instructions=text) for (change, _), text in zip(in_code, texts, strict=True)]
+    return Diff(sorted(changes, key=_worst_first), _totals(before, after, successors))
 
 
-Summary = tuple[str, str, str, list[tuple[str, tuple[Any, ...], Interface]]]
-"""A code object's source, library and target, and each kernel's name, figures and interface. It is cheap to pickle."""
+def _target_changes(groups: list[Audience], successors: dict[str, list[str]], after: Build) -> Iterator[Change]:
+    stranded = {old for group in groups if not group.new for old in group.old}
+    for old, targets in successors.items():
+        if targets and (old not in after or not successors.keys() >= set(targets)):
+            yield Change("target", old, ", ".join(targets), "abi" if old in stranded else None, old, "", "", "")
 
 
-def summarise(code_object: Payload, matches: Callable[[str], bool]) -> Summary:
-    found = [(name_of(kernel), figures, interface_of(kernel)) for kernel, figures, *_ in measure(code_object)]
-    kept = [one for one in found if matches(one[0])]
-    return code_object.source, code_object.node.library.source, str(code_object.target), kept
+def _compare(old: list[Profile], new: list[Profile], group: Audience) -> Iterator[_Found]:
+    old, new = without_unchanged(*_comparable(old, new, group))
+    unique, old, new = pair_unique_names(old, new)
+    namesakes, removed, added = pair_namesakes(old, new)
+    for was, now in unique + namesakes:
+        yield from ((_change(now, *found), None) for found in _other_changes(was, now))
+        if was.code != now.code and was.code and now.code:
+            yield (
+                _change(now, "code", *(f"{size} bytes #{digest:08x}" for size, digest in (was.code, now.code))),
+                (was, now),
+            )
+    yield from ((_change(kernel, "removed", None, None, "abi"), None) for kernel in removed)
+    yield from ((_change(kernel, "added", None, None), None) for kernel in added)
+    unique = [(was, now) for was, now in unique if was.figures != now.figures]
+    for figure in _FIGURES if group.old else ():
+        yield from ((change, None) for change in _figure_changes(figure, unique, old, new))
 
 
-def gather_build(root: str, summaries: Iterable[Summary]) -> Build:
-    build: Build = defaultdict(lambda: defaultdict(list))
-    for source, library, target, kernels in summaries:
-        file = library.removeprefix(root).lstrip("/\\!")
-        for name, figures, interface in kernels:
-            build[target][name].append(tuple.__new__(_Kernel, (figures, interface, source, file)))
-    return build
+def _comparable(old: list[Profile], new: list[Profile], group: Audience) -> tuple[list[Profile], list[Profile]]:
+    """Occupancy is worked out anew where it would compare unlike things: two GPUs, or metadata with a descriptor."""
+    old_names, new_names = ([target.partition(":")[0] for target in targets] for targets in group)
+    has_descriptors = all(kernel.descriptor is not None for kernel in old + new)
+    gpu = GPUS.get(min(old_names + new_names, key=lambda name: name.endswith("-generic")))
+    if not (old and new and gpu) or (has_descriptors and set(old_names) == set(new_names)):
+        return old, new
+    old, new = ([_on(gpu, kernel, has_descriptors) for kernel in side] for side in (old, new))
+    return old, new
 
 
-def compare_builds(before: Build, after: Build) -> Diff:
-    changes, totals = [], []
-    for label, old_kernels, new_kernels in _by_target(before, after):
-        pairs = [
-            (name, *pair)
-            for name in old_kernels | new_kernels
-            for pair in _pairs(old_kernels.get(name, []), new_kernels.get(name, []))
-        ]
-        grown = _grown_with_new_kernels(pairs) if old_kernels else []
-        for name, was, now in pairs:
-            source = (now or was or _NOTHING).source
-            changes += [Change(*found, label, name, demangle(name), source) for found in _compare(was, now, grown)]
-        totals.append(Totals(label, *zip(_count(old_kernels), _count(new_kernels), strict=True)))
-    return Diff(sorted(changes, key=_worst_first), totals)
+def _on(gpu: Gpu, kernel: Profile, by_descriptor: bool) -> Profile:
+    settings, at = dict(kernel.descriptor or ()) if by_descriptor else {}, _AT("occupancy")
+    allocated = settings.get("next_free_vgpr", 0), settings.get("next_free_sgpr", 0)
+    wgp_mode = bool(settings.get("workgroup_processor_mode", 1))
+    waves = waves_on(gpu, kernel.figures[:at], required_size_of(kernel.interface), allocated, wgp_mode)
+    return kernel._replace(figures=(*kernel.figures[:at], waves, *kernel.figures[at + 1 :]))
 
 
-_NOTHING = _Kernel((), interface_of({}), "", "")
+def _figure_changes(figure: _Figure, unique: list[Pair], old: list[Profile], new: list[Profile]) -> Iterator[Change]:
+    at, badness = figure.position, figure.badness
+    values = {kernel.figures[at] for kernel in old + new}
+    has_news = any(values) if figure.is_unwanted else len(values) > 1
+    pairs, _, added = pair_for_figure(old, new, badness) if has_news else ([], [], [])
+    for was, now in unique + pairs:
+        before, after = was.figures[at], now.figures[at]
+        if before == after or not (before or after) or (before is None and not figure.is_unwanted):
+            continue
+        gate = figure.gate if after is not None and badness(now) > badness(was) else None
+        if was.name == now.name:
+            if after is not None or not isinstance(before, bool):
+                yield _change(now, figure.label, before, after, gate)
+        elif gate:
+            yield _change(now, figure.label, before, after, gate)._replace(compared_with=demangle(was.name))
+    for kernel in added if figure.is_unwanted else ():
+        if kernel.figures[at]:
+            yield _change(kernel, figure.label, None, kernel.figures[at], figure.gate)
 
 
-def _by_target(before: Build, after: Build) -> Iterator[tuple[str, dict[str, list[_Kernel]], dict[str, list[_Kernel]]]]:
-    """A target whose features were respelt, such as gfx90a as gfx90a:xnack-, is still compared with itself."""
-    gone = [target for target in before if target not in after]
-    for target in sorted(after):
-        same_gpu = [other for other in gone if other.partition(":")[0] == target.partition(":")[0]]
-        former = target if target in before or not same_gpu else same_gpu[0]
-        gone = [other for other in gone if other != former]
-        yield target, before.get(former, {}), after[target]
-    yield from ((target, before[target], {}) for target in sorted(gone))
+def _other_changes(was: Profile, now: Profile) -> Iterator[tuple[Any, ...]]:
+    if was.configuration != now.configuration and was.configuration and now.configuration:
+        yield "configuration", was.configuration, now.configuration
+    if was.interface != now.interface:
+        yield from interface_changes(was.interface, now.interface)
+    if was.descriptor == now.descriptor or was.descriptor is None or now.descriptor is None:
+        return
+    gpu = GPUS.get(now.target.partition(":")[0])
+    before, after, defaults = dict(was.descriptor), dict(now.descriptor), defaults_of(gpu) if gpu else {}
+    for name in sorted(before | after):
+        values = [side.get(name, None if name in SIZES else defaults.get(name, 0)) for side in (before, after)]
+        is_news = all(was.figures[_AT(one)] == now.figures[_AT(one)] for one in _FOLLOWS.get(name, ()))
+        if values[0] != values[1] and is_news and (name != "inst_pref_size" or was.code == now.code):
+            yield name.replace("_", " ") if name.startswith("other_bits") else PREFIX + name, *values
 
 
-_PAIRING_KEYS: list[Callable[[_Kernel], Hashable]] = [
-    lambda kernel: (kernel.file, kernel.figures, kernel.interface),
-    lambda kernel: (kernel.file, kernel.interface),
-    lambda kernel: kernel.file,
-    lambda kernel: (kernel.figures, kernel.interface),
-    lambda kernel: kernel.interface,
-    lambda kernel: None,
-]
-"""For a name that stands in several code objects. Within one library, bundles may be numbered anew."""
+def _change(kernel: Profile, change: str, old: Any, new: Any, gate: str | None = None) -> Change:
+    old, new = (("no", "yes")[value] if isinstance(value, bool) else value for value in (old, new))
+    name = kernel.name
+    return Change(change, old, new, gate, kernel.target, name, demangle(name), kernel.source, kernel.configuration)
 
 
-def _pairs(old: list[_Kernel], new: list[_Kernel]) -> list[tuple[_Kernel | None, _Kernel | None]]:
-    if len(old) == len(new) == 1:
-        return [(old[0], new[0])]
-    pairs: list[tuple[_Kernel | None, _Kernel | None]] = []
-    for key in _PAIRING_KEYS:
-        waiting = defaultdict(list)
-        for kernel in reversed(old):
-            waiting[key(kernel)].append(kernel)
-        unmatched = []
-        for kernel in new:
-            if alike := waiting.get(key(kernel)):
-                pairs.append((alike.pop(), kernel))
-            else:
-                unmatched.append(kernel)
-        old, new = [kernel for alike in waiting.values() for kernel in reversed(alike)], unmatched
-        if not (old and new):
-            break
-    return [*pairs, *((kernel, None) for kernel in old), *((None, kernel) for kernel in new)]
+def _totals(before: Build, after: Build, successors: dict[str, list[str]]) -> list[Totals]:
+    forerunners = {new: old for old in sorted(before, reverse=True) for new in successors[old] if old not in after}
+    sides = {new: (before.get(new) or before.get(forerunners.get(new, new), []), after[new]) for new in sorted(after)}
+    sides |= {old: (before[old], []) for old in sorted(before) if not successors[old]}
+    return [Totals(target, *zip(*map(_count, kernels), strict=True)) for target, kernels in sides.items()]
 
 
-def _grown_with_new_kernels(pairs: list[tuple[str, _Kernel | None, _Kernel | None]]) -> list[str]:
-    """The columns in which the added kernels have more than the removed ones. So a mere renaming is no regression."""
-    added = [now for _, was, now in pairs if now and not was]
-    removed = [was for _, was, now in pairs if was and not now]
+def _count(kernels: list[Profile]) -> tuple[int, int, int]:
+    distinct = Counter(kernel.figures for kernel in kernels)
 
-    def total(kernels: list[_Kernel], column: str) -> int:
-        return sum(kernel.figures[_COMPARED[column]] or 0 for kernel in kernels)
+    def having(*names: str) -> int:
+        positions = list(map(_AT, names))
+        return sum(count for figures, count in distinct.items() if any(figures[at] for at in positions))
 
-    return [column for column in _UNWANTED if total(added, column) > total(removed, column)]
-
-
-def _compare(old: _Kernel | None, new: _Kernel | None, grown: list[str]) -> list[tuple[str, Any, Any, str | None]]:
-    if new is None:
-        return [("removed", None, None, "abi")]
-    if old is None:
-        brought = [(column, None, new.figures[_COMPARED[column]], _GATE_OF[column]) for column in grown]
-        return [("added", None, None, None), *(change for change in brought if change[2])]
-    found = list(interface_changes(old.interface, new.interface)) if old.interface != new.interface else []
-    if old.figures != new.figures:
-        for column, index in _COMPARED.items():
-            was, now = old.figures[index], new.figures[index]
-            # A count of spills that appears was 0 for all that anyone knew.
-            is_known = now is not None and (was is not None or column.endswith("spills"))
-            if was != now and (is_known or was) and (was or now):
-                is_worse = is_known and (now < was if column == "occupancy" else now > (was or 0))
-                found.append((column, was, now, _GATE_OF.get(column) if is_worse else None))
-    return found
+    return len(kernels), having("vgpr_spills", "sgpr_spills"), having("scratch")
 
 
-def _count(kernels: dict[str, list[_Kernel]]) -> tuple[int, int, int]:
-    distinct = Counter(kernel.figures for alike in kernels.values() for kernel in alike)
-
-    def having(*columns: str) -> int:
-        return sum(count for figures, count in distinct.items() if any(figures[_COMPARED[name]] for name in columns))
-
-    return distinct.total(), having("vgpr_spills", "sgpr_spills"), having("scratch")
-
-
-def _worst_first(change: Change) -> tuple[int, int]:
+def _worst_first(change: Change) -> tuple[object, ...]:
     rank = GATES.index(change.gate) if change.gate else len(GATES) + (change.change != "added")
-    size = abs(change.new - (change.old or 0)) if isinstance(change.new, int) and not isinstance(change.old, str) else 0
-    return rank, -size
+    is_figure = change.gate and isinstance(change.new, int) and not isinstance(change.old, str)
+    size = abs(int(change.new or 0) - int(change.old or 0)) if is_figure else 0
+    return rank, -size, change.target, change.name, change.configuration or "", change.source

@@ -40,6 +40,12 @@ def shorten(demangled: str, width: int) -> str:
     return f"{short[: width - 1 - end]}…{short[len(short) - end :]}"
 
 
+@lru_cache(maxsize=1 << 14)
+def template_of(name: str) -> str:
+    """`ns::scale` for every instance and overload of it."""
+    return without_signature(demangle(name)).partition("<")[0]
+
+
 def name_matches(name: str, glob: str) -> bool:
     """Matches a mangled name, or the demangled one with or without its signature, template arguments or namespace."""
     full = demangle(name)

@@ -64,6 +64,8 @@ class KernelRow(NamedTuple):
     """It takes dynamic LDS of unknown size, which may allow fewer waves."""
     configuration: str | None = None
     """Triton's, such as `tile=64x64x32 warps=4 stages=2`."""
+    dynamic_stack: bool = False
+    """It may need more scratch than is stated."""
 
 
 class Launch(NamedTuple):
@@ -109,8 +111,8 @@ def measure(code_object: Payload, launch: Launch = _AS_BUILT) -> list[Measured]:
     ]
 
 
-def measure_metadata(document: Document, gpu: Gpu | None) -> list[Measured]:
-    return [_measure(kernel, None, gpu, _AS_BUILT, NO_FILES, {}, False) for kernel in _kernels_in(document)]
+def measure_metadata(document: Document) -> list[Measured]:
+    return [_measure(kernel, None, None, _AS_BUILT, NO_FILES, {}, False) for kernel in _kernels_in(document)]
 
 
 def _kernels_in(document: Document) -> list[Document]:
@@ -149,7 +151,13 @@ def _measure(
             has_unknown_lds = has_unknown_lds or reads_code
     is_bound = has_unknown_lds and bool(figures[-2])
     return tuple.__new__(
-        Measured, (kernel, (*figures, hostcall, code_size, is_bound, triton.configuration), usage, compiled)
+        Measured,
+        (
+            kernel,
+            (*figures, hostcall, code_size, is_bound, triton.configuration, bool(kernel.get(".uses_dynamic_stack"))),
+            usage,
+            compiled,
+        ),
     )
 
 
@@ -211,6 +219,14 @@ def _figures(
     usage = _as_allocated(counted, *allocated)
     # Where LDS limits the waves, LLVM allocates idle registers to match. LDS is still the cause.
     return (*stated, *min(_occupancy(counted), _occupancy(usage), key=itemgetter(0))), usage
+
+
+def waves_on(
+    gpu: Gpu, stated: tuple[int | None, ...], required: int | None, allocated: tuple[int, int], wgp_mode: bool
+) -> int | None:
+    """The occupancy for the columns of a `KernelRow` from `vgprs` to `max_workgroup_size`."""
+    waves: int | None = _figures(stated, required, allocated, wgp_mode, gpu, _AS_BUILT, None)[0][-2]
+    return waves
 
 
 def _as_allocated(usage: Usage, vgprs: int, sgprs: int) -> Usage:

@@ -1,12 +1,13 @@
 """`kernels`: each kernel's registers, memory and occupancy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from hsamd.analysis.budget import Breach, Requirement, breaches
 from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage, measure, row_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import Payload
-from hsamd.io.filters import Globs, Targets
+from hsamd.io.filters import Globs, Targets, words_in
 from hsamd.io.parallel import parallel_map
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
@@ -21,6 +22,8 @@ def view_rows(
     kernel: Globs,
     launch: Launch,
     view: Callable[[list[RowWithUsage]], list[_T]],
+    *,
+    is_gate: bool = False,
 ) -> Iterator[_T]:
     """What `view` makes of each code object's rows. It may be called in another process."""
     if launch.workgroup_size not in (None, *range(1, MAX_WORKGROUP_SIZE + 1)):
@@ -28,7 +31,7 @@ def view_rows(
     if (launch.dynamic_lds or 0) < 0:
         raise InputError(f"dynamic LDS is 0 bytes or more, not {launch.dynamic_lds}")
     scan = start_pass(sources, target, kernel)
-    scan.assembles = True
+    scan.assembles, scan.is_gate = True, is_gate
 
     def viewed(code_object: Payload) -> list[_T]:
         found = measure(code_object, launch)
@@ -65,3 +68,28 @@ def next_wave(
     """Each row of `kernels`, with the least saving that buys another wave, such as "7 fewer VGPRs", if one does."""
     rows = view_rows(sources, target, kernel, Launch(workgroup_size, dynamic_lds), list)
     return ((row, usage.next_wave() if usage else None) for row, usage in rows)
+
+
+def over_budget(
+    sources: Sources,
+    require: str | Iterable[str],
+    *,
+    target: Targets = None,
+    kernel: Globs = None,
+    workgroup_size: int | None = None,
+    dynamic_lds: int | None = None,
+) -> list[Breach]:
+    """Each kernel's breaches of requirements such as `occupancy>=2`. A figure that is not known meets none."""
+    return judge_rows(sources, require, target, kernel, Launch(workgroup_size, dynamic_lds))[1]
+
+
+def judge_rows(
+    sources: Sources, require: str | Iterable[str], target: Targets, kernel: Globs, launch: Launch
+) -> tuple[list[RowWithUsage], list[Breach]]:
+    requirements = list(map(Requirement.parse, words_in(require)))
+    if not requirements:
+        raise InputError("name at least one requirement, such as 'occupancy>=2'")
+    found: list[RowWithUsage] = list(view_rows(sources, target, kernel, launch, list, is_gate=True))
+    if not found:
+        raise InputError("there is no kernel to hold to the requirements")
+    return found, list(breaches((row for row, _ in found), requirements, launch.dynamic_lds))

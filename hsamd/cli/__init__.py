@@ -23,6 +23,7 @@ COMMANDS = {
     "check": "find mistakes, and answer 'will it run on this GPU?'",
     "kernels": "show each kernel's registers, spills, LDS and occupancy",
     "diff": "show what changed between two builds, or gate on it",
+    "snapshot": "write a baseline for diff, to commit",
     "args": "show a kernel's argument layout, or a host struct for it",
     "descriptor": "decode kernel descriptors",
     "disasm": "show machine code, or what is at an address",

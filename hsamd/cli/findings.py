@@ -1,5 +1,7 @@
 """Printing findings. A terminal gets a paragraph for each rule; everything else gets every row."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -15,7 +17,10 @@ _SHOWN_PER_RULE, _SHOWN_UNGROUPED = 3, 20
 def print_findings(console: Console, format: str, findings: Sequence[Finding], *, strict: bool) -> None:
     errors = sum(finding.severity == "error" for finding in findings)
     console.answer_is_no = bool(errors or (strict and findings))
-    if format == "table" and console.is_terminal:
+    if format == "github":
+        for finding in findings:
+            console.print(_annotation(finding))
+    elif format == "table" and console.is_terminal:
         _print_grouped(console, findings)
         if findings or not console.has_failed:
             console.print(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}\n")
@@ -24,6 +29,29 @@ def print_findings(console: Console, format: str, findings: Sequence[Finding], *
         has_addresses = format != "table" and any(finding.address is not None for finding in findings)
         columns = (*_COLUMNS, "address") if has_addresses else _COLUMNS
         print_rows(console, format, columns, (finding[: len(columns)] for finding in findings))
+
+
+def _annotation(finding: Finding) -> str:
+    """A workflow command of GitHub Actions. It points at the file on disk, and its text names the place within."""
+    from hsamd.analysis.names import demangle, without_signature
+
+    source, properties = finding.source, {}
+    ends = (mark.start() for mark in re.finditer(r"!|\[\d+\]|\+0x|(?::\d+){1,2}$|$", source))
+    if path := next((source[:end] for end in ends if os.path.isfile(source[:end])), None):
+        root = os.path.join(os.path.abspath(os.environ.get("GITHUB_WORKSPACE", "")), "")
+        properties["file"] = os.path.abspath(path).removeprefix(root).replace(os.sep, "/")
+        if line := re.match(r":(\d+)", source[len(path) :]):
+            properties["line"] = line[1]
+    properties["title"] = finding.rule
+    listed = ",".join(
+        f"{key}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}" for key, value in properties.items()
+    )
+    kernel = f", kernel {without_signature(demangle(finding.kernel))}" if finding.kernel else ""
+    return f"::{finding.severity} {listed}::{_escaped(f'{source}{kernel}: {finding.message}')}\n"
+
+
+def _escaped(text: str) -> str:
+    return printable(text).replace("%", "%25")
 
 
 def _print_grouped(console: Console, findings: Sequence[Finding]) -> None:

@@ -1,6 +1,7 @@
 """Folders laid out as Triton's cache is, with a kernel of our own that uses LDS and states none."""
 
 import json
+from functools import cache
 
 import hsamd
 from tests.support.fixtures import saved
@@ -8,6 +9,7 @@ from tests.support.fixtures import saved
 _STORE_TO_LDS, _END = bytes.fromhex("00001ad800000000"), bytes.fromhex("000081bf")
 
 
+@cache
 def hsaco(name="matmul", vgprs=8, uses_lds=True):
     signature = hsamd.KernelSignature(name)
     spec = hsamd.KernelSpec(signature, hsamd.Resources(vgprs=vgprs, sgprs=8), _STORE_TO_LDS * uses_lds + _END)

@@ -1,48 +1,53 @@
 """Show what changed between two builds, with the worst regressions first.
 
-With --fail-on, the exit status is 1 if one of those things changed for the worse.
+Either side may be a snapshot or dumped metadata. With --fail-on, the exit status is 1 if one of those
+things changed for the worse.
 
-example:
+examples:
+  hsamd diff examples/saxpy.o examples/saxpy.co --code
   hsamd diff examples/saxpy.o examples/saxpy.co --fail-on abi,spills,scratch --format markdown
 """
 
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from operator import attrgetter
 
 import hsamd
 from hsamd.analysis.diff import GATES, Change, Diff
 from hsamd.analysis.names import shorten
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import FORMATS, keep_end, print_rows, print_table
+from hsamd.cli.rows import FORMATS, keep_end, label_shortener, print_rows, print_table
 from hsamd.schemas.display import counted, printable
 
-_HEADINGS = ("gate", "change", "old", "new", "target", "kernel")
 _TOTALS = ("target", "kernels", "spilling", "using scratch")
 _MARKDOWN_ROWS, _MARKDOWN_NAME_WIDTH = 200, 120
+_MARKDOWN_SIZE = 60_000
 """A comment on a pull request holds some 65,000 characters."""
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("old", metavar="OLD", help="any file or directory with GPU code")
+    parser.add_argument("old", metavar="OLD", help="any file or directory with GPU code, a snapshot, or metadata")
     parser.add_argument("new", metavar="NEW", help="the same, from the other build")
     shared.add_target_filter(parser)
     shared.add_kernel_filter(parser)
     parser.add_argument(
         "--fail-on", action="append", default=[], metavar="GATE,...", help=", ".join(GATES) + ", or all"
     )
+    parser.add_argument("--code", action="store_true", help="also show the instructions that differ")
     shared.add_format(parser, *FORMATS, "markdown")
 
 
 def run(options: Namespace, console: Console) -> None:
     Diff([], []).tripped(options.fail_on)  # A misspelt gate is refused before the long read.
     old, new = (shared.scan_paths(options, console, [path]) for path in (options.old, options.new))
-    result = hsamd.diff(old, new, kernel=options.kernel)
+    result = hsamd.diff(old, new, kernel=options.kernel, code=options.code)
     if console.has_failed:  # Kernels that could not be read would show as removed.
         return
     if options.format in ("json", "csv"):
-        print_rows(console, options.format, Change._fields, result.changes)
+        columns = Change._fields if options.code else Change._fields[:-1]
+        print_rows(console, options.format, columns, (change[: len(columns)] for change in result.changes))
     else:
         (_print_markdown if options.format == "markdown" else _print_text)(console, result)
     if tripped := result.tripped(options.fail_on):
@@ -50,8 +55,27 @@ def run(options: Namespace, console: Console) -> None:
         console.say(f"changed for the worse: {', '.join(tripped)}")
 
 
-def _cells(change: Change) -> list[object]:
-    return [change.gate, change.change, change.old, change.new, change.target, change.demangled]
+def _table(changes: list[Change]) -> tuple[list[str], list[Sequence[object]]]:
+    """The headings and the rows. Columns that would be empty, or would tell nothing apart, are left out."""
+    fields = {"gate": "gate", "change": "change", "old": "old", "new": "new", "target": "target", "kernel": "demangled"}
+    if any(change.configuration for change in changes):
+        fields["configuration"] = "configuration"
+    if any(change.compared_with for change in changes):
+        fields["compared with"] = "compared_with"
+    kernel_of = attrgetter("demangled", "configuration", "target")
+    if len({(kernel_of(change), change.source) for change in changes}) > len(set(map(kernel_of, changes))):
+        fields["source"] = "source"
+    return list(fields), list(map(attrgetter(*fields.values()), changes))
+
+
+def _heading(change: Change) -> str:
+    return printable(
+        f"{change.source}: {', '.join(filter(None, [change.demangled, change.configuration, change.target]))}"
+    )
+
+
+def _instructions(change: Change) -> str:
+    return "".join(printable(line) + "\n" for line in (change.instructions or "").split("\n")[:-1])
 
 
 def _totals(result: Diff) -> list[Sequence[object]]:
@@ -67,8 +91,12 @@ def _summary(result: Diff) -> str:
 
 
 def _print_text(console: Console, result: Diff) -> None:
-    narrowing = {"kernel": shorten, "old": keep_end, "new": keep_end}
-    print_table(console, _HEADINGS, [_cells(change) for change in result.changes], narrowing)
+    labels = label_shortener(change.configuration for change in result.changes)
+    narrowing = {"kernel": shorten, "compared with": shorten, "configuration": labels}
+    print_table(console, *_table(result.changes), narrowing | dict.fromkeys(("old", "new", "source"), keep_end))
+    for change in result.changes:
+        if change.instructions:
+            console.print(f"\n{_heading(change)}\n{_instructions(change)}")
     if result.changes:
         console.print("\n")
         print_table(console, _TOTALS, _totals(result), {})
@@ -76,15 +104,27 @@ def _print_text(console: Console, result: Diff) -> None:
 
 
 def _print_markdown(console: Console, result: Diff) -> None:
-    console.print(f"**{_summary(result).strip()}**\n")
+    parts = [f"**{_summary(result).strip()}**\n"]
     if result.changes:
         shown = [
             change._replace(demangled=shorten(change.demangled, _MARKDOWN_NAME_WIDTH))
             for change in result.changes[:_MARKDOWN_ROWS]
         ]
-        console.print(_markdown_table(_TOTALS, _totals(result)) + _markdown_table(_HEADINGS, list(map(_cells, shown))))
+        parts += _markdown_table(_TOTALS, _totals(result)), _markdown_table(*_table(shown))
     if len(result.changes) > _MARKDOWN_ROWS:
-        console.print(f"\nand {len(result.changes) - _MARKDOWN_ROWS:,} more\n")
+        parts.append(f"\nand {len(result.changes) - _MARKDOWN_ROWS:,} more\n")
+    room, left_out = _MARKDOWN_SIZE - sum(map(len, parts)), 0
+    for change in (change for change in result.changes if change.instructions):
+        text = f"# {_heading(change)}\n{_instructions(change)}"
+        fence = "``" + _fence_for(text)
+        if len(text) < room:
+            parts.append(f"\n{fence}diff\n{text}{fence}\n")
+            room -= len(parts[-1])
+        else:
+            left_out += 1
+    console.print(
+        "".join(parts) + f"\nThere is no room for the code of {counted(left_out, 'kernel')}.\n" * bool(left_out)
+    )
 
 
 def _markdown_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -97,6 +137,9 @@ def _markdown_cell(value: object) -> str:
     text = "" if value is None else printable(str(value))
     if re.fullmatch(r"[a-z0-9 ]*|\d+ -> \d+", text):
         return text
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " * ("`" in text)
+    fence, padding = _fence_for(text), " " * ("`" in text)
     return fence + padding + text.replace("|", "\\|") + padding + fence
+
+
+def _fence_for(text: str) -> str:
+    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

@@ -1,10 +1,12 @@
 """Show each kernel's registers, spills, scratch, LDS and occupancy in waves per SIMD, and what limits that.
 
-A table has the main columns; JSON and CSV have them all, with names in full.
+A table has the main columns; JSON and CSV have them all, with names in full. With --require, the exit status is 1
+if a kernel does not meet a requirement.
 
 examples:
   hsamd kernels examples/saxpy.co --workgroup-size 64 --dynamic-lds 16384
   hsamd kernels examples --sort vgprs --top 10 --format csv
+  hsamd kernels examples/saxpy.co --require 'occupancy>=2' --require 'scratch==0'
 """
 
 from argparse import ArgumentParser, Namespace
@@ -14,9 +16,10 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from hsamd.analysis.names import shorten
+from hsamd.analysis.budget import Breach, total_spills
+from hsamd.analysis.names import shorten, without_signature
 from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage
-from hsamd.api.kernels import view_rows
+from hsamd.api.kernels import judge_rows, view_rows
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.rows import FORMATS, Figure, keep_end, label_shortener, line_writer, print_lines, print_rows, print_table
@@ -27,9 +30,7 @@ _T = TypeVar("_T")
 _SORT_KEYS: dict[str, Callable[[KernelRow], Any]] = {name: attrgetter(name) for name in KernelRow._fields} | {
     "kernel": attrgetter("demangled"),
     "waves": attrgetter("occupancy"),
-    "spills": lambda row: (
-        None if row.vgpr_spills is row.sgpr_spills is None else (row.vgpr_spills or 0) + (row.sgpr_spills or 0)
-    ),
+    "spills": total_spills,
 }
 """The columns of JSON and CSV, and the headings of the table."""
 _ASCENDING = ("source", "target", "name", "demangled", "kernel", "configuration", "limiter", "occupancy", "waves")
@@ -49,6 +50,7 @@ _HEADINGS = (
     "hostcall",
     "source",
 )
+_BREACHES_TOLD = 20
 _DISPENSABLE = ("agprs", "hostcall", "sgprs", "limiter")
 
 
@@ -59,24 +61,43 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--top", type=shared.count, metavar="N", help="only the first N rows")
     parser.add_argument("--workgroup-size", type=shared.count, metavar="N", help="the occupancy with N work-items")
     parser.add_argument("--dynamic-lds", type=shared.count, metavar="BYTES", help="and with this much more LDS")
+    parser.add_argument(
+        "--require", action="append", metavar="LIMIT", help="a budget such as 'occupancy>=2'; repeatable"
+    )
     shared.add_format(parser, *FORMATS)
 
 
 def run(options: Namespace, console: Console) -> None:
     launch = Launch(options.workgroup_size, options.dynamic_lds)
-    viewed = partial(view_rows, shared.scan_paths(options, console), None, options.kernel, launch)
-    chosen = partial(_chosen, options)
-    if options.format != "table" and not options.sort:
+    scan, chosen = shared.scan_paths(options, console), partial(_chosen, options)
+    viewed = partial(view_rows, scan, None, options.kernel, launch)
+    if options.require:
+        found, breaches = judge_rows(scan, options.require, None, options.kernel, launch)
+        console.answer_is_no = bool(breaches)
+        _print(console, options, chosen(found))
+        _tell_breaches(console, breaches)
+    elif options.format == "table" or options.sort:
+        # The first rows of the whole are among the first of each code object.
+        _print(console, options, chosen(viewed(chosen)))
+    else:
         line = line_writer(options.format, KernelRow._fields)
         lines = viewed(lambda found: [line(row) for row, _ in chosen(found)])
         print_lines(console, options.format, KernelRow._fields, _first(lines, options.top))
-        return
-    # The first rows of the whole are among the first of each code object.
-    found = chosen(viewed(chosen))
+
+
+def _print(console: Console, options: Namespace, found: list[RowWithUsage]) -> None:
     if options.format == "table":
         _print_table(console, found, options.sort)
     else:
         print_rows(console, options.format, KernelRow._fields, (row for row, _ in found))
+
+
+def _tell_breaches(console: Console, breaches: list[Breach]) -> None:
+    for requirement, count in Counter(breach.requirement for breach in breaches).items():
+        for row, _, message in [one for one in breaches if one.requirement == requirement][:_BREACHES_TOLD]:
+            which = ", ".join(filter(None, [without_signature(row.demangled), row.configuration, row.target]))
+            console.say(f"{row.source}: {which}: {message}")
+        console.say(f"{requirement} is not met by {counted(count, 'kernel')}")
 
 
 def _chosen(options: Namespace, found: Iterable[RowWithUsage]) -> list[RowWithUsage]:
