@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--ignore", action="append", default=[], metavar="RULE", help="silence a rule; repeatable")
     shared.add_no_code(parser)
     parser.add_argument("--waits", action="store_true", help="also find registers that are read before their wait")
-    shared.add_format(parser, *FORMATS)
+    shared.add_format(parser, *FORMATS, "github")
 
 
 def run(options: Namespace, console: Console) -> None:
