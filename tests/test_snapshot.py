@@ -104,6 +104,8 @@ def test_a_regression_against_dumped_metadata():
     for format in ("yaml", "json"):
         assert hsamd.diff(hsamd.dump(several, format=format), worse).tripped() == ["occupancy", "vgprs"]
     assert hsamd.diff(hsamd.convert(compiled(), "msgpack"), worse[0]).tripped() == ["occupancy", "vgprs"]
+    with pytest.raises(hsamd.InputError, match="lacks the LDS of Triton's 'matmul'"):
+        hsamd.diff(cached("A", 1024), hsamd.dump("A"))
     with pytest.raises(hsamd.InputError, match="states no target"):
         hsamd.diff(hsamd.dump(compiled(14, 3)), several)
     with pytest.raises(hsamd.InputError, match="no AMD GPU code, metadata or snapshot"):

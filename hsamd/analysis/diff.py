@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hsamd.analysis.abi import interface_changes, required_size_of
 from hsamd.analysis.audiences import Audience, audiences, kernels_run
 from hsamd.analysis.names import demangle
-from hsamd.analysis.pairing import Pair, pair_for_figure, pair_namesakes, pair_unique_names, without_unchanged
+from hsamd.analysis.pairing import Pair, figure_pairer, pair_namesakes, pair_unique_names, without_unchanged
 from hsamd.analysis.profiles import FIGURES, Build, Profile
 from hsamd.analysis.resources import waves_on
 from hsamd.codeobj.descriptor.decoding import SIZES
@@ -112,7 +112,9 @@ CodeChanges = Callable[[list[Pair]], list[str | None]]
 
 def compare_builds(before: Build, after: Build, code_changes: CodeChanges | None = None) -> Diff:
     groups = audiences(before, after)
-    successors = {old: sorted({new for one in groups if old in one.old for new in one.new}) for old in before}
+    successors: dict[str, list[str]] = {old: [] for old in before}
+    for old_target, group in ((target, group) for group in groups for target in group.old):
+        successors[old_target] = sorted({*successors[old_target], *group.new})
     continued = {new for targets in successors.values() for new in targets}
     found = Counter[_Found]((change, None) for change in _target_changes(groups, successors, after))
     for group in groups:
@@ -120,7 +122,8 @@ def compare_builds(before: Build, after: Build, code_changes: CodeChanges | None
         old = group.old if group.new else tuple(target for target in group.old if not successors[target])
         new = group.new if group.old else tuple(target for target in group.new if target not in continued)
         # A target that serves several groups has its changes told once.
-        found |= Counter(_compare(kernels_run(before, old), kernels_run(after, new), group))
+        for one, count in Counter(_compare(kernels_run(before, old), kernels_run(after, new), group)).items():
+            found[one] = max(found[one], count)
     changes = [change for change, pair in found.elements() if not (pair and code_changes)]
     if code_changes and (in_code := [(change, pair) for change, pair in found.elements() if pair]):
         texts = code_changes([pair for _, pair in in_code])
@@ -149,8 +152,12 @@ def _compare(old: list[Profile], new: list[Profile], group: Audience) -> Iterato
     yield from ((_change(kernel, "removed", None, None, "abi"), None) for kernel in removed)
     yield from ((_change(kernel, "added", None, None), None) for kernel in added)
     unique = [(was, now) for was, now in unique if was.figures != now.figures]
+    pair_by, distinct = figure_pairer(old, new), {kernel.figures for kernel in old + new}
     for figure in _FIGURES if group.old else ():
-        yield from ((change, None) for change in _figure_changes(figure, unique, old, new))
+        values = {figures[figure.position] for figures in distinct}
+        has_news = any(values) if figure.is_unwanted else len(values) > 1
+        pairs, _, added = pair_by(figure.badness) if has_news else ([], [], [])
+        yield from ((change, None) for change in _figure_changes(figure, unique + pairs, added))
 
 
 def _comparable(old: list[Profile], new: list[Profile], group: Audience) -> tuple[list[Profile], list[Profile]]:
@@ -172,12 +179,9 @@ def _on(gpu: Gpu, kernel: Profile, by_descriptor: bool) -> Profile:
     return kernel._replace(figures=(*kernel.figures[:at], waves, *kernel.figures[at + 1 :]))
 
 
-def _figure_changes(figure: _Figure, unique: list[Pair], old: list[Profile], new: list[Profile]) -> Iterator[Change]:
+def _figure_changes(figure: _Figure, pairs: list[Pair], added: list[Profile]) -> Iterator[Change]:
     at, badness = figure.position, figure.badness
-    values = {kernel.figures[at] for kernel in old + new}
-    has_news = any(values) if figure.is_unwanted else len(values) > 1
-    pairs, _, added = pair_for_figure(old, new, badness) if has_news else ([], [], [])
-    for was, now in unique + pairs:
+    for was, now in pairs:
         before, after = was.figures[at], now.figures[at]
         if before == after or not (before or after) or (before is None and not figure.is_unwanted):
             continue

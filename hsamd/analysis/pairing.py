@@ -58,9 +58,16 @@ def pair_namesakes(old: list[Profile], new: list[Profile]) -> Paired:
     return _pair(old, new, [*_LIKELIEST, *_BY_NAME], lambda was, now: zip(in_order(was), in_order(now), strict=False))
 
 
-def pair_for_figure(old: list[Profile], new: list[Profile], badness: _Badness) -> Paired:
-    """Kernels that cannot be told apart are paired in the order of that figure, so it is worse only if it must be."""
-    return _pair(old, new, [*_BY_NAME, *_RENAMED], lambda was, now: _by_rank(was, now, badness))
+def figure_pairer(old: list[Profile], new: list[Profile]) -> Callable[[_Badness], Paired]:
+    """Kernels that cannot be told apart are paired in the order of one figure, so it is worse only if it must be."""
+    keys = [_worked_out(key, old + new) for key in (*_BY_NAME, *_RENAMED)] if old and new else []
+    return lambda badness: _pair(old, new, keys, lambda was, now: _by_rank(was, now, badness))
+
+
+def _worked_out(key: _Key, kernels: list[Profile]) -> _Key:
+    """Once for all figures, since a key may demangle."""
+    values = {id(kernel): key(kernel) for kernel in kernels}
+    return lambda kernel: values[id(kernel)]
 
 
 def _pair(

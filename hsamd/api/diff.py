@@ -34,6 +34,8 @@ def diff(old: Sources, new: Sources, *, target: Targets = None, kernel: Globs = 
         if message in scans[1].unmatched():
             raise InputError(message)
     before, after = _with_targets(before, after), _with_targets(after, before)
+    for build, other in ((before, after), (after, before)):
+        _refuse_metadata_for_triton(build, other)
     if code and not all(kernel.code for build in (before, after) for kernels in build.values() for kernel in kernels):
         remark("the code of some kernels was not compared: metadata has none")
     return compare_builds(before, after, partial(_code_changes, scans[0], scans[1]) if code else None)
@@ -45,6 +47,16 @@ def _with_targets(build: Build, other: Build) -> Build:
     if len(stated) > 1:
         raise InputError(f"some metadata states no target; say with --target which of {', '.join(stated)} it is for")
     return assume_target(build, stated[0])
+
+
+def _refuse_metadata_for_triton(build: Build, other: Build) -> None:
+    """Comparing them would invent a regression, or hide one."""
+    names = {kernel.name for kernels in other.values() for kernel in kernels if kernel.configuration}
+    for kernel in (kernel for kernels in build.values() for kernel in kernels if names and kernel.descriptor is None):
+        if kernel.name in names:
+            raise InputError(
+                f"{kernel.source}: metadata lacks the LDS of Triton's '{kernel.name}'; use 'hsamd snapshot'"
+            )
 
 
 def _code_changes(old: ScanPass, new: ScanPass, pairs: list[Pair]) -> list[str | None]:
