@@ -8,6 +8,7 @@ from hsamd.schemas import lazy
 __version__ = "0.2.0"
 
 _EXPORTS = {
+    "analysis.budget": "Breach",
     "analysis.descriptors": "KernelDescriptor",
     "analysis.diff": "Change Diff",
     "analysis.resources": "KernelRow",
@@ -29,7 +30,7 @@ _EXPORTS = {
     "api.emit": "emit",
     "api.extract": "extract",
     "api.generate": "generate",
-    "api.kernels": "kernels next_wave",
+    "api.kernels": "kernels next_wave over_budget",
     "api.link": "link",
     "api.list": "EntryRow list_entries",
     "api.repack": "Repacked repack",
@@ -38,6 +39,7 @@ _EXPORTS = {
     "api.schema": "schema",
     "api.set": "set_fields",
     "api.size": "size",
+    "api.snapshot": "snapshot",
     "api.tosa_validate": "tosa_validate",
     "checks.fit.coverage": "Coverage CoverageRow",
     "checks.fit.verdicts": "Verdict",
