@@ -10,6 +10,8 @@ __version__ = "0.2.0"
 _EXPORTS = {
     "analysis.descriptors": "KernelDescriptor",
     "analysis.diff": "Change Diff",
+    "analysis.explain.results": "CodePlace Explanation LiveRegisters LoadWidth Loop OccupancyLimit ScratchSite"
+    " UnreadArgument",
     "analysis.resources": "KernelRow",
     "api.args": "ArgumentSlot argument_layout host_struct",
     "api.bundle": "bundle",
@@ -24,6 +26,7 @@ _EXPORTS = {
     "api.dump": "dump iter_dump",
     "api.embed": "embed",
     "api.emit": "emit",
+    "api.explain": "explain",
     "api.extract": "extract",
     "api.generate": "generate",
     "api.kernels": "kernels next_wave",

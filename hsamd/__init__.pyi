@@ -2,6 +2,16 @@
 
 from hsamd.analysis.descriptors import KernelDescriptor as KernelDescriptor
 from hsamd.analysis.diff import Change as Change, Diff as Diff
+from hsamd.analysis.explain.results import (
+    CodePlace as CodePlace,
+    Explanation as Explanation,
+    LiveRegisters as LiveRegisters,
+    LoadWidth as LoadWidth,
+    Loop as Loop,
+    OccupancyLimit as OccupancyLimit,
+    ScratchSite as ScratchSite,
+    UnreadArgument as UnreadArgument,
+)
 from hsamd.analysis.resources import KernelRow as KernelRow
 from hsamd.api.args import ArgumentSlot as ArgumentSlot, argument_layout as argument_layout, host_struct as host_struct
 from hsamd.api.bundle import bundle as bundle
@@ -21,6 +31,7 @@ from hsamd.api.disasm import disasm as disasm, iter_disasm as iter_disasm, locat
 from hsamd.api.dump import dump as dump, iter_dump as iter_dump
 from hsamd.api.embed import embed as embed
 from hsamd.api.emit import emit as emit
+from hsamd.api.explain import explain as explain
 from hsamd.api.extract import extract as extract
 from hsamd.api.generate import generate as generate
 from hsamd.api.kernels import kernels as kernels, next_wave as next_wave

@@ -26,6 +26,7 @@ COMMANDS = {
     "args": "show a kernel's argument layout, or a host struct for it",
     "descriptor": "decode kernel descriptors",
     "disasm": "show machine code, or what is at an address",
+    "explain": "show why a kernel uses what it uses, and where",
     "report": "write one HTML page about a library",
     "convert": "convert metadata between YAML, JSON, msgpack, assembly and V2",
     "generate": "derive metadata from LLVM IR or kernel signatures",

@@ -1,0 +1,94 @@
+"""The sentences of an explanation that the terminal and the report share."""
+
+import re
+
+from hsamd.analysis.explain.results import CodePlace, Explanation, Loop, OccupancyLimit, ScratchSite
+from hsamd.analysis.names import demangle, without_signature
+from hsamd.schemas.display import counted
+
+RESOURCES = {"vgprs": "VGPRs", "sgprs": "SGPRs", "lds": "LDS", "workgroup": "workgroup size"}
+STORAGES = {"scratch": "scratch", "agprs": "AGPRs", "lanes": "VGPR lanes"}
+_SPACES = {"lds": "LDS"}
+
+
+def place_text(place: CodePlace, explanation: Explanation) -> str:
+    """The innermost line and the function's own, or else the address."""
+    lines = dict.fromkeys(f"{_file_name(frame.file)}:{frame.line}" for frame in place.frames[:1] + place.frames[-1:])
+    text = " from ".join(lines) or f"{place.address:#x}"
+    is_own = place.address - explanation.address in range(explanation.size or 1)
+    return text if is_own else f"{text} in {without_signature(demangle(place.function))}"
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
+
+
+def amount_text(limit: OccupancyLimit) -> str:
+    unit = {"lds": " bytes", "workgroup": " work-items"}.get(limit.resource, "")
+    return f"{limit.amount:,}{unit}" + " allocated" * limit.from_descriptor
+
+
+def occupancy_text(explanation: Explanation) -> str:
+    waves = explanation.kernel.occupancy
+    if waves is None:
+        return "not known, as the metadata or the GPU's figures do not tell"
+    causes = " and ".join(RESOURCES[limit.resource] for limit in explanation.limits if limit.is_limiting)
+    if not waves:
+        return f"cannot launch, for its {causes}"
+    text = f"{waves} of {explanation.max_waves} waves per SIMD"
+    return f"{text}, limited by {causes}" if causes else text
+
+
+def peak_text(explanation: Explanation) -> str:
+    peak, stated = explanation.peak, explanation.kernel.vgprs
+    text = f"peak {peak.count}" + (f" of {stated}" if stated is not None else "")
+    text += f" ({peak.vgprs} VGPRs, {peak.agprs} AGPRs)" if peak.agprs else ""
+    text += f" at {place_text(explanation.peak_place, explanation)}"
+    return text + (f" ({peak.address:#x})" if explanation.peak_place.frames else "")
+
+
+def scratch_heading(explanation: Explanation) -> str:
+    return "Spills" if explanation.kernel.vgpr_spills or explanation.kernel.sgpr_spills else "Scratch"
+
+
+def scratch_text(explanation: Explanation) -> str:
+    row, sites = explanation.kernel, explanation.scratch
+    spilt = [counted(count, name) for count, name in ((row.vgpr_spills, "VGPR"), (row.sgpr_spills, "SGPR")) if count]
+    parts = [" and ".join(spilt)] if spilt else []
+    if row.scratch:
+        parts.append(f"{row.scratch:,} bytes{' of scratch' * bool(spilt)} for each work-item")
+    if not sites:
+        return "; ".join([*parts, "no instruction is seen to store or load them"]) if parts else "none"
+    looping = sum(len(site.stores) + len(site.loads) for site in sites if site.loop)
+    stores, loads = sum(len(site.stores) for site in sites), sum(len(site.loads) for site in sites)
+    parts.append(f"{counted(stores, 'store')} and {counted(loads, 'load')}, {looping or 'none'} in loops")
+    if not spilt:
+        parts.append("the metadata counts no spills")
+    return "; ".join(parts)
+
+
+def storage_text(site: ScratchSite) -> str:
+    return f"spill to {STORAGES[site.storage]}" if site.is_spill else STORAGES[site.storage]
+
+
+def worst_first(explanation: Explanation) -> list[ScratchSite]:
+    """Memory costs more than registers, and inner loops more than outer ones."""
+    depths = {loop.number: loop.depth for loop in explanation.loops}
+    return sorted(
+        explanation.scratch,
+        key=lambda site: (site.storage != "scratch", -depths.get(site.loop or 0, 0), -len(site.stores + site.loads)),
+    )
+
+
+def loads_text(loop: Loop) -> str:
+    by_space: dict[str, list[str]] = {}
+    for load in loop.loads:
+        by_space.setdefault(_SPACES.get(load.space, load.space), []).append(f"{load.loads}\u00d7{load.width}B")
+    return ", ".join(f"{space} {' '.join(widths)}" for space, widths in by_space.items())
+
+
+def arguments_text(explanation: Explanation) -> str:
+    if explanation.unread_arguments is None:
+        return f"cannot tell which are read: {explanation.why_arguments_unknown}"
+    names = [one.name or f"arg {one.position} (offset {one.offset})" for one in explanation.unread_arguments]
+    return f"never reads {', '.join(names)}" if names else "none is found unread"
