@@ -51,7 +51,7 @@ class Screen:
     def _title(self) -> Iterator[str]:
         row = self.explanation.kernel
         yield self._paint(shorten(printable(row.demangled), 2 * self.width), _BOLD)
-        facts = [row.target, f"wave{row.wavefront_size}" if row.wavefront_size else None]
+        facts = [row.configuration, row.target, f"wave{row.wavefront_size}" if row.wavefront_size else None]
         facts += [f"{counted(self.explanation.size, 'byte')} of code", row.source]
         yield self._paint(printable(" · ".join(filter(None, facts))), _FAINT)
 
@@ -65,7 +65,7 @@ class Screen:
             line = f"  {name:10}{amount:{max(map(len, amounts))}}  {bar} {limit.waves:2}"
             yield self._paint(line + " ◀", _YELLOW) if limit.is_limiting else line
         if explanation.next_wave:
-            yield from self._section("Next wave", f"takes {explanation.next_wave}")
+            yield from self._section(wording.saving_heading(explanation), f"takes {explanation.next_wave}")
 
     def _column(self, address: int) -> int | None:
         """None for an address in a function that the kernel calls."""
@@ -75,14 +75,14 @@ class Screen:
     def _plot(self) -> Iterator[str]:
         explanation = self.explanation
         yield from self._section("Live VGPRs", wording.peak_text(explanation))
-        if not explanation.peak.count:
+        if not explanation.peak.total:
             return
         heights = [0] * self.columns
         ends = [*(one.address for one in explanation.live[1:]), explanation.address + explanation.size]
         for one, end in zip(explanation.live, ends, strict=True):
             for column in range(self._column(one.address) or 0, (self._column(end - 1) or 0) + 1):
-                heights[column] = max(heights[column], one.count)
-        top = max(explanation.peak.count, explanation.kernel.vgprs or 0)
+                heights[column] = max(heights[column], one.total)
+        top = max(explanation.peak.total, explanation.kernel.vgprs or 0)
         eighths = [-(-height * 8 * _PLOT_HEIGHT // top) for height in heights]
         for level in reversed(range(_PLOT_HEIGHT)):
             label = f"{top} ┤" if level == _PLOT_HEIGHT - 1 else "│" if level else "0 ┤"

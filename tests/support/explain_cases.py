@@ -3,7 +3,6 @@
 import random
 import re
 import subprocess
-from collections import Counter
 from io import BytesIO
 from typing import NamedTuple
 
@@ -73,8 +72,7 @@ class Verdict(NamedTuple):
     live: dict[int, int]
     """By the address of a label: how many VGPRs and AGPRs are live there."""
     loop_depths: list[int]
-    spill_instructions: Counter
-    """`Spill` and `Reload`, to memory."""
+    scratch_instructions: int
 
 
 def judged(text, gpu, *features):
@@ -102,7 +100,7 @@ def judged(text, gpu, *features):
             {position for position, value in enumerate(values) if not re.search(rf"{value}\b", body)},
             live,
             sorted(map(int, re.findall(r"Loop Header: Depth=(\d+)", code[0]))),
-            Counter(re.findall(r"(?m)^\s*(?:scratch|buffer)_.*Folded (Spill|Reload)", code[0])),
+            len(re.findall(r"(?m)^\s*(?:scratch|buffer)_(?:load|store)", code[0])),
         )
     return code_object, verdicts
 
@@ -119,3 +117,34 @@ def _live_in(block):
         registers = re.findall(r"[av]gpr\d+", names)
         live |= {name for index, name in enumerate(registers) if int(mask or "-1", 16) >> 2 * index & 3}
     return len(live)
+
+
+def by_hand(code, gpu="gfx942", directives="", arguments=4):
+    """Kernel `k`, with the kernarg pointer in s[0:1] and arguments `a0` and up of 8 bytes. `;` also ends a line."""
+    listed = ", ".join(f"{{.name: a{n}, .offset: {8 * n}, .size: 8, .value_kind: by_value}}" for n in range(arguments))
+    is_cdna = gpu in ("gfx90a", "gfx942")
+    text = f"""
+.text
+.globl k
+.p2align 8
+.type k,@function
+k:
+{code.replace(";", chr(10))}
+.rodata
+.p2align 6
+.amdhsa_kernel k
+.amdhsa_next_free_vgpr 64
+.amdhsa_next_free_sgpr 48
+.amdhsa_user_sgpr_kernarg_segment_ptr 1
+{".amdhsa_accum_offset 48" * is_cdna}
+{directives.replace(";", chr(10))}
+.end_amdhsa_kernel
+.amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+- {{.name: k, .symbol: k.kd, .kernarg_segment_size: {8 * arguments}, .kernarg_segment_align: 8, .args: [{listed}],
+   .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: {64 if gpu[3] == "9" else 32},
+   .sgpr_count: 48, .vgpr_count: 64, .max_flat_workgroup_size: 256}}
+.end_amdgpu_metadata
+"""
+    return judges.lld(judges.assemble(text, gpu, *["-mattr=+real-true16"] * (gpu == "gfx1100")))

@@ -21,7 +21,7 @@ from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.isa.forms import Flow, Kind
 from hsamd.codeobj.kernel import Function, Program
 from hsamd.codeobj.source_lines import SourceLines, has_lines
-from hsamd.schemas.errors import InputError
+from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.gpu.table import GPUS
 from hsamd.schemas.metadata.document import Document, maps_in, name_of
 from hsamd.schemas.metadata.hidden import is_hidden
@@ -30,10 +30,12 @@ from hsamd.schemas.metadata.hidden import is_hidden
 class Explainer:
     """For the kernels of one code object."""
 
-    def __init__(self, elf: AmdgpuElf) -> None:
+    def __init__(self, code_object: memoryview) -> None:
+        # Not a payload's own ELF, whose symbols would stay in memory for as long as the payload does.
+        elf = AmdgpuElf(code_object)
         self.program = Program(elf)
-        self.damage: list[InputError] = []
-        """To the line tables. The explanations then have addresses."""
+        self.damage: dict[str, Error] = {}
+        """By its message. Where it is to the line tables, the explanations have addresses."""
         self._bodies = Bodies(self.program)
         self._lines = SourceLines(elf) if has_lines(elf) else None
         self._graphs: dict[Function, Graph] = {}
@@ -58,7 +60,7 @@ class Explainer:
             if callee_graph.body.function not in self._liveness:
                 self._liveness[callee_graph.body.function] = self._live_in(callee_graph, is_kernel=False)
         live = self._changes(graph, self._live_in(graph, is_kernel=True))
-        peak = max(live, key=lambda one: one.count)
+        peak = max(live, key=lambda one: one.total)
 
         held = origins.follow(graph, origins.kernel_inputs(descriptor))
         loops, scratch = _traffic(graph, held, places, 1, (row.vgpr_spills or 0, row.sgpr_spills or 0))
@@ -74,7 +76,7 @@ class Explainer:
             size=function.size,
             max_waves=usage.gpu.max_waves if usage else None,
             limits=limits_of(usage) if usage else (),
-            next_wave=usage.next_wave() if usage else None,
+            next_wave=usage.next_wave() if usage and not row.occupancy_is_upper_bound else None,
             live=live,
             peak=peak,
             peak_place=places.at(peak.address),
@@ -89,7 +91,7 @@ class Explainer:
         try:
             return Places(self._lines, function)
         except InputError as error:
-            self.damage.append(error)
+            self.damage[str(error)] = error.detached()
             self._lines = None
             return Places(None, function)
 

@@ -30,7 +30,7 @@ class LiveRegisters(NamedTuple):
     """From `address` on."""
 
     address: int
-    count: int  # type: ignore[assignment]
+    total: int
     """As `.vgpr_count` counts: the sum of the two, or on gfx908, which has a file for each, the greater."""
     vgprs: int
     agprs: int
@@ -96,7 +96,7 @@ class Explanation(NamedTuple):
     limits: tuple[OccupancyLimit, ...]
     """Empty if the occupancy is not known."""
     next_wave: str | None
-    """The least saving that buys another wave."""
+    """The least saving that buys another wave. None at the maximum, and where the occupancy is only an upper bound."""
     live: tuple[LiveRegisters, ...]
     """At each address where the numbers change."""
     peak: LiveRegisters

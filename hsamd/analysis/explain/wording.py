@@ -29,22 +29,28 @@ def amount_text(limit: OccupancyLimit) -> str:
 
 
 def occupancy_text(explanation: Explanation) -> str:
-    waves = explanation.kernel.occupancy
+    row, waves = explanation.kernel, explanation.kernel.occupancy
     if waves is None:
         return "not known, as the metadata or the GPU's figures do not tell"
     causes = " and ".join(RESOURCES[limit.resource] for limit in explanation.limits if limit.is_limiting)
     if not waves:
         return f"cannot launch, for its {causes}"
     text = f"{waves} of {explanation.max_waves} waves per SIMD"
-    return f"{text}, limited by {causes}" if causes else text
+    text += f", limited by {causes}" if causes else ""
+    return f"at most {text}; it takes dynamic LDS of unknown size" if row.occupancy_is_upper_bound else text
+
+
+def saving_heading(explanation: Explanation) -> str:
+    return "Next wave" if explanation.kernel.occupancy else "To launch"
 
 
 def peak_text(explanation: Explanation) -> str:
     peak, stated = explanation.peak, explanation.kernel.vgprs
-    text = f"peak {peak.count}" + (f" of {stated}" if stated is not None else "")
-    text += f" ({peak.vgprs} VGPRs, {peak.agprs} AGPRs)" if peak.agprs else ""
+    text = f"peak {peak.total}" + (f" of {stated}" if stated is not None else "")
     text += f" at {place_text(explanation.peak_place, explanation)}"
-    return text + (f" ({peak.address:#x})" if explanation.peak_place.frames else "")
+    text += f" ({peak.address:#x})" if explanation.peak_place.frames else ""
+    vgprs, agprs = max(one.vgprs for one in explanation.live), max(one.agprs for one in explanation.live)
+    return f"{text}; on their own, up to {counted(vgprs, 'VGPR')} and {counted(agprs, 'AGPR')}" if agprs else text
 
 
 def scratch_heading(explanation: Explanation) -> str:
@@ -91,4 +97,4 @@ def arguments_text(explanation: Explanation) -> str:
     if explanation.unread_arguments is None:
         return f"cannot tell which are read: {explanation.why_arguments_unknown}"
     names = [one.name or f"arg {one.position} (offset {one.offset})" for one in explanation.unread_arguments]
-    return f"never reads {', '.join(names)}" if names else "none is found unread"
+    return f"never reads {', '.join(names)}" if names else "none is shown to be unread"
