@@ -13,7 +13,6 @@ _LABEL, _AXIS, _NARROWEST = 12, 7, 40
 _PLOT_HEIGHT, _MOST_SITES, _MOST_LOOPS, _DEEPEST_DRAWN = 5, 6, 8, 3
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _BOLD, _FAINT, _RED, _YELLOW, _CYAN = 1, 2, 31, 33, 36
-_MIX = ("instructions", "matrix", "vector", "scalar", "lds", "memory")
 
 
 class Screen:
@@ -57,7 +56,9 @@ class Screen:
 
     def _occupancy(self) -> Iterator[str]:
         explanation = self.explanation
-        yield from self._section("Occupancy", wording.occupancy_text(explanation))
+        row = explanation.kernel
+        text = wording.occupancy_text(row.occupancy, explanation.max_waves, explanation.limits, row.occupancy_is_upper_bound)
+        yield from self._section("Occupancy", text)
         amounts = [wording.amount_text(limit) for limit in explanation.limits]
         for limit, amount in zip(explanation.limits, amounts, strict=True):
             bar = "■" * limit.waves + "·" * ((explanation.max_waves or 0) - limit.waves)
@@ -65,7 +66,7 @@ class Screen:
             line = f"  {name:10}{amount:{max(map(len, amounts))}}  {bar} {limit.waves:2}"
             yield self._paint(line + " ◀", _YELLOW) if limit.is_limiting else line
         if explanation.next_wave:
-            yield from self._section(wording.saving_heading(explanation), f"takes {explanation.next_wave}")
+            yield from self._section("Next wave" if row.occupancy else "To launch", f"takes {explanation.next_wave}")
 
     def _column(self, address: int) -> int | None:
         """None for an address in a function that the kernel calls."""
@@ -108,8 +109,7 @@ class Screen:
                 yield self._paint(f"{'loops' * (depth == 1):>{_AXIS - 1}} ", _FAINT) + line
 
     def _scratch_marks(self) -> Iterator[str]:
-        """Of the costliest kind of storage, as moves between registers would hide the others."""
-        sites = [site for site in self.explanation.scratch if site.storage == "scratch"] or self.explanation.scratch
+        sites = wording.costliest(self.explanation)
         for label in ("stores", "loads"):
             columns = {self._column(address) for site in sites for address in getattr(site, label)}
             if line := "".join("•" if column in columns else " " for column in range(self.columns)).rstrip():
@@ -129,10 +129,10 @@ class Screen:
     def _loops(self) -> Iterator[str]:
         explanation = self.explanation
         yield from self._section("Loops", f"{len(explanation.loops) or 'none'}")
-        rows: list[Sequence[object]] = [("loop", "where", "total", *_MIX[1:])]
+        rows: list[Sequence[object]] = [("loop", "where", "total", *wording.MIX[1:])]
         for loop in self.loops:
             number = " " * min(loop.depth - 1, _DEEPEST_DRAWN) + str(loop.number)
-            mix = (getattr(loop, name) or "-" for name in _MIX)
+            mix = (getattr(loop, name) or "-" for name in wording.MIX)
             rows.append((number, wording.place_text(loop.place, explanation), *mix))
         if self.loops:
             heading, *lines = self._table("<^>>>>>>", rows)

@@ -1,40 +1,53 @@
 """What the page shows, in the shape that `main.js` unpacks.
 
 Libraries repeat themselves, so each distinct name, set of figures, layout and message is stored once. A kernel is four
-indexes, and a finding three.
+indexes and its size, and a finding three indexes.
 """
 
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from hsamd.analysis.explain import wording
+from hsamd.analysis.explain.limits import limits_of
+from hsamd.analysis.resources import KernelRow, Measured
 from hsamd.html_report.layouts import Box, boxes_of
 from hsamd.schemas.findings import Finding
-from hsamd.schemas.metadata.document import Document, once
+from hsamd.schemas.gpu.occupancy import Usage
+from hsamd.schemas.metadata.document import once
 
 _T = TypeVar("_T")
-_FIGURE_KEYS = (
-    *("vgprs", "agprs", "sgprs", "vgpr_spills", "sgpr_spills", "scratch", "lds"),
-    *("kernarg_size", "wavefront_size", "max_workgroup_size", "occupancy", "limiter", "hostcall"),
-)
-_figures_of = attrgetter(*_FIGURE_KEYS)
+_ROW_KEYS = tuple(key for key in KernelRow._fields[KernelRow._fields.index("vgprs") :] if key != "code_size")
+_FIGURE_KEYS = (*_ROW_KEYS, "occupancy_text", "max_waves", "limits", "saving")
+_figures_of = attrgetter(*_ROW_KEYS)
 
 
 class Origin(NamedTuple):
     path: str
     target: str
+    library: str
 
 
-PageKernel = tuple[str, tuple[Any, ...], str]
-"""A kernel's name, its figures, and its layout as JSON, which is cheap to hash and to copy between processes."""
+PageKernel = tuple[str, tuple[Any, ...], str, int | None]
+"""A kernel's name, its figures, its layout as JSON, which is cheap to hash and to copy between processes, and its size."""
 
 
-def page_kernel(row: Any, kernel: Document) -> PageKernel:
-    """`row` has the columns of `hsamd.kernels`."""
-    return row.name, _figures_of(row), once(_layout, kernel.get(".args"), row.kernarg_size)
+def page_kernel(row: KernelRow, measured: Measured) -> PageKernel:
+    figures = _with_occupancy(_figures_of(row), measured.usage, row.occupancy, row.occupancy_is_upper_bound)
+    return row.name, figures, once(_layout, measured.kernel.get(".args"), row.kernarg_size), row.code_size
+
+
+@lru_cache(maxsize=1 << 15)
+def _with_occupancy(figures: tuple[Any, ...], usage: Usage | None, waves: int | None, is_bound: bool) -> tuple[Any, ...]:
+    limits, most = (limits_of(usage), usage.gpu.max_waves) if usage else ((), None)
+    shown = tuple((one.resource, wording.amount_text(one), one.waves, one.is_limiting) for one in limits)
+    saving = usage and not is_bound and usage.next_wave()
+    sentence = f"{'The next wave' if waves else 'To launch, it'} takes {saving}." if saving else None
+    return (*figures, wording.occupancy_text(waves, most, limits, is_bound), most, shown, sentence)
 
 
 def _layout(arguments: Any, kernarg_size: int | None) -> str:
@@ -52,7 +65,7 @@ class _Pool(dict[_T, int]):
 class Contents:
     def __init__(self) -> None:
         self.targets: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.kernels: list[tuple[int, int, int, int]] = []
+        self.kernels: list[tuple[int, int, int, int, int | None]] = []
         self._findings: defaultdict[tuple[str, str], list[tuple[int, int | None, int]]] = defaultdict(list)
         self._sources = _Pool[Origin]()
         self._names = _Pool[str]()
@@ -62,9 +75,9 @@ class Contents:
 
     def add_entry(self, source: Origin, size: int, findings: Iterable[Finding], kernels: list[PageKernel]) -> None:
         self.targets[source.target].update(entries=1, size=size, kernels=len(kernels))
-        for kernel_name, figures, layout in kernels:
+        for kernel_name, figures, layout, code_size in kernels:
             indexes = self._names[kernel_name], self._figures[figures], self._layouts[layout]
-            self.kernels.append((self._sources[source], *indexes))
+            self.kernels.append((self._sources[source], *indexes, code_size))
         for severity, rule, _, kernel, message, *_ in findings:
             name = None if kernel is None else self._names[kernel]
             self._findings[severity, rule].append((self._sources[source], name, self._messages[message]))
@@ -76,10 +89,11 @@ class Contents:
             "sources": [[*map(show, source)] for source in self._sources],
             "names": [[*map(show, (name, *split_name(name)))] for name in self._names],
             "figure_keys": _FIGURE_KEYS,
-            "figures": [*self._figures],
+            "figures": [[show(one) if type(one) is str else one for one in figures] for figures in self._figures],
+            "columns": KernelRow._fields,
             "slot_keys": Box._fields,
             "layouts": [
-                [box._replace(label=show(box.label), type=show(box.type)) for box in map(Box._make, boxes)]
+                [box._replace(label=show(box.label), type=show(box.type), kind=show(box.kind)) for box in map(Box._make, boxes)]
                 for boxes in map(json.loads, self._layouts)
             ],
             "kernels": self.kernels,

@@ -1,30 +1,55 @@
-// The selected kernel: its names, a picture of its argument layout, and the figures that the table leaves out.
+// The selected kernel: its names and figures, a picture of its argument layout, and its explanation if there is one.
 
 const BYTES_PER_LINE = 32;
+let shownKernel;
 
-function showDetail(kernel) {
+async function showDetail(kernel, whyUnexplained) {
   const pane = find("#detail");
+  if (kernel === shownKernel && pane.firstChild) return;
+  shownKernel = kernel;
+  pane.ariaBusy = true;
+  const explanation = kernel?.explanation && (await unpacked(kernel.explanation));
+  if (kernel !== shownKernel) return;
+  pane.ariaBusy = false;
   if (!kernel) return pane.replaceChildren(element("p", { className: "faint" }, "No kernel to show."));
-  const { name, source, figures, layout } = kernel;
+  const { name, figures, layout } = kernel;
+  const layoutHeading = element("h3", {}, "Argument layout ", element("small", {}, counted(figures.kernarg_size, "byte")));
+  pane.replaceChildren(
+    element("h2", {}, element("code", {}, name.short)),
+    element("div", {}, element("h3", {}, "Occupancy ", element("small", {}, figures.occupancy_text)), ...limitsOf(figures)),
+    element("div", {}, element("h3", {}, "Kernel"), factsOf(kernel)),
+    ...(explanation ? explanationParts(explanation) : []),
+    element("div", {}, layoutHeading, layout.length ? layoutPicture(layout) : "The metadata places no argument."),
+    element("div", {}, layout.length ? layoutTable(layout) : ""),
+    explanation ? "" : element("p", { id: "unexplained", className: "faint" }, whyUnexplained),
+  );
+}
+
+function limitsOf({ limits, max_waves: most, saving }) {
+  const rows = limits.map(([resource, amount, waves, isLimiting]) => {
+    const bar = element("div", { className: `bar ${isLimiting ? resource : "unknown"}`, style: { width: percent(waves, most) } });
+    const cells = [element("td", {}, LIMITERS[resource]), element("td", {}, amount), element("td", {}, bar), numberCell(waves)];
+    return element("tr", { className: isLimiting ? "limiting" : "" }, ...cells);
+  });
+  return [element("table", { id: "limits" }, ...rows), element("p", { id: "saving" }, saving ?? "")];
+}
+
+function factsOf({ name, source, figures, size }) {
+  const shown = (key) => figure(figures[key]);
   const facts = {
-    "Wavefront size": figure(figures.wavefront_size),
-    "Max. workgroup": figure(figures.max_workgroup_size),
-    Hostcall: figures.hostcall ? "yes" : "no",
+    Target: `${source.target}, wave${figures.wavefront_size ?? " size unknown"}`,
+    Configuration: figures.configuration,
+    Registers: `${shown("vgprs")} VGPRs${figures.agprs ? `, of which ${shown("agprs")} AGPRs` : ""}; ${shown("sgprs")} SGPRs`,
+    Spills: `${shown("vgpr_spills")} VGPRs; ${shown("sgpr_spills")} SGPRs`,
+    Bytes: `${shown("scratch")} of scratch; ${shown("lds")} of LDS; ${figure(size)} of code`,
+    Workgroup: `at most ${shown("max_workgroup_size")} work-items`,
+    Hostcall: figures.hostcall && "yes",
     Source: source.path,
-    Signature: element("code", {}, name.demangled),
+    Signature: name.demangled !== name.mangled && element("code", {}, name.demangled),
     Name: element("code", {}, name.mangled),
   };
-  pane.replaceChildren(
-    element("code", {}, name.short),
-    element("h3", {}, "Arguments ", element("small", {}, counted(figures.kernarg_size, "byte"))),
-    ...(layout.length ? [layoutPicture(layout), layoutTable(layout)] : ["The metadata places none."]),
-    element("h3", {}, "Kernel"),
-    element(
-      "dl",
-      {},
-      ...Object.entries(facts).flatMap(([key, value]) => [element("dt", {}, key), element("dd", {}, value)]),
-    ),
-  );
+  const stated = Object.entries(facts).filter(([, value]) => value);
+  return element("dl", {}, ...stated.flatMap(([key, value]) => [element("dt", {}, key), element("dd", {}, value)]));
 }
 
 /** The pieces of a slot, a line each. Of a long slot only both ends are drawn, whatever size it claims. */
@@ -42,7 +67,7 @@ function piecesOf({ offset, size }) {
 function layoutPicture(layout) {
   const lines = new Map();
   for (const slot of layout.filter((slot) => slot.size > 0)) {
-    const title = `${slot.label} ${slot.type}\n${counted(slot.size, "byte")} at offset ${slot.offset}`;
+    const title = `${slot.label} ${slot.type} ${slot.kind}\n${counted(slot.size, "byte")} at offset ${slot.offset}`;
     const label = slot.role === "padding" ? "" : slot.label.replace(/^hidden_/, "");
     for (const { start, from, to } of piecesOf(slot)) {
       const style = { left: percent(from, BYTES_PER_LINE), width: percent(to - from, BYTES_PER_LINE) };
@@ -65,16 +90,6 @@ function layoutPicture(layout) {
 }
 
 function layoutTable(layout) {
-  const headings = ["Offset", "Size"].map((text) => element("th", { className: "number" }, text));
-  const body = element("tbody");
-  for (const { offset, size, role, label, type } of layout) {
-    const argument = swatch("td", role, `${label} `, element("span", { className: "faint" }, type));
-    body.append(element("tr", {}, numberCell(offset), numberCell(size), argument));
-  }
-  return element(
-    "table",
-    {},
-    element("thead", {}, element("tr", {}, ...headings, element("th", {}, "Argument"))),
-    body,
-  );
+  const rows = layout.map(({ offset, size, role, label, type, kind }) => [offset, size, swatch("span", role, label), type, kind]);
+  return smallTable("arguments", ["Offset", "Size", "Argument", "Type", "Kind"], rows);
 }

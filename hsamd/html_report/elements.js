@@ -18,6 +18,16 @@ const percent = (part, whole) => `${(100 * part) / whole}%`;
 const numberCell = (text) => element("td", { className: "number" }, text);
 const swatch = (tag, tone, ...children) => element(tag, { className: `swatch ${tone}` }, ...children);
 
+/** A column is aligned to the right if it has numbers. */
+function smallTable(id, headings, rows) {
+  const aligned = headings.map((_, index) => ({ className: rows.some((row) => typeof row[index] === "number") ? "number" : "" }));
+  const line = (tag, cells) =>
+    element("tr", {}, ...cells.map((cell, index) => element(tag, aligned[index], typeof cell === "number" ? figure(cell) : cell)));
+  const body = element("tbody");
+  for (const row of rows) body.append(line("td", row));
+  return element("div", { id, className: "scrolls" }, element("table", {}, element("thead", {}, line("th", headings)), body));
+}
+
 function byteSize(bytes) {
   const power = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 3);
   return power ? `${(bytes / 1000 ** power).toFixed(1)} ${" kMG"[power]}B` : `${bytes} B`;

@@ -15,6 +15,7 @@ class Box(NamedTuple):
     """The class in `page.css` that gives its colour."""
     label: str
     type: str = ""
+    kind: str = ""
 
 
 def boxes_of(arguments: Any, kernarg_size: int | None) -> list[Box]:
@@ -32,4 +33,4 @@ def _box(field: Field) -> Box:
     if not field.is_explicit:
         return Box(field.offset, field.size, PADDING if field.position is None else "hidden", field.kind)
     label = field.name or f"arg{field.position}"
-    return Box(field.offset, field.size, _ROLES.get(field.kind, "other"), label, field.type_name or field.kind)
+    return Box(field.offset, field.size, _ROLES.get(field.kind, "other"), label, field.type_name or "", field.kind)

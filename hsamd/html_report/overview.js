@@ -1,4 +1,4 @@
-// The top of the page: totals, targets, the occupancy chart, findings and damage.
+// The top of the page: totals, targets, the occupancy chart, coverage, findings and damage.
 
 const LIMITERS = {
   vgprs: "VGPRs",
@@ -8,9 +8,23 @@ const LIMITERS = {
   none: "At maximum",
   unknown: "Unknown",
 };
-const CHART_HEIGHT = 140;
+const TALLEST_BAR = 80; // Per cent of the chart's height.
+const TARGET_COLUMNS = [
+  { key: "target", heading: "Target", value: (target) => target.rank },
+  ...Object.entries({ entries: "Entries", kernels: "Kernels", size: "Size" }).map(([key, heading]) => ({
+    key,
+    heading,
+    value: (target) => target[key],
+    className: "number",
+    descendsFirst: true,
+  })),
+];
+const LARGEST_FIRST = "-size";
 
-function showTargets(targets, onChoose) {
+const causesOf = ({ limiter, limits }) =>
+  limits.filter((limit) => limit[3]).map(([resource]) => LIMITERS[resource]).join(" + ") || LIMITERS[limiter ?? "unknown"];
+
+function showTotals(targets) {
   const total = (key) => sum(targets.map((target) => target[key]));
   find("#totals").textContent = [
     counted(targets.length, "target"),
@@ -18,14 +32,35 @@ function showTargets(targets, onChoose) {
     counted(total("kernels"), "kernel"),
     `${byteSize(total("size"))} of GPU code`,
   ].join(" · ");
+}
+
+function showTargets(targets, order, onChoose) {
   const widest = largest(targets.map((target) => target.size));
-  for (const { name, entries, kernels, size } of targets) {
+  const rows = sortedBy(targets, order, TARGET_COLUMNS).map(({ name, entries, kernels, size }) => {
     const button = element("button", { title: "List its kernels", onclick: () => onChoose(name) }, name);
     const bar = element("div", { className: "bar", style: { width: percent(size, widest) } });
     const figures = [figure(entries), figure(kernels), byteSize(size)].map(numberCell);
-    find("#targets tbody").append(element("tr", {}, element("td", {}, button), ...figures, element("td", {}, bar)));
-    find("#target").append(element("option", { value: name }, name));
-  }
+    return element("tr", {}, element("td", {}, button), ...figures, element("td", {}, bar));
+  });
+  find("#targets tbody").replaceChildren(...rows);
+  markOrder(document.querySelectorAll("#targets th"), order, TARGET_COLUMNS);
+}
+
+function showCoverage({ gpus, rows, served, rocm }, isDamaged) {
+  const labels = shortPaths(rows.map(([source]) => source));
+  const cells = rows.map(([source, counts, releases]) => [
+    element("span", { title: source }, labels.get(source) || source),
+    ...counts.map((count) => count ?? element("span", { className: "error", title: "Not served" }, "✕")),
+    releases ?? "–",
+  ]);
+  const items = served.map(([gpu, products]) => element("li", {}, gpu, " ", element("small", {}, products.join(", "))));
+  const verdict = items.length ? `${counted(items.length, "GPU")} served by all${rocm ? `, with ROCm ${rocm}` : ""}` : "No GPU is served by all";
+  find("#coverage").append(
+    smallTable("libraries", ["Library", ...gpus, "ROCm"], cells),
+    isDamaged
+      ? element("p", {}, "What could not be read may serve none of these.")
+      : element("details", { id: "served" }, element("summary", {}, verdict), element("ul", {}, ...items)),
+  );
 }
 
 function showOccupancy(kernels) {
@@ -54,7 +89,7 @@ function chartColumn(waves, counts, tallest) {
   const heading = `${waves === null ? "Unknown" : counted(waves, "wave")}: ${counted(total, "kernel")}`;
   const title = [heading, ...limitersIn(counts).map((key) => `${LIMITERS[key]}: ${figure(counts[key])}`)].join("\n");
   const bars = limitersIn(counts).map((key) =>
-    element("div", { className: `bar ${key}`, style: { height: `${(CHART_HEIGHT * counts[key]) / tallest}px` } }),
+    element("div", { className: `bar ${key}`, style: { height: `${(TALLEST_BAR * counts[key]) / tallest}%` } }),
   );
   const [above, below] = [
     element("span", { className: "faint" }, total ? figure(total) : ""),
@@ -63,16 +98,17 @@ function chartColumn(waves, counts, tallest) {
   return element("div", { role: "listitem", title, ariaLabel: title }, above, ...bars, below);
 }
 
-function showFindings({ rules, sources, names, messages }, onChoose) {
+function showFindings({ rules, sources, names, messages }, onFollow) {
   const total = (severity) =>
     sum(rules.filter((rule) => rule.severity === severity).map((rule) => rule.findings.length));
   find("#findings small").textContent = `${counted(total("error"), "error")}, ${counted(total("warning"), "warning")}`;
 
   function toItem([source, name, message]) {
-    const item = element("li", {}, messages[message], element("br"), element("small", {}, sources[source].path, " "));
-    if (name !== null)
-      item.append(element("a", { href: "#kernels", onclick: () => onChoose(source, name) }, names[name].short));
-    return item;
+    const { path } = sources[source];
+    const link = (view, text) => element("a", { href: hashOf(view), onclick: onFollow }, text);
+    const links = [link({ source: path }, path)];
+    if (name !== null) links.push(" · ", link({ source: path, kernel: names[name].mangled, in: path }, names[name].short));
+    return element("li", {}, messages[message], element("br"), element("small", {}, ...links));
   }
 
   for (const { severity, rule, findings } of rules) {

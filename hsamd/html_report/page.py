@@ -10,7 +10,10 @@ from typing import Any
 
 from hsamd import __version__
 
-_SCRIPTS = ("elements.js", "overview.js", "detail.js", "table.js", "main.js")
+_SCRIPTS = (
+    *("elements.js", "address.js", "names.js", "search.js", "csv.js", "overview.js", "treemap.js"),
+    *("explanation.js", "detail.js", "table.js", "main.js"),
+)
 """They become one module, in this order, and so share their names."""
 
 

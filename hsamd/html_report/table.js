@@ -2,70 +2,113 @@
 
 const ROW_HEIGHT = 26;
 const MAX_SPACER_HEIGHT = 8e6; // Browsers cut off elements not much taller than this.
+const CELL_PADDING = 12;
+const NARROWEST_NAME = 300;
+const SORT_DEPTH = 3;
+/** Given up in this order where there is no room. The pane below has them all. */
+const DISPENSABLE = ["agprs", "sgpr_spills", "sgprs", "size", "limiter", "scratch", "lds", "vgpr_spills"];
 
-function numberColumn(key, heading, width, { warns = false } = {}) {
-  const value = (kernel) => kernel.figures[key];
+function numberColumn(key, heading, width, { warns = false, value = (kernel) => kernel.figures[key], show } = {}) {
   const tone = (kernel) => (value(kernel) ? (warns ? "warning" : "") : "faint");
-  const cell = (kernel) => element("td", { className: `number ${tone(kernel)}` }, figure(value(kernel)));
-  return { heading, width: `${width}px`, value, cell, className: "number", descendsFirst: key !== "occupancy" };
+  const cell = (kernel) => element("td", { className: `number ${tone(kernel)}` }, show?.(kernel) ?? figure(value(kernel)));
+  return { key, heading, width, value, cell, className: "number", descendsFirst: key !== "occupancy" };
 }
 
-const COLUMNS = [
-  {
-    heading: "Kernel",
-    value: (kernel) => kernel.name.rank,
-    cell: (kernel) => element("td", { title: kernel.name.demangled }, kernel.name.short),
-  },
-  {
-    heading: "Target",
-    width: "var(--target-width)",
-    value: (kernel) => kernel.source.rank,
-    cell: (kernel) => element("td", { title: kernel.source.target }, kernel.source.target),
-  },
-  numberColumn("vgprs", "VGPRs", 56),
-  numberColumn("agprs", "AGPRs", 56),
-  numberColumn("sgprs", "SGPRs", 56),
-  numberColumn("vgpr_spills", "V spills", 60, { warns: true }),
-  numberColumn("sgpr_spills", "S spills", 60, { warns: true }),
-  numberColumn("scratch", "Scratch", 62, { warns: true }),
-  numberColumn("lds", "LDS", 64),
-  numberColumn("occupancy", "Waves", 58),
-  {
-    heading: "Limiter",
-    width: "112px",
-    value: (kernel) => kernel.figures.limiter,
-    cell: ({ figures }) => swatch("td", figures.limiter ?? "unknown", LIMITERS[figures.limiter ?? "unknown"]),
-  },
-];
+function textColumn(key, heading, texts, { text, title = text, value = text, most }) {
+  const abbreviator = new Abbreviator(texts);
+  const characters = Math.min(Math.max(largest(texts.map((one) => one.length)), heading.length), most);
+  const cell = (kernel, room) =>
+    element("td", { className: "text", title: title(kernel) ?? "" }, ...abbreviator.fitted(text(kernel) ?? "", room, [0, 0]));
+  return { key, heading, characters, value, cell, isWanted: abbreviator.sorted.length > 1 };
+}
+
+function columnsFor({ names, sources, figures }) {
+  const abbreviator = new Abbreviator(names.map((name) => name.listed));
+  const nameCell = ({ name }, room) =>
+    element("td", { className: "text", title: name.demangled }, ...abbreviator.fitted(name.listed, room, name.heart, name.short.length));
+  const configurations = figures.map((one) => one.configuration).filter(Boolean);
+  const configuration = textColumn("configuration", "Configuration", configurations, { text: (kernel) => kernel.figures.configuration, most: 36 });
+  const source = textColumn("source", "Source", sources.map((one) => one.label), {
+    text: (kernel) => kernel.source.label,
+    title: (kernel) => kernel.source.path,
+    most: configurations.length ? 12 : 24,
+  });
+  const waves = ({ figures }) => (figures.occupancy_is_upper_bound ? "≤" : "") + figure(figures.occupancy);
+  return [
+    { key: "name", heading: "Kernel", longest: largest(names.map((name) => name.short.length)), value: (kernel) => kernel.name.rank, cell: nameCell },
+    configurations.length && configuration,
+    textColumn("target", "Target", sources.map((one) => one.target), { text: (kernel) => kernel.source.target, value: (kernel) => kernel.source.rank, most: 24 }),
+    numberColumn("vgprs", "VGPRs", 58),
+    figures.some((one) => one.agprs) && numberColumn("agprs", "AGPRs", 58),
+    numberColumn("sgprs", "SGPRs", 58),
+    numberColumn("vgpr_spills", "V spills", 62, { warns: true }),
+    numberColumn("sgpr_spills", "S spills", 62, { warns: true }),
+    numberColumn("scratch", "Scratch", 66, { warns: true }),
+    numberColumn("lds", "LDS", 68),
+    numberColumn("size", "Code", 72, { value: (kernel) => kernel.size }),
+    numberColumn("occupancy", "Waves", 60, { show: waves }),
+    {
+      key: "limiter",
+      heading: "Limiter",
+      width: 120,
+      value: ({ figures }) => figures.limiter && causesOf(figures),
+      cell: ({ figures }) => Object.assign(swatch("td", figures.limiter ?? "unknown", causesOf(figures)), { title: causesOf(figures) }),
+    },
+    source.isWanted && source,
+  ].filter(Boolean);
+}
+
+/** An order is keys with commas between, such as "-vgprs,name". A minus sign means the largest first. */
+function parseOrder(order, columns) {
+  const steps = order.split(",").map((step) => ({ column: columns.find(({ key }) => key === step.replace(/^-/, "")), descends: step.startsWith("-") }));
+  return steps.filter((step) => step.column).slice(0, SORT_DEPTH);
+}
+
+/** The order after a click on a heading. What came before settles ties. */
+function orderAfterClick(order, columns, column) {
+  const steps = parseOrder(order, columns);
+  const first = { column, descends: steps[0]?.column === column ? !steps[0].descends : column.descendsFirst };
+  const kept = [first, ...steps.filter((step) => step.column !== column)].slice(0, SORT_DEPTH);
+  return kept.map((step) => (step.descends ? "-" : "") + step.column.key).join(",");
+}
 
 /** Unknown values come last in either direction. */
-function sortedBy(kernels, value, direction) {
-  const values = kernels.map(value);
-  const known = [...values.keys()].filter((index) => values[index] !== null);
-  known.sort((a, b) => (values[a] < values[b] ? -direction : values[a] > values[b] ? direction : 0));
-  return known.map((index) => kernels[index]).concat(kernels.filter((_, index) => values[index] === null));
+function sortedBy(items, order, columns) {
+  for (const { column, descends } of parseOrder(order, columns).reverse()) {
+    const [values, direction, before] = [items.map(column.value), descends ? -1 : 1, items];
+    const known = [...values.keys()].filter((index) => values[index] !== null);
+    known.sort((a, b) => (values[a] < values[b] ? -direction : values[a] > values[b] ? direction : 0));
+    items = known.map((index) => before[index]).concat(before.filter((_, index) => values[index] === null));
+  }
+  return items;
+}
+
+function sortingHeading(column, onClick) {
+  const heading = element("th", { className: column.className ?? "", onclick: () => onClick(column) }, element("button", {}, column.heading));
+  heading.dataset.key = column.key;
+  return heading;
+}
+
+function markOrder(headings, order, columns) {
+  const [first] = parseOrder(order, columns);
+  for (const heading of headings)
+    heading.ariaSort = heading.dataset.key === first?.column.key ? (first.descends ? "descending" : "ascending") : null;
 }
 
 class KernelTable {
   scroller = find("#scroller");
   table = find("#scroller table");
   rows = [];
+  selected = -1;
+  drawn = new Map();
 
-  constructor(kernels, onSelect) {
-    Object.assign(this, { kernels, sorted: kernels, onSelect });
-    for (const column of COLUMNS) {
-      const style = { width: column.width };
-      const heading = element(
-        "th",
-        { className: column.className ?? "", style },
-        element("button", {}, column.heading),
-      );
-      heading.onclick = () => this.sort(column, heading);
-      this.table.tHead.rows[0].append(heading);
-    }
+  constructor(columns, onSort, onSelect) {
+    Object.assign(this, { columns, onSelect });
+    this.headings = new Map(columns.map((column) => [column, sortingHeading(column, onSort)]));
     this.scroller.onscroll = () => this.draw();
     this.table.onkeydown = (event) => this.move(event);
-    new ResizeObserver(() => this.draw()).observe(this.scroller);
+    this.fit();
+    new ResizeObserver(() => this.fit()).observe(this.scroller);
   }
 
   get rowsInView() {
@@ -84,49 +127,70 @@ class KernelTable {
     return Math.max(Math.min(Math.round(this.scroller.scrollTop / this.pixelsPerRow), this.rowsOutOfView), 0);
   }
 
-  filter(keeps) {
-    this.keeps = keeps;
-    this.rows = this.sorted.filter(keeps);
-    this.scroller.scrollTop = 0;
-    this.table.ariaRowCount = this.rows.length + 1;
-    this.select(0);
+  /** Chooses the columns that there is room for, and gives the name what is left. */
+  fit() {
+    const characterWidth = find("#ruler").getBoundingClientRect().width / find("#ruler").textContent.length;
+    const whole = this.scroller.clientWidth;
+    const widthOf = ({ width = 0, characters }) => (characters ? Math.min(Math.ceil((characters + 1) * characterWidth) + CELL_PADDING, whole / 4) : width);
+    const left = (columns) => whole - sum(columns.map(widthOf));
+    const wanted = Math.min(NARROWEST_NAME, this.columns[0].longest * characterWidth + 2 * CELL_PADDING);
+    let shown = this.columns;
+    for (const key of DISPENSABLE) if (left(shown) < wanted) shown = shown.filter((column) => column.key !== key);
+    this.shown = shown.map((column) => {
+      const width = widthOf(column) || Math.max(left(shown), 100);
+      this.headings.get(column).style.width = `${width}px`;
+      return { cell: column.cell, room: Math.floor((width - CELL_PADDING) / characterWidth) };
+    });
+    this.table.tHead.rows[0].replaceChildren(...shown.map((column) => this.headings.get(column)));
+    this.drawn.clear();
+    this.draw();
   }
 
-  sort(column, heading) {
-    const descends = heading.ariaSort ? heading.ariaSort === "ascending" : column.descendsFirst;
-    for (const other of heading.parentNode.children) other.ariaSort = null;
-    heading.ariaSort = descends ? "descending" : "ascending";
-    this.sorted = sortedBy(this.kernels, column.value, descends ? -1 : 1);
-    this.filter(this.keeps);
+  list(rows, order) {
+    this.rows = rows;
+    this.table.ariaRowCount = rows.length + 1;
+    markOrder(this.headings.values(), order, this.columns);
+    this.drawn.clear();
+    this.scroller.scrollTop = 0;
+    this.draw();
   }
 
   move(event) {
     const [page, all] = [this.rowsInView, this.rows.length];
     const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -all, End: all }[event.key];
-    if (!step) return;
+    if (!step || !all || event.altKey) return;
     event.preventDefault();
-    this.select(Math.max(Math.min(this.selected + step, all - 1), 0));
+    this.onSelect(this.rows[Math.max(Math.min(this.selected + step, all - 1), 0)]);
+    // The table may reach beyond the window.
+    const { top, bottom } = this.drawn.get(this.selected).getBoundingClientRect();
+    scrollBy(0, Math.min(Math.floor(top) - ROW_HEIGHT, 0) || Math.max(Math.ceil(bottom) - document.documentElement.clientHeight, 0));
   }
 
   select(index) {
     this.selected = index;
-    const first = Math.max(Math.min(this.firstInView, index), index - this.rowsInView + 1);
+    const first = Math.max(Math.min(this.firstInView, index), index - this.rowsInView + 1, 0);
     if (first !== this.firstInView) this.scroller.scrollTop = first * this.pixelsPerRow;
     this.draw();
-    this.onSelect(this.rows[index]);
   }
 
+  /** Rows that stay in view are left alone, and with them any text that is selected. */
   draw() {
     const [first, count] = [this.firstInView, Math.min(this.rowsInView, this.rows.length)];
     const slack = this.scroller.clientHeight - (count + 1) * ROW_HEIGHT;
     find("#spacer").style.height = `${this.rowsOutOfView && this.rowsOutOfView * this.pixelsPerRow + slack}px`;
-    this.table.tBodies[0].replaceChildren(...Array.from({ length: count }, (_, index) => this.row(first + index)));
+    const indexes = Array.from({ length: count }, (_, index) => first + index);
+    const isSame = this.drawn.size === count && count && indexes.every((index) => this.drawn.has(index));
+    if (!isSame) {
+      this.drawn = new Map(indexes.map((index) => [index, this.drawn.get(index) ?? this.row(index)]));
+      this.table.tBodies[0].replaceChildren(...this.drawn.values());
+    }
+    for (const [index, row] of this.drawn) row.ariaSelected = index === this.selected;
     this.table.setAttribute("aria-activedescendant", `row-${this.selected}`);
   }
 
   row(index) {
-    const state = { id: `row-${index}`, ariaRowIndex: index + 2, ariaSelected: index === this.selected };
-    const cells = COLUMNS.map((column) => column.cell(this.rows[index]));
-    return element("tr", { ...state, onclick: () => this.select(index) }, ...cells);
+    const kernel = this.rows[index];
+    const cells = this.shown.map(({ cell, room }) => cell(kernel, room));
+    return element("tr", { id: `row-${index}`, ariaRowIndex: index + 2, onclick: () => this.onSelect(kernel) }, ...cells);
   }
 }

@@ -8,6 +8,7 @@ from hsamd.schemas.display import counted
 
 RESOURCES = {"vgprs": "VGPRs", "sgprs": "SGPRs", "lds": "LDS", "workgroup": "workgroup size"}
 STORAGES = {"scratch": "scratch", "agprs": "AGPRs", "lanes": "VGPR lanes"}
+MIX = ("instructions", "matrix", "vector", "scalar", "lds", "memory")
 _SPACES = {"lds": "LDS"}
 
 
@@ -28,20 +29,14 @@ def amount_text(limit: OccupancyLimit) -> str:
     return f"{limit.amount:,}{unit}" + " allocated" * limit.from_descriptor
 
 
-def occupancy_text(explanation: Explanation) -> str:
-    row, waves = explanation.kernel, explanation.kernel.occupancy
+def occupancy_text(waves: int | None, most: int | None, limits: tuple[OccupancyLimit, ...], is_bound: bool) -> str:
     if waves is None:
         return "not known, as the metadata or the GPU's figures do not tell"
-    causes = " and ".join(RESOURCES[limit.resource] for limit in explanation.limits if limit.is_limiting)
+    causes = " and ".join(RESOURCES[limit.resource] for limit in limits if limit.is_limiting)
     if not waves:
         return f"cannot launch, for its {causes}"
-    text = f"{waves} of {explanation.max_waves} waves per SIMD"
-    text += f", limited by {causes}" if causes else ""
-    return f"at most {text}; it takes dynamic LDS of unknown size" if row.occupancy_is_upper_bound else text
-
-
-def saving_heading(explanation: Explanation) -> str:
-    return "Next wave" if explanation.kernel.occupancy else "To launch"
+    text = f"{waves} of {most} waves per SIMD" + (f", limited by {causes}" if causes else "")
+    return f"at most {text}; it takes dynamic LDS of unknown size" if is_bound else text
 
 
 def peak_text(explanation: Explanation) -> str:
@@ -84,6 +79,11 @@ def worst_first(explanation: Explanation) -> list[ScratchSite]:
         explanation.scratch,
         key=lambda site: (site.storage != "scratch", -depths.get(site.loop or 0, 0), -len(site.stores + site.loads)),
     )
+
+
+def costliest(explanation: Explanation) -> list[ScratchSite]:
+    """Those to mark under the plot. Moves between registers would hide the ones in memory."""
+    return [site for site in explanation.scratch if site.storage == "scratch"] or list(explanation.scratch)
 
 
 def loads_text(loop: Loop) -> str:
