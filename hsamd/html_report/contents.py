@@ -7,7 +7,7 @@ indexes and its size, and a finding three indexes.
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -15,7 +15,9 @@ from typing import Any, NamedTuple, TypeVar
 from hsamd.analysis.explain import wording
 from hsamd.analysis.explain.limits import limits_of
 from hsamd.analysis.resources import KernelRow, Measured
+from hsamd.checks.fit.coverage import Coverage
 from hsamd.html_report.layouts import Box, boxes_of
+from hsamd.schemas.display import printable
 from hsamd.schemas.findings import Finding
 from hsamd.schemas.gpu.occupancy import Usage
 from hsamd.schemas.metadata.document import once
@@ -72,6 +74,7 @@ class Contents:
         self._figures = _Pool[tuple[Any, ...]]()
         self._layouts = _Pool[str]()
         self._messages = _Pool[str]()
+        self._explanations: list[str | None] = []
 
     def add_entry(self, source: Origin, size: int, findings: Iterable[Finding], kernels: list[PageKernel]) -> None:
         self.targets[source.target].update(entries=1, size=size, kernels=len(kernels))
@@ -82,22 +85,44 @@ class Contents:
             name = None if kernel is None else self._names[kernel]
             self._findings[severity, rule].append((self._sources[source], name, self._messages[message]))
 
-    def data(self, show: Callable[[str], str], split_name: Callable[[str], tuple[str, str, str]]) -> dict[str, Any]:
-        """`show` makes text from a file fit to be read. `split_name` demangles, with the part for the table second."""
+    @property
+    def code_sizes(self) -> list[int]:
+        return [kernel[-1] or 0 for kernel in self.kernels]
+
+    @property
+    def paths_with_kernels(self) -> set[str]:
+        sources = list(self._sources)
+        return {sources[kernel[0]].path for kernel in self.kernels}
+
+    def add_explanations(self, by_path: Mapping[str, list[str | None]]) -> None:
+        """Those of each source are in the order of its kernels."""
+        waiting = {path: iter(found) for path, found in by_path.items()}
+        paths = [source.path for source in self._sources]
+        self._explanations = [next(waiting.get(paths[kernel[0]], iter(())), None) for kernel in self.kernels]
+
+    def data(self, coverage: Coverage, split_name: Callable[[str], tuple[str, str, str]]) -> dict[str, Any]:
+        """`split_name` demangles, with the part for the table second."""
         return {
-            "targets": [{"name": show(name), **self.targets[name]} for name in sorted(self.targets, key=_gpu_order)],
-            "sources": [[*map(show, source)] for source in self._sources],
-            "names": [[*map(show, (name, *split_name(name)))] for name in self._names],
+            "targets": [{"name": printable(name), **self.targets[name]} for name in sorted(self.targets, key=_gpu_order)],
+            "sources": [[*map(printable, source)] for source in self._sources],
+            "names": [[*map(printable, (name, *split_name(name)))] for name in self._names],
             "figure_keys": _FIGURE_KEYS,
-            "figures": [[show(one) if type(one) is str else one for one in figures] for figures in self._figures],
+            "figures": [[printable(one) if type(one) is str else one for one in figures] for figures in self._figures],
             "columns": KernelRow._fields,
             "slot_keys": Box._fields,
             "layouts": [
-                [box._replace(label=show(box.label), type=show(box.type), kind=show(box.kind)) for box in map(Box._make, boxes)]
+                [box._replace(label=printable(box.label), type=printable(box.type), kind=printable(box.kind)) for box in map(Box._make, boxes)]
                 for boxes in map(json.loads, self._layouts)
             ],
             "kernels": self.kernels,
-            "messages": [*map(show, self._messages)],
+            "explanations": self._explanations,
+            "coverage": {
+                "gpus": [*map(printable, coverage.gpus)],
+                "rows": [(printable(row.source), [*map(row.kernels.get, coverage.gpus)], row.rocm) for row in coverage.rows],
+                "served": [(printable(gpu), products) for gpu, products in coverage.served.items()],
+                "rocm": coverage.rocm,
+            },
+            "messages": [*map(printable, self._messages)],
             "rules": [
                 {"severity": severity, "rule": rule, "findings": findings}
                 for (severity, rule), findings in sorted(self._findings.items())

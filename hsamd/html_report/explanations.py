@@ -9,9 +9,16 @@ from hsamd.analysis.explain import wording
 from hsamd.analysis.explain.results import Explanation
 from hsamd.schemas.display import printable
 
-MOST_KERNELS, MOST_CODE = 500, 8_000_000
-"""For an input to have its kernels explained. Both the page and the time to write it grow with the bytes of code."""
+_MOST_KERNELS, _MOST_CODE = 600, 8_000_000
 _INSTRUCTION = re.compile(r"\s+(0x[0-9a-f]+) +(?:[0-9a-f]{2,8} )+ +(.*)")
+
+
+def why_too_many(code_sizes: list[int]) -> str | None:
+    """Both the page and the time to write it grow with the code that is explained."""
+    if len(code_sizes) <= _MOST_KERNELS and sum(code_sizes) <= _MOST_CODE:
+        return None
+    most = f"{_MOST_KERNELS} kernels and {_MOST_CODE // 10**6} MB of machine code"
+    return f"A report explains kernels only if it has at most {most}. Narrow it with --kernel or --target, or run hsamd explain."
 
 
 def packed(explanation: Explanation, listing: str) -> str:
