@@ -122,7 +122,7 @@ def _explain(scan: ScanPass, contents: Contents) -> None:
                 found.append(None)
         return entry.source, found, [error.within(entry.source) for error in explainer.damage.values()]
 
-    by_path = defaultdict(list)
+    by_path: dict[str, list[str | None]] = defaultdict(list)
     entries = (item for item in again.items() if isinstance(item, Payload) and item.source in wanted)
     for path, found, damage in parallel_map(again, explained, entries, reads_code=True):
         by_path[path] += found

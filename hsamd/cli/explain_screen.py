@@ -57,7 +57,9 @@ class Screen:
     def _occupancy(self) -> Iterator[str]:
         explanation = self.explanation
         row = explanation.kernel
-        text = wording.occupancy_text(row.occupancy, explanation.max_waves, explanation.limits, row.occupancy_is_upper_bound)
+        text = wording.occupancy_text(
+            row.occupancy, explanation.max_waves, explanation.limits, row.occupancy_is_upper_bound
+        )
         yield from self._section("Occupancy", text)
         amounts = [wording.amount_text(limit) for limit in explanation.limits]
         for limit, amount in zip(explanation.limits, amounts, strict=True):

@@ -10,7 +10,6 @@ class Address {
   waiting = null;
   lastWritten = -Infinity;
 
-  /** `onChange` hears whether the view came from outside, as by a link or by Back. */
   constructor(onChange) {
     this.onChange = onChange;
     window.onhashchange = () => this.read();
@@ -19,7 +18,7 @@ class Address {
   read() {
     clearTimeout(this.waiting);
     this.view = viewOf(new URLSearchParams(location.hash.slice(1)));
-    this.onChange(this.view, true);
+    return this.onChange(this.view);
   }
 
   /** A step that Back undoes. */
@@ -27,7 +26,7 @@ class Address {
     this.write();
     this.view = { ...this.view, ...changes };
     history.pushState(null, "", hashOf(this.view));
-    this.onChange(this.view, false);
+    this.onChange(this.view);
   }
 
   /** For typing and for moving the selection, which would flood the history. */
@@ -37,7 +36,7 @@ class Address {
     const delay = this.lastWritten + WRITE_INTERVAL - performance.now();
     if (delay > 0) this.waiting = setTimeout(() => this.write(), delay);
     else this.write();
-    this.onChange(this.view, false);
+    this.onChange(this.view);
   }
 
   write() {

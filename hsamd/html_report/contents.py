@@ -35,7 +35,7 @@ class Origin(NamedTuple):
 
 
 PageKernel = tuple[str, tuple[Any, ...], str, int | None]
-"""A kernel's name, its figures, its layout as JSON, which is cheap to hash and to copy between processes, and its size."""
+"""A kernel's name, its figures, its layout and its size. The layout is JSON, which is cheap to hash and to copy."""
 
 
 def page_kernel(row: KernelRow, measured: Measured) -> PageKernel:
@@ -44,7 +44,9 @@ def page_kernel(row: KernelRow, measured: Measured) -> PageKernel:
 
 
 @lru_cache(maxsize=1 << 15)
-def _with_occupancy(figures: tuple[Any, ...], usage: Usage | None, waves: int | None, is_bound: bool) -> tuple[Any, ...]:
+def _with_occupancy(
+    figures: tuple[Any, ...], usage: Usage | None, waves: int | None, is_bound: bool
+) -> tuple[Any, ...]:
     limits, most = (limits_of(usage), usage.gpu.max_waves) if usage else ((), None)
     shown = tuple((one.resource, wording.amount_text(one), one.waves, one.is_limiting) for one in limits)
     saving = usage and not is_bound and usage.next_wave()
@@ -103,7 +105,9 @@ class Contents:
     def data(self, coverage: Coverage, split_name: Callable[[str], tuple[str, str, str]]) -> dict[str, Any]:
         """`split_name` demangles, with the part for the table second."""
         return {
-            "targets": [{"name": printable(name), **self.targets[name]} for name in sorted(self.targets, key=_gpu_order)],
+            "targets": [
+                {"name": printable(name), **self.targets[name]} for name in sorted(self.targets, key=_gpu_order)
+            ],
             "sources": [[*map(printable, source)] for source in self._sources],
             "names": [[*map(printable, (name, *split_name(name)))] for name in self._names],
             "figure_keys": _FIGURE_KEYS,
@@ -111,14 +115,19 @@ class Contents:
             "columns": KernelRow._fields,
             "slot_keys": Box._fields,
             "layouts": [
-                [box._replace(label=printable(box.label), type=printable(box.type), kind=printable(box.kind)) for box in map(Box._make, boxes)]
+                [
+                    box._replace(label=printable(box.label), type=printable(box.type), kind=printable(box.kind))
+                    for box in map(Box._make, boxes)
+                ]
                 for boxes in map(json.loads, self._layouts)
             ],
             "kernels": self.kernels,
             "explanations": self._explanations,
             "coverage": {
                 "gpus": [*map(printable, coverage.gpus)],
-                "rows": [(printable(row.source), [*map(row.kernels.get, coverage.gpus)], row.rocm) for row in coverage.rows],
+                "rows": [
+                    (printable(row.source), [*map(row.kernels.get, coverage.gpus)], row.rocm) for row in coverage.rows
+                ],
                 "served": [(printable(gpu), products) for gpu, products in coverage.served.items()],
                 "rocm": coverage.rocm,
             },

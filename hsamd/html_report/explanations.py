@@ -18,7 +18,7 @@ def why_too_many(code_sizes: list[int]) -> str | None:
     if len(code_sizes) <= _MOST_KERNELS and sum(code_sizes) <= _MOST_CODE:
         return None
     most = f"{_MOST_KERNELS} kernels and {_MOST_CODE // 10**6} MB of machine code"
-    return f"A report explains kernels only if it has at most {most}. Narrow it with --kernel or --target, or run hsamd explain."
+    return f"Reports of up to {most} explain each kernel. Use --kernel or --target, or run hsamd explain."
 
 
 def packed(explanation: Explanation, listing: str) -> str:

@@ -15,7 +15,7 @@ data.sources = data.sources.map(([path, target, library]) => {
 data.names = data.names.map(([mangled, result, short, parameters]) => {
   const template = short.split("<")[0];
   const heart = [template.includes("::") ? template.lastIndexOf("::") + 2 : 0, template.length];
-  return { mangled, demangled: result + short + parameters, short, listed: short + parameters, template, heart };
+  return { mangled, demangled: result + short + parameters, short, parameters, listed: short + parameters, template, heart };
 });
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 data.names.toSorted((a, b) => byName(a.listed, b.listed)).forEach((name, rank) => (name.rank = rank));
@@ -45,7 +45,7 @@ const table = new KernelTable(
 const FILTER_KEYS = ["search", "similar", "library", "source", "target", "template", "spilling"];
 let [shownView, listing, clicked] = [{}, null, null];
 
-function show(view, isFromOutside) {
+function show(view) {
   const differs = (...keys) => keys.some((key) => view[key] !== shownView[key]);
   if (find("#search").value !== view.search) find("#search").value = view.search;
   find("#target").value = view.target;
@@ -64,9 +64,8 @@ function show(view, isFromOutside) {
   // Invalid metadata may list a name twice, and the address then cannot say which is meant.
   const own = clicked && isSelected(clicked) ? table.rows.indexOf(clicked) : -1;
   table.select(own >= 0 ? own : Math.max(table.rows.findIndex(isSelected), 0));
-  showDetail(table.rows[table.selected], data.why_unexplained);
-  if (isFromOutside && !shownView.isShown && location.hash.length > 1) goToKernels();
-  shownView = { ...view, isShown: true };
+  shownView = view;
+  return showDetail(table.rows[table.selected], data.why_unexplained);
 }
 
 function showChips(view) {
@@ -105,7 +104,7 @@ showTotals(data.targets);
 showDamage(data.damage);
 showCoverage(data.coverage, data.damage.length > 0);
 showFindings(data, () => setTimeout(goToKernels));
-address.read();
+address.read().then(() => location.hash.length > 1 && goToKernels());
 let mapWidth = find("#treemap").clientWidth;
 new ResizeObserver(([{ target }]) => {
   if (target.clientWidth !== mapWidth) showTreemap(listing.rows, chooseTile);

@@ -1,6 +1,7 @@
 // Fitting names and paths into a column, so that they keep what tells them apart.
 
-const WORDS = /[^\W_]+[\W_]*|[\W_]+/g;
+/** Words end before a capital too, and long ones come in pieces. */
+const WORDS = /_{0,2}(?:[A-Z]?[a-z][a-z\d]{0,9}|[A-Z\d]{1,8})\W{0,3}|[^]/gu;
 
 /** The first index from `low` on at which `isBefore` fails. */
 function boundary(items, low, high, isBefore) {
@@ -18,9 +19,9 @@ class Abbreviator {
   }
 
   /** A word is telling if some other text is the same up to it, and differs in it. */
-  words(text) {
+  words(...parts) {
     let [prefix, low, high] = ["", 0, this.sorted.length];
-    return (text.match(WORDS) ?? []).map((word) => {
+    return parts.flatMap((part) => part.match(WORDS) ?? []).map((word) => {
       const [start, alike] = [prefix.length, high - low];
       prefix += word;
       low = boundary(this.sorted, low, high, (other) => other < prefix);
@@ -31,15 +32,17 @@ class Abbreviator {
 
   /**
    * Nodes that show at most `room` characters. What is left out is still there to be copied.
-   * `heart` is the range of characters that says what it is. From `optional` on, only telling words are wanted.
+   * `heart` is the range of characters that says what it is. The `suffix` is shown only if it is telling.
    */
-  fitted(text, room, heart, optional = text.length) {
-    let words = this.words(text);
-    if (!words.some(({ start, isTelling }) => isTelling && start >= optional))
-      words = words.filter(({ start }) => start < optional).map((one) => ({ ...one, word: one.word.slice(0, optional - one.start) }));
+  fitted(text, room, heart = [0, 0], suffix = "") {
+    const withSuffix = this.words(text, suffix);
+    const isWanted = withSuffix.some(({ start, isTelling }) => isTelling && start >= text.length);
+    const words = withSuffix.filter(({ start }) => isWanted || start < text.length);
+    const whole = words.map(({ word }) => word).join("");
+    if (whole.length <= room) return [whole];
     const inHeart = words.filter(({ start }) => start >= heart[0] && start < heart[1]);
     const telling = words.filter(({ isTelling }) => isTelling).reverse();
-    const byWorth = new Set([...inHeart.slice(0, 1), ...telling, ...inHeart, ...words.filter(({ start }) => start >= heart[1]), ...words]);
+    const later = words.filter(({ start }) => start >= heart[1]);
     const runs = () => {
       const found = [];
       for (const { word, isKept = false } of words)
@@ -47,13 +50,12 @@ class Abbreviator {
         else found.push({ text: word, isKept });
       return found;
     };
-    const fits = () => sum(runs().map((run) => (run.isKept ? run.text.length : 1))) <= room;
-    for (const one of [...byWorth].slice(0, 2 * room)) {
+    const keep = (one) => {
       one.isKept = true;
-      // A telling word that is too long on its own is cut by the column's edge instead.
-      one.isKept = fits() || (one.isTelling && one.word.length > room / 2);
-    }
-    if (sum(words.map(({ word }) => word.length)) <= room) words.forEach((one) => (one.isKept = true));
+      return (one.isKept = sum(runs().map((run) => (run.isKept ? run.text.length : 1))) <= room);
+    };
+    // Each kind of word is kept for as long as there is room, so that there are few gaps.
+    for (const kind of [inHeart.slice(0, 1), telling, inHeart, later, words]) kind.every((one) => one.isKept || keep(one));
     return runs().map((run) => (run.isKept ? run.text : element("span", { className: "elided" }, run.text)));
   }
 }

@@ -1,9 +1,9 @@
 // The kernel table. It holds only the rows in view, and stays put while a spacer scrolls behind it.
 
-const ROW_HEIGHT = 26;
+const ROW_HEIGHTS = [26, 36]; // With one line of text, and with two.
 const MAX_SPACER_HEIGHT = 8e6; // Browsers cut off elements not much taller than this.
 const CELL_PADDING = 12;
-const NARROWEST_NAME = 300;
+const NAME_WIDTHS = { least: 100, wanted: 300 };
 const SORT_DEPTH = 3;
 /** Given up in this order where there is no room. The pane below has them all. */
 const DISPENSABLE = ["agprs", "sgpr_spills", "sgprs", "size", "limiter", "scratch", "lds", "vgpr_spills"];
@@ -18,20 +18,20 @@ function textColumn(key, heading, texts, { text, title = text, value = text, mos
   const abbreviator = new Abbreviator(texts);
   const characters = Math.min(Math.max(largest(texts.map((one) => one.length)), heading.length), most);
   const cell = (kernel, room) =>
-    element("td", { className: "text", title: title(kernel) ?? "" }, ...abbreviator.fitted(text(kernel) ?? "", room, [0, 0]));
+    element("td", { className: "text", title: title(kernel) ?? "" }, ...abbreviator.fitted(text(kernel) ?? "", room));
   return { key, heading, characters, value, cell, isWanted: abbreviator.sorted.length > 1 };
 }
 
 function columnsFor({ names, sources, figures }) {
   const abbreviator = new Abbreviator(names.map((name) => name.listed));
   const nameCell = ({ name }, room) =>
-    element("td", { className: "text", title: name.demangled }, ...abbreviator.fitted(name.listed, room, name.heart, name.short.length));
+    element("td", { className: "text", title: name.demangled }, ...abbreviator.fitted(name.short, room, name.heart, name.parameters));
   const configurations = figures.map((one) => one.configuration).filter(Boolean);
   const configuration = textColumn("configuration", "Configuration", configurations, { text: (kernel) => kernel.figures.configuration, most: 36 });
   const source = textColumn("source", "Source", sources.map((one) => one.label), {
     text: (kernel) => kernel.source.label,
     title: (kernel) => kernel.source.path,
-    most: configurations.length ? 12 : 24,
+    most: configurations.length ? 9 : 16,
   });
   const waves = ({ figures }) => (figures.occupancy_is_upper_bound ? "≤" : "") + figure(figures.occupancy);
   return [
@@ -108,11 +108,12 @@ class KernelTable {
     this.scroller.onscroll = () => this.draw();
     this.table.onkeydown = (event) => this.move(event);
     this.fit();
-    new ResizeObserver(() => this.fit()).observe(this.scroller);
+    // Fitting may change the height, which an observer must not do at once.
+    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(this.scroller);
   }
 
   get rowsInView() {
-    return Math.max(Math.floor(this.scroller.clientHeight / ROW_HEIGHT) - 1, 1);
+    return Math.max(Math.floor(this.scroller.clientHeight / this.rowHeight) - 1, 1);
   }
 
   get rowsOutOfView() {
@@ -120,7 +121,7 @@ class KernelTable {
   }
 
   get pixelsPerRow() {
-    return Math.min(ROW_HEIGHT, MAX_SPACER_HEIGHT / this.rowsOutOfView);
+    return Math.min(this.rowHeight, MAX_SPACER_HEIGHT / this.rowsOutOfView);
   }
 
   get firstInView() {
@@ -131,15 +132,19 @@ class KernelTable {
   fit() {
     const characterWidth = find("#ruler").getBoundingClientRect().width / find("#ruler").textContent.length;
     const whole = this.scroller.clientWidth;
-    const widthOf = ({ width = 0, characters }) => (characters ? Math.min(Math.ceil((characters + 1) * characterWidth) + CELL_PADDING, whole / 4) : width);
+    const widthOf = ({ width = 0, characters }) => (characters ? Math.min(Math.ceil((characters + 1.5) * characterWidth) + CELL_PADDING, whole / 4) : width);
     const left = (columns) => whole - sum(columns.map(widthOf));
-    const wanted = Math.min(NARROWEST_NAME, this.columns[0].longest * characterWidth + 2 * CELL_PADDING);
+    const longest = Math.max(this.columns[0].longest * characterWidth + 2 * CELL_PADDING, NAME_WIDTHS.least);
+    const wanted = Math.min(NAME_WIDTHS.wanted, longest);
     let shown = this.columns;
     for (const key of DISPENSABLE) if (left(shown) < wanted) shown = shown.filter((column) => column.key !== key);
+    const lines = left(shown) < longest ? 2 : 1;
+    this.rowHeight = ROW_HEIGHTS[lines - 1];
+    this.scroller.style.setProperty("--row-height", `${this.rowHeight}px`);
     this.shown = shown.map((column) => {
-      const width = widthOf(column) || Math.max(left(shown), 100);
+      const width = widthOf(column) || Math.max(left(shown), NAME_WIDTHS.least);
       this.headings.get(column).style.width = `${width}px`;
-      return { cell: column.cell, room: Math.floor((width - CELL_PADDING) / characterWidth) };
+      return { cell: column.cell, room: lines * (Math.floor((width - CELL_PADDING) / characterWidth) - 1) };
     });
     this.table.tHead.rows[0].replaceChildren(...shown.map((column) => this.headings.get(column)));
     this.drawn.clear();
@@ -163,7 +168,7 @@ class KernelTable {
     this.onSelect(this.rows[Math.max(Math.min(this.selected + step, all - 1), 0)]);
     // The table may reach beyond the window.
     const { top, bottom } = this.drawn.get(this.selected).getBoundingClientRect();
-    scrollBy(0, Math.min(Math.floor(top) - ROW_HEIGHT, 0) || Math.max(Math.ceil(bottom) - document.documentElement.clientHeight, 0));
+    scrollBy(0, Math.min(Math.floor(top) - this.rowHeight, 0) || Math.max(Math.ceil(bottom) - document.documentElement.clientHeight, 0));
   }
 
   select(index) {
@@ -176,7 +181,7 @@ class KernelTable {
   /** Rows that stay in view are left alone, and with them any text that is selected. */
   draw() {
     const [first, count] = [this.firstInView, Math.min(this.rowsInView, this.rows.length)];
-    const slack = this.scroller.clientHeight - (count + 1) * ROW_HEIGHT;
+    const slack = this.scroller.clientHeight - (count + 1) * this.rowHeight;
     find("#spacer").style.height = `${this.rowsOutOfView && this.rowsOutOfView * this.pixelsPerRow + slack}px`;
     const indexes = Array.from({ length: count }, (_, index) => first + index);
     const isSame = this.drawn.size === count && count && indexes.every((index) => this.drawn.has(index));

@@ -46,7 +46,9 @@ function squarified(groups, width, height) {
 function showTreemap(rows, onChoose) {
   const [map, kernels] = [find("#treemap"), rows.filter((kernel) => kernel.size)];
   const varies = (level) => kernels.some((kernel) => level.of(kernel) !== level.of(kernels[0]));
-  const [outer = LEVELS.at(-1), inner] = LEVELS.filter(varies);
+  // Where most kernels have a file of their own, as Triton's do, files say nothing.
+  const hasLibraries = new Set(kernels.map(LEVELS[0].of)).size <= kernels.length / 2;
+  const [outer = LEVELS.at(-1), inner] = LEVELS.slice(hasLibraries ? 0 : 1).filter(varies);
   const total = byteSize(sum(kernels.map((kernel) => kernel.size)));
   find("#sizes small").textContent = `${total} of machine code in the kernels listed below, by ${outer.noun}${inner ? ` and ${inner.noun}` : ""}`;
 

@@ -228,7 +228,9 @@ class Firefox(Browser):
 
     def drag(self, start, end):
         first, last = ({"type": "pointerMove", "x": round(x), "y": round(y)} for x, y in (start, end))
-        self._perform("pointer", [first, {"type": "pointerDown", "button": 0}, last, {"type": "pointerUp", "button": 0}])
+        self._perform(
+            "pointer", [first, {"type": "pointerDown", "button": 0}, last, {"type": "pointerUp", "button": 0}]
+        )
 
     def press(self, key):
         self.type(_WEBDRIVER_KEYS.get(key, key))
