@@ -17,7 +17,7 @@ def rows(scratch: Path) -> Iterator[str]:
     with chromium() as browser:
         for name, action in (
             ("Opening it (goal: 3 s)", lambda: browser.open(page)),
-            ("Sorting", lambda: browser.click("#scroller th:nth-child(3) button")),
+            ("Sorting", lambda: browser.click("#scroller th[data-key=vgprs] button")),
             ("Searching", lambda: (browser.press("/"), browser.type("csrmv"))),
         ):
             yield f"| {name} | {seconds(action, 1):.2f} s |"

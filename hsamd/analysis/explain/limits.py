@@ -2,24 +2,30 @@
 
 from functools import lru_cache
 
-from hsamd.analysis.explain.results import OccupancyLimit
+from hsamd.analysis.explain.results import OccupancyLimit, Resource
 from hsamd.schemas.gpu.occupancy import Usage
 
 
-@lru_cache(maxsize=1 << 12)
 def limits_of(usage: Usage) -> tuple[OccupancyLimit, ...]:
-    idle = usage._replace(vgprs=0, sgprs=0, lds=0)
-    # Workgroups of a single wave can fill every slot.
-    free = idle._replace(workgroup_size=usage.wavefront_size)
-    by_size, waves = idle.occupancy()[0], usage.occupancy()[0]
-    by_lds = idle._replace(lds=usage.lds).occupancy()[0]
-    alone = (
-        ("vgprs", usage.vgprs, free._replace(vgprs=usage.vgprs).occupancy()[0]),
-        ("sgprs", usage.sgprs, free._replace(sgprs=usage.sgprs).occupancy()[0]),
-        ("lds", usage.lds, by_lds if by_lds < by_size else usage.gpu.max_waves),
-        ("workgroup", usage.workgroup_size, by_size),
-    )
+    idle = Usage(usage.gpu, 0, 0, 0, usage.workgroup_size, usage.wavefront_size, usage.wgp_mode)
+    amounts: dict[Resource, int] = {"vgprs": usage.vgprs, "sgprs": usage.sgprs, "lds": usage.lds}
+    amounts["workgroup"] = usage.workgroup_size
+    alone = {resource: _waves_by(idle, resource, amount) for resource, amount in amounts.items()}
+    fewest = min(alone.values())
     return tuple(
-        OccupancyLimit(name, amount, most, most == waves < usage.gpu.max_waves, name in usage.from_descriptor)  # type: ignore[arg-type]
-        for name, amount, most in alone
+        OccupancyLimit(name, amounts[name], waves, waves == fewest < usage.gpu.max_waves, name in usage.from_descriptor)
+        for name, waves in alone.items()
     )
+
+
+@lru_cache(maxsize=1 << 14)
+def _waves_by(idle: Usage, resource: Resource, amount: int) -> int:
+    """`idle` takes no registers and no LDS."""
+    if resource == "workgroup":
+        return idle.occupancy()[0]
+    if resource == "lds":
+        waves, limiter = idle._replace(lds=amount).occupancy()
+        return waves if limiter == "lds" else idle.gpu.max_waves
+    # Workgroups of a single wave can fill every slot.
+    free = idle._replace(workgroup_size=idle.wavefront_size)
+    return (free._replace(vgprs=amount) if resource == "vgprs" else free._replace(sgprs=amount)).occupancy()[0]

@@ -6,6 +6,9 @@ from hsamd.analysis.explain.accesses import Space
 from hsamd.analysis.resources import KernelRow
 from hsamd.codeobj.source_lines import SourceFrame
 
+Resource = Literal["vgprs", "sgprs", "lds", "workgroup"]
+Storage = Literal["scratch", "agprs", "lanes"]
+
 
 class CodePlace(NamedTuple):
     function: str
@@ -16,7 +19,7 @@ class CodePlace(NamedTuple):
 
 
 class OccupancyLimit(NamedTuple):
-    resource: Literal["vgprs", "sgprs", "lds", "workgroup"]
+    resource: Resource
     amount: int
     """Registers, bytes or work-items."""
     waves: int
@@ -40,7 +43,7 @@ class ScratchSite(NamedTuple):
     """The stores and loads of one source line in one loop. Without lines, those of one stretch of straight code."""
 
     place: CodePlace
-    storage: Literal["scratch", "agprs", "lanes"]
+    storage: Storage
     """VGPRs spill to scratch or to AGPRs, and SGPRs to the lanes of a VGPR."""
     is_spill: bool
     stores: tuple[int, ...]

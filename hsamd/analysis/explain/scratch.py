@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from typing import Literal
 
 from hsamd.analysis.explain.accesses import Space
 from hsamd.analysis.explain.graph import Graph
 from hsamd.analysis.explain.places import Places
-from hsamd.analysis.explain.results import ScratchSite
+from hsamd.analysis.explain.results import ScratchSite, Storage
 from hsamd.codeobj.isa.forms import Kind
 from hsamd.codeobj.isa.registers import AGPRS
 
-Storage = Literal["scratch", "agprs", "lanes"]
 _Move = tuple[int, Storage, bool]
 """An instruction, where it keeps a value, and whether it stores."""
 
