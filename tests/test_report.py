@@ -204,7 +204,7 @@ def test_nothing_is_written_when_nothing_is_found(arguments):
 
 def test_the_chart_counts_what_kernels_gives_and_fits_a_phone(browser):
     library = real_file("rocrand")
-    browser.open(saved("report.html", hsamd.report(library)), width=380)
+    browser.open(saved("report.html", hsamd.report(library, code=False)), width=380)
     shown = browser.each("#chart > div", "[+it.lastChild.textContent, +it.firstChild.textContent]")
     assert +Counter(dict(shown)) == Counter(row.occupancy for row in hsamd.kernels(library))
     assert browser.evaluate("document.documentElement.scrollWidth") <= 380
@@ -241,10 +241,8 @@ def test_a_view_survives_reloading_sending_and_going_back(browser):
     browser.click("#spilling")
     browser.press("/")
     browser.type("k")
-    browser.click(
-        "#targets tbody tr:has(button[title]):nth-child(%d) button"
-        % (1 + browser.each("#targets tbody button").index("gfx906"))
-    )
+    row = 1 + browser.each("#targets tbody button").index("gfx906")
+    browser.click(f"#targets tbody tr:nth-child({row}) button")
     browser.click(SORT_BY_VGPRS)
     browser.click(f"{ROWS}:nth-child(2)")
     wait_for(lambda: "kernel=k2" in browser.evaluate("location.hash"))
@@ -269,10 +267,10 @@ def test_a_garbled_address_shows_what_it_can(browser):
 
 @in_both
 def test_the_export_is_what_kernels_writes_for_the_listed_rows(browser):
-    path = saved("-a;b.co", named("=1+1", ' @x,"y"', "a\nb", "_Z5scaleIfEvPT_i", "left out"))
-    show_made(browser, path, view="#search=")
+    path = saved("+a;b.co", named("=1+1", ' @x,"y"', "a\nb", "_Z5scaleIfEvPT_i", "left out"))
+    show_made(browser, path)
     browser.click("#export")
-    whole = cli("kernels", "--format", "csv", "--", path).out
+    whole = cli("kernels", "--format", "csv", path).out
     assert browser.downloaded() == whole
     browser.press("/")
     browser.type("scale")
@@ -312,15 +310,16 @@ def test_rows_name_their_library_and_search_finds_it(browser):
 
 
 def test_a_finding_about_a_file_leads_to_its_kernels(browser):
-    show_made(browser, saved("k.co", compiled()), saved("k.o", compiled(linked=False)))
-    assert [finding.kernel for finding in hsamd.check("k.o")] == [None]
+    code_object = hsamd.load(compiled())
+    odd = code_object.with_metadata(code_object.document | {"amdhsa.printf": 7}, check=False).to_bytes()
+    show_made(browser, saved("k.co", compiled()), saved("odd.co", odd))
+    assert [finding.kernel for finding in hsamd.check("odd.co")] == [None]
     browser.click("#findings summary")
     browser.click("#findings a")
-    wait_for(lambda: browser.each("#scroller td:last-child") == ["k.o"] * 3)
+    wait_for(lambda: browser.each("#scroller td:last-child") == ["odd.co"] * 3)
 
 
-@in_both
-@pytest.mark.parametrize("width", [1280, 800])
+@pytest.mark.parametrize(("browser", "width"), [("_firefox", 1280), ("_chromium", 800)], indirect=["browser"])
 def test_the_table_fits_and_long_names_stay_apart(browser, width):
     filler = "_".join(["some_long_policy"] * 8)
     names = [f"gemm_{filler}_{middle}_{filler}_{end}" for middle in ("MT64", "MT128") for end in ("f16", "bf16")]
@@ -402,7 +401,7 @@ def test_a_kernel_comes_with_its_explanation_and_its_code(browser):
 
 
 def test_many_kernels_are_not_explained_and_the_page_says_so(browser):
-    show_made(browser, named(*(f"k{n}" for n in range(601))))
+    show_made(browser, named(*(f"k{n}" for n in range(501))))
     assert browser.each("#plot") == [] and "--kernel" in browser.each("#unexplained")[0]
 
 

@@ -65,6 +65,7 @@ INSPECTING = [
     *READING,
     hsamd.check,
     hsamd.report,
+    lambda data: list(hsamd.explain(data)),
     lambda data: hsamd.dump(data, format="json", kernel="*"),
     lambda data: list(hsamd.next_wave(data)),
     lambda data: [descriptor.to_assembly() for descriptor in hsamd.descriptors(data)],

@@ -9,7 +9,7 @@ from hsamd.analysis.explain import wording
 from hsamd.analysis.explain.results import Explanation
 from hsamd.schemas.display import printable
 
-_MOST_KERNELS, _MOST_CODE = 600, 8_000_000
+_MOST_KERNELS, _MOST_CODE = 500, 8_000_000
 _INSTRUCTION = re.compile(r"\s+(0x[0-9a-f]+) +(?:[0-9a-f]{2,8} )+ +(.*)")
 
 

@@ -1,6 +1,6 @@
 """Write one HTML page that works offline: targets, occupancy, sizes, coverage, findings, and the kernels.
 
-Up to 600 kernels come with what 'explain' says and with their code, unless --no-code is given.
+Up to 500 kernels come with what 'explain' says and with their code, unless --no-code is given.
 What cannot be read is listed on the page and makes the exit status 2. Findings do not change the status.
 
 example:
