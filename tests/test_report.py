@@ -366,7 +366,7 @@ def test_the_treemap_is_to_scale_and_narrows_the_list(browser):
     show_made(browser, *paths)
     sizes = {path: sum(row.code_size for row in hsamd.kernels(path)) for path in paths}
     share = "it.offsetWidth * it.offsetHeight / it.parentNode.offsetWidth / it.parentNode.offsetHeight"
-    shown = dict(browser.each("#treemap > .tile", f"[it.firstChild.firstChild.data, {share}]"))
+    shown = dict(browser.each("#treemap > .tile", f"[it.querySelector('span').textContent, {share}]"))
     assert shown == pytest.approx({path: size / sum(sizes.values()) for path, size in sizes.items()}, abs=0.01)
     browser.click("#treemap > :first-child > .tile > button")
     assert {(cells[1], cells[-1]) for cells in browser.each(ROWS, CELLS)} == {

@@ -1,6 +1,18 @@
 // The view, which lives in the address after "#". The page is drawn from it alone, so any view can be sent or reloaded.
 
-const VIEW_KEYS = ["search", "similar", "library", "source", "target", "template", "spilling", "sort", "kernel", "in", "targets"];
+const VIEW_KEYS = [
+  "search",
+  "similar",
+  "library",
+  "source",
+  "target",
+  "template",
+  "spilling",
+  "sort",
+  "kernel",
+  "in",
+  "targets",
+];
 const WRITE_INTERVAL = 100; // Browsers refuse an address that changes much more often.
 
 const viewOf = (parameters) => Object.fromEntries(VIEW_KEYS.map((key) => [key, parameters.get(key) ?? ""]));

@@ -9,7 +9,13 @@ function csvCell(value) {
 
 function saveCsv(kernels, columns) {
   const lines = kernels.map(({ source, name, figures, size }) => {
-    const own = { source: source.path, target: source.target, name: name.mangled, demangled: name.demangled, code_size: size };
+    const own = {
+      source: source.path,
+      target: source.target,
+      name: name.mangled,
+      demangled: name.demangled,
+      code_size: size,
+    };
     return `${columns.map((key) => csvCell(key in own ? own[key] : figures[key])).join(",")}\n`;
   });
   const href = URL.createObjectURL(new Blob([`${columns.join(",")}\n`, lines.join("")], { type: "text/csv" }));

@@ -13,10 +13,20 @@ async function showDetail(kernel, whyUnexplained) {
   pane.ariaBusy = false;
   if (!kernel) return pane.replaceChildren(element("p", { className: "faint" }, "No kernel to show."));
   const { name, figures, layout } = kernel;
-  const layoutHeading = element("h3", {}, "Argument layout ", element("small", {}, counted(figures.kernarg_size, "byte")));
+  const layoutHeading = element(
+    "h3",
+    {},
+    "Argument layout ",
+    element("small", {}, counted(figures.kernarg_size, "byte")),
+  );
   pane.replaceChildren(
     element("h2", {}, element("code", {}, name.short)),
-    element("div", {}, element("h3", {}, "Occupancy ", element("small", {}, figures.occupancy_text)), ...limitsOf(figures)),
+    element(
+      "div",
+      {},
+      element("h3", {}, "Occupancy ", element("small", {}, figures.occupancy_text)),
+      ...limitsOf(figures),
+    ),
     element("div", {}, element("h3", {}, "Kernel"), factsOf(kernel)),
     ...(explanation ? explanationParts(explanation) : []),
     element("div", {}, layoutHeading, layout.length ? layoutPicture(layout) : "The metadata places no argument."),
@@ -27,8 +37,16 @@ async function showDetail(kernel, whyUnexplained) {
 
 function limitsOf({ limits, max_waves: most, saving }) {
   const rows = limits.map(([resource, amount, waves, isLimiting]) => {
-    const bar = element("div", { className: `bar ${isLimiting ? resource : "unknown"}`, style: { width: percent(waves, most) } });
-    const cells = [element("td", {}, LIMITERS[resource]), element("td", {}, amount), element("td", {}, bar), numberCell(waves)];
+    const bar = element("div", {
+      className: `bar ${isLimiting ? resource : "unknown"}`,
+      style: { width: percent(waves, most) },
+    });
+    const cells = [
+      element("td", {}, LIMITERS[resource]),
+      element("td", {}, amount),
+      element("td", {}, bar),
+      numberCell(waves),
+    ];
     return element("tr", { className: isLimiting ? "limiting" : "" }, ...cells);
   });
   return [element("table", { id: "limits" }, ...rows), element("p", { id: "saving" }, saving ?? "")];
@@ -90,6 +108,12 @@ function layoutPicture(layout) {
 }
 
 function layoutTable(layout) {
-  const rows = layout.map(({ offset, size, role, label, type, kind }) => [offset, size, swatch("span", role, label), type, kind]);
+  const rows = layout.map(({ offset, size, role, label, type, kind }) => [
+    offset,
+    size,
+    swatch("span", role, label),
+    type,
+    kind,
+  ]);
   return smallTable("arguments", ["Offset", "Size", "Argument", "Type", "Kind"], rows);
 }

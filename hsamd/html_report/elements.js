@@ -20,12 +20,22 @@ const swatch = (tag, tone, ...children) => element(tag, { className: `swatch ${t
 
 /** A column is aligned to the right if it has numbers. */
 function smallTable(id, headings, rows) {
-  const aligned = headings.map((_, index) => ({ className: rows.some((row) => typeof row[index] === "number") ? "number" : "" }));
+  const aligned = headings.map((_, index) => ({
+    className: rows.some((row) => typeof row[index] === "number") ? "number" : "",
+  }));
   const line = (tag, cells) =>
-    element("tr", {}, ...cells.map((cell, index) => element(tag, aligned[index], typeof cell === "number" ? figure(cell) : cell)));
+    element(
+      "tr",
+      {},
+      ...cells.map((cell, index) => element(tag, aligned[index], typeof cell === "number" ? figure(cell) : cell)),
+    );
   const body = element("tbody");
   for (const row of rows) body.append(line("td", row));
-  return element("div", { id, className: "scrolls" }, element("table", {}, element("thead", {}, line("th", headings)), body));
+  return element(
+    "div",
+    { id, className: "scrolls" },
+    element("table", {}, element("thead", {}, line("th", headings)), body),
+  );
 }
 
 function byteSize(bytes) {

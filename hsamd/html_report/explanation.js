@@ -21,10 +21,22 @@ const liveAt = ({ live }, address) => live[boundary(live, 0, live.length, ([star
 
 function explanationParts(explanation) {
   const code = new CodeView(explanation);
-  const link = (text, address) => element("button", { title: `Show the code at ${hex(address)}`, onclick: () => code.show(address) }, text);
+  const link = (text, address) =>
+    element("button", { title: `Show the code at ${hex(address)}`, onclick: () => code.show(address) }, text);
   const heading = (title, text) => element("h3", {}, `${title} `, element("small", {}, text));
-  const siteRow = ({ where, stores, loads, loop, kind }) => [link(where, Math.min(stores[0] ?? Infinity, loads[0] ?? Infinity)), stores.length, loads.length, loop ?? "–", kind];
-  const loopRow = ({ number, depth, where, address, mix, loads }) => [`${"\u2003".repeat(Math.min(depth - 1, 4))}${number}`, link(where, address), ...mix, loads];
+  const siteRow = ({ where, stores, loads, loop, kind }) => [
+    link(where, Math.min(stores[0] ?? Infinity, loads[0] ?? Infinity)),
+    stores.length,
+    loads.length,
+    loop ?? "–",
+    kind,
+  ];
+  const loopRow = ({ number, depth, where, address, mix, loads }) => [
+    `${"\u2003".repeat(Math.min(depth - 1, 4))}${number}`,
+    link(where, address),
+    ...mix,
+    loads,
+  ];
   const { sites, loops } = explanation;
   const findings = element(
     "div",
@@ -34,7 +46,13 @@ function explanationParts(explanation) {
     heading(explanation.scratch_heading, explanation.scratch_text),
     sites.length ? smallTable("sites", ["Where", "Stores", "Loads", "In loop", "Kind"], sites.map(siteRow)) : "",
     heading("Loops", loops.length ? figure(loops.length) : "none"),
-    loops.length ? smallTable("loops", ["Loop", "Where", "Total", "Matrix", "Vector", "Scalar", "LDS", "Memory", "Loads"], loops.map(loopRow)) : "",
+    loops.length
+      ? smallTable(
+          "loops",
+          ["Loop", "Where", "Total", "Matrix", "Vector", "Scalar", "LDS", "Memory", "Loads"],
+          loops.map(loopRow),
+        )
+      : "",
     heading("Arguments", explanation.arguments_text),
     ...explanation.caveats.map((caveat) => heading("Left out", caveat)),
   );
@@ -47,7 +65,8 @@ function plot(explanation, onChoose) {
   const x = (address) => (((address - start) / (size || 1)) * PLOT.width).toFixed(1);
   const y = (count) => ((1 - count / (top || 1)) * PLOT.height).toFixed(1);
   const steps = live.map(([address, count]) => `H${x(address)}V${y(count)}`).join("");
-  const picture = (className, height, ...parts) => svg("svg", { class: className, viewBox: `0 0 ${PLOT.width} ${height}`, preserveAspectRatio: "none" }, ...parts);
+  const picture = (className, height, ...parts) =>
+    svg("svg", { class: className, viewBox: `0 0 ${PLOT.width} ${height}`, preserveAspectRatio: "none" }, ...parts);
   const area = picture(
     "area",
     PLOT.height,
@@ -56,25 +75,51 @@ function plot(explanation, onChoose) {
   );
   area.setAttribute("role", "img");
   area.setAttribute("aria-label", `Live VGPRs along the code: ${explanation.peak_text}`);
-  const strip = (label, content) => element("div", { className: "strip" }, element("span", { className: "faint" }, label), content);
+  const strip = (label, content) =>
+    element("div", { className: "strip" }, element("span", { className: "faint" }, label), content);
   const strips = [strip(`${top}`, area)];
-  for (const [depth, same] of Map.groupBy(loops.filter((loop) => isOwn(loop.start) && loop.depth <= 4), (loop) => loop.depth)) {
+  for (const [depth, same] of Map.groupBy(
+    loops.filter((loop) => isOwn(loop.start) && loop.depth <= 4),
+    (loop) => loop.depth,
+  )) {
     const bars = same.map(({ number, start: first, end }) =>
-      element("div", { className: "loop", title: `Loop ${number}`, style: { left: percent(first - start, size), width: percent(end - first, size) } }, number),
+      element(
+        "div",
+        {
+          className: "loop",
+          title: `Loop ${number}`,
+          style: { left: percent(first - start, size), width: percent(end - first, size) },
+        },
+        number,
+      ),
     );
     strips.push(strip(depth === 1 ? "loops" : "", element("div", {}, ...bars)));
   }
   for (const way of ["stores", "loads"]) {
-    const ticks = sites.filter((site) => site.is_marked).flatMap((site) => site[way].filter(isOwn).map((address) => `M${x(address)} 0V1`));
+    const ticks = sites
+      .filter((site) => site.is_marked)
+      .flatMap((site) => site[way].filter(isOwn).map((address) => `M${x(address)} 0V1`));
     if (ticks.length) strips.push(strip(way, picture("ticks", 1, svg("path", { d: ticks.join("") }))));
   }
   const reading = element("span", {}, "Click to see the code");
-  strips.push(strip("", element("div", { className: "axis faint" }, element("span", {}, hex(start)), reading, element("span", {}, hex(start + size)))));
+  strips.push(
+    strip(
+      "",
+      element(
+        "div",
+        { className: "axis faint" },
+        element("span", {}, hex(start)),
+        reading,
+        element("span", {}, hex(start + size)),
+      ),
+    ),
+  );
   function addressAt({ clientX }) {
     const { left, width } = area.getBoundingClientRect();
     return start + 4 * Math.floor((Math.min(Math.max((clientX - left) / width, 0), 0.9999) * size) / 4);
   }
-  const onmousemove = (event) => (reading.textContent = `${liveAt(explanation, addressAt(event))} live at ${hex(addressAt(event))}`);
+  const onmousemove = (event) =>
+    (reading.textContent = `${liveAt(explanation, addressAt(event))} live at ${hex(addressAt(event))}`);
   return element("div", { id: "plot", onmousemove, onclick: (event) => onChoose(addressAt(event)) }, ...strips);
 }
 
@@ -89,14 +134,18 @@ class CodeView {
     this.addresses = code.map(([address]) => address);
     const digits = hex(largest(this.addresses)).length;
     const line = ([address, text]) => {
-      if (address === null) return [element("span", { className: text.endsWith(":") ? "label" : "comment" }, text), "\n"];
+      if (address === null)
+        return [element("span", { className: text.endsWith(":") ? "label" : "comment" }, text), "\n"];
       const count = address >= start && address < start + size ? liveAt(explanation, address) : "";
       const margin = `${hex(address).padStart(digits + 1)} ${String(count).padStart(4)}  `;
       return [margin, marked.has(address) ? element("span", { className: "error" }, text) : text, "\n"];
     };
     for (let first = 0; first < code.length; first += LINES_PER_BLOCK) {
       const lines = code.slice(first, first + LINES_PER_BLOCK);
-      const style = { height: `${lines.length * CODE_LINE_HEIGHT}px`, minWidth: `${largest(lines.map(([, text]) => text.length)) + digits + 9}ch` };
+      const style = {
+        height: `${lines.length * CODE_LINE_HEIGHT}px`,
+        minWidth: `${largest(lines.map(([, text]) => text.length)) + digits + 9}ch`,
+      };
       const block = element("pre", { style }, ...lines.flatMap(line));
       block.normalize();
       this.box.append(block);

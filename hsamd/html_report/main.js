@@ -15,7 +15,15 @@ data.sources = data.sources.map(([path, target, library]) => {
 data.names = data.names.map(([mangled, result, short, parameters]) => {
   const template = short.split("<")[0];
   const heart = [template.includes("::") ? template.lastIndexOf("::") + 2 : 0, template.length];
-  return { mangled, demangled: result + short + parameters, short, parameters, listed: short + parameters, template, heart };
+  return {
+    mangled,
+    demangled: result + short + parameters,
+    short,
+    parameters,
+    listed: short + parameters,
+    template,
+    heart,
+  };
 });
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 data.names.toSorted((a, b) => byName(a.listed, b.listed)).forEach((name, rank) => (name.rank = rank));
@@ -70,8 +78,11 @@ function show(view) {
 
 function showChips(view) {
   const chip = (text, changes) => element("button", { onclick: () => address.go(changes) }, text);
-  const chips = ["library", "source", "target", "template"].filter((key) => view[key]).map((key) => chip(`${key}: ${view[key]} ✕`, { [key]: "" }));
-  if (listing.similar) chips.push(chip(`Exactly this name. Show ${figure(listing.similar)} more that match`, { similar: "1" }));
+  const chips = ["library", "source", "target", "template"]
+    .filter((key) => view[key])
+    .map((key) => chip(`${key}: ${view[key]} ✕`, { [key]: "" }));
+  if (listing.similar)
+    chips.push(chip(`Exactly this name. Show ${figure(listing.similar)} more that match`, { similar: "1" }));
   find("#chips").replaceChildren(...chips);
 }
 
@@ -96,7 +107,8 @@ document.onkeydown = (event) => {
   find("#search").focus();
 };
 
-const sortTargets = (column) => address.go({ targets: orderAfterClick(address.view.targets || LARGEST_FIRST, TARGET_COLUMNS, column) });
+const sortTargets = (column) =>
+  address.go({ targets: orderAfterClick(address.view.targets || LARGEST_FIRST, TARGET_COLUMNS, column) });
 find("#targets thead tr").append(...TARGET_COLUMNS.map((column) => sortingHeading(column, sortTargets)), element("td"));
 find("#target").append(...data.targets.map(({ name }) => element("option", { value: name }, name)));
 find("#scroller").style.setProperty("--rows", Math.max(kernels.length, 1) + 1);

@@ -21,13 +21,15 @@ class Abbreviator {
   /** A word is telling if some other text is the same up to it, and differs in it. */
   words(...parts) {
     let [prefix, low, high] = ["", 0, this.sorted.length];
-    return parts.flatMap((part) => part.match(WORDS) ?? []).map((word) => {
-      const [start, alike] = [prefix.length, high - low];
-      prefix += word;
-      low = boundary(this.sorted, low, high, (other) => other < prefix);
-      high = boundary(this.sorted, low, high, (other) => other.startsWith(prefix));
-      return { word, start, isTelling: high - low < alike };
-    });
+    return parts
+      .flatMap((part) => part.match(WORDS) ?? [])
+      .map((word) => {
+        const [start, alike] = [prefix.length, high - low];
+        prefix += word;
+        low = boundary(this.sorted, low, high, (other) => other < prefix);
+        high = boundary(this.sorted, low, high, (other) => other.startsWith(prefix));
+        return { word, start, isTelling: high - low < alike };
+      });
   }
 
   /**
@@ -55,7 +57,8 @@ class Abbreviator {
       return (one.isKept = sum(runs().map((run) => (run.isKept ? run.text.length : 1))) <= room);
     };
     // Each kind of word is kept for as long as there is room, so that there are few gaps.
-    for (const kind of [inHeart.slice(0, 1), telling, inHeart, later, words]) kind.every((one) => one.isKept || keep(one));
+    for (const kind of [inHeart.slice(0, 1), telling, inHeart, later, words])
+      kind.every((one) => one.isKept || keep(one));
     return runs().map((run) => (run.isKept ? run.text : element("span", { className: "elided" }, run.text)));
   }
 }

@@ -22,7 +22,10 @@ const TARGET_COLUMNS = [
 const LARGEST_FIRST = "-size";
 
 const causesOf = ({ limiter, limits }) =>
-  limits.filter((limit) => limit[3]).map(([resource]) => LIMITERS[resource]).join(" + ") || LIMITERS[limiter ?? "unknown"];
+  limits
+    .filter((limit) => limit[3])
+    .map(([resource]) => LIMITERS[resource])
+    .join(" + ") || LIMITERS[limiter ?? "unknown"];
 
 function showTotals(targets) {
   const total = (key) => sum(targets.map((target) => target[key]));
@@ -54,7 +57,9 @@ function showCoverage({ gpus, rows, served, rocm }, isDamaged) {
     releases ?? "–",
   ]);
   const items = served.map(([gpu, products]) => element("li", {}, gpu, " ", element("small", {}, products.join(", "))));
-  const verdict = items.length ? `${counted(items.length, "GPU")} served by all${rocm ? `, with ROCm ${rocm}` : ""}` : "No GPU is served by all";
+  const verdict = items.length
+    ? `${counted(items.length, "GPU")} served by all${rocm ? `, with ROCm ${rocm}` : ""}`
+    : "No GPU is served by all";
   find("#coverage").append(
     smallTable("libraries", ["Library", ...gpus, "ROCm"], cells),
     isDamaged
@@ -107,7 +112,8 @@ function showFindings({ rules, sources, names, messages }, onFollow) {
     const { path } = sources[source];
     const link = (view, text) => element("a", { href: hashOf(view), onclick: onFollow }, text);
     const links = [link({ source: path }, path)];
-    if (name !== null) links.push(" · ", link({ source: path, kernel: names[name].mangled, in: path }, names[name].short));
+    if (name !== null)
+      links.push(" · ", link({ source: path, kernel: names[name].mangled, in: path }, names[name].short));
     return element("li", {}, messages[message], element("br"), element("small", {}, ...links));
   }
 

@@ -38,5 +38,7 @@ function holdsWords(words, names, sources) {
     }),
   );
   return ({ name, source, figures }) =>
-    lacking.get(name).every((word) => held.get(source).includes(word) || figures.configuration?.toLowerCase().includes(word));
+    lacking
+      .get(name)
+      .every((word) => held.get(source).includes(word) || figures.configuration?.toLowerCase().includes(word));
 }

@@ -10,7 +10,8 @@ const DISPENSABLE = ["agprs", "sgpr_spills", "sgprs", "size", "limiter", "scratc
 
 function numberColumn(key, heading, width, { warns = false, value = (kernel) => kernel.figures[key], show } = {}) {
   const tone = (kernel) => (value(kernel) ? (warns ? "warning" : "") : "faint");
-  const cell = (kernel) => element("td", { className: `number ${tone(kernel)}` }, show?.(kernel) ?? figure(value(kernel)));
+  const cell = (kernel) =>
+    element("td", { className: `number ${tone(kernel)}` }, show?.(kernel) ?? figure(value(kernel)));
   return { key, heading, width, value, cell, className: "number", descendsFirst: key !== "occupancy" };
 }
 
@@ -25,19 +26,42 @@ function textColumn(key, heading, texts, { text, title = text, value = text, mos
 function columnsFor({ names, sources, figures }) {
   const abbreviator = new Abbreviator(names.map((name) => name.listed));
   const nameCell = ({ name }, room) =>
-    element("td", { className: "text", title: name.demangled }, ...abbreviator.fitted(name.short, room, name.heart, name.parameters));
+    element(
+      "td",
+      { className: "text", title: name.demangled },
+      ...abbreviator.fitted(name.short, room, name.heart, name.parameters),
+    );
   const configurations = figures.map((one) => one.configuration).filter(Boolean);
-  const configuration = textColumn("configuration", "Configuration", configurations, { text: (kernel) => kernel.figures.configuration, most: 36 });
-  const source = textColumn("source", "Source", sources.map((one) => one.label), {
-    text: (kernel) => kernel.source.label,
-    title: (kernel) => kernel.source.path,
-    most: configurations.length ? 9 : 16,
+  const configuration = textColumn("configuration", "Configuration", configurations, {
+    text: (kernel) => kernel.figures.configuration,
+    most: 36,
   });
+  const source = textColumn(
+    "source",
+    "Source",
+    sources.map((one) => one.label),
+    {
+      text: (kernel) => kernel.source.label,
+      title: (kernel) => kernel.source.path,
+      most: configurations.length ? 9 : 16,
+    },
+  );
   const waves = ({ figures }) => (figures.occupancy_is_upper_bound ? "≤" : "") + figure(figures.occupancy);
   return [
-    { key: "name", heading: "Kernel", longest: largest(names.map((name) => name.short.length)), value: (kernel) => kernel.name.rank, cell: nameCell },
+    {
+      key: "name",
+      heading: "Kernel",
+      longest: largest(names.map((name) => name.short.length)),
+      value: (kernel) => kernel.name.rank,
+      cell: nameCell,
+    },
     configurations.length && configuration,
-    textColumn("target", "Target", sources.map((one) => one.target), { text: (kernel) => kernel.source.target, value: (kernel) => kernel.source.rank, most: 24 }),
+    textColumn(
+      "target",
+      "Target",
+      sources.map((one) => one.target),
+      { text: (kernel) => kernel.source.target, value: (kernel) => kernel.source.rank, most: 24 },
+    ),
     numberColumn("vgprs", "VGPRs", 58),
     figures.some((one) => one.agprs) && numberColumn("agprs", "AGPRs", 58),
     numberColumn("sgprs", "SGPRs", 58),
@@ -52,7 +76,8 @@ function columnsFor({ names, sources, figures }) {
       heading: "Limiter",
       width: 120,
       value: ({ figures }) => figures.limiter && causesOf(figures),
-      cell: ({ figures }) => Object.assign(swatch("td", figures.limiter ?? "unknown", causesOf(figures)), { title: causesOf(figures) }),
+      cell: ({ figures }) =>
+        Object.assign(swatch("td", figures.limiter ?? "unknown", causesOf(figures)), { title: causesOf(figures) }),
     },
     source.isWanted && source,
   ].filter(Boolean);
@@ -60,7 +85,12 @@ function columnsFor({ names, sources, figures }) {
 
 /** An order is keys with commas between, such as "-vgprs,name". A minus sign means the largest first. */
 function parseOrder(order, columns) {
-  const steps = order.split(",").map((step) => ({ column: columns.find(({ key }) => key === step.replace(/^-/, "")), descends: step.startsWith("-") }));
+  const steps = order
+    .split(",")
+    .map((step) => ({
+      column: columns.find(({ key }) => key === step.replace(/^-/, "")),
+      descends: step.startsWith("-"),
+    }));
   return steps.filter((step) => step.column).slice(0, SORT_DEPTH);
 }
 
@@ -84,7 +114,11 @@ function sortedBy(items, order, columns) {
 }
 
 function sortingHeading(column, onClick) {
-  const heading = element("th", { className: column.className ?? "", onclick: () => onClick(column) }, element("button", {}, column.heading));
+  const heading = element(
+    "th",
+    { className: column.className ?? "", onclick: () => onClick(column) },
+    element("button", {}, column.heading),
+  );
   heading.dataset.key = column.key;
   return heading;
 }
@@ -132,7 +166,8 @@ class KernelTable {
   fit() {
     const characterWidth = find("#ruler").getBoundingClientRect().width / find("#ruler").textContent.length;
     const whole = this.scroller.clientWidth;
-    const widthOf = ({ width = 0, characters }) => (characters ? Math.min(Math.ceil((characters + 1.5) * characterWidth) + CELL_PADDING, whole / 4) : width);
+    const widthOf = ({ width = 0, characters }) =>
+      characters ? Math.min(Math.ceil((characters + 1.5) * characterWidth) + CELL_PADDING, whole / 4) : width;
     const left = (columns) => whole - sum(columns.map(widthOf));
     const longest = Math.max(this.columns[0].longest * characterWidth + 2 * CELL_PADDING, NAME_WIDTHS.least);
     const wanted = Math.min(NAME_WIDTHS.wanted, longest);
@@ -168,7 +203,11 @@ class KernelTable {
     this.onSelect(this.rows[Math.max(Math.min(this.selected + step, all - 1), 0)]);
     // The table may reach beyond the window.
     const { top, bottom } = this.drawn.get(this.selected).getBoundingClientRect();
-    scrollBy(0, Math.min(Math.floor(top) - this.rowHeight, 0) || Math.max(Math.ceil(bottom) - document.documentElement.clientHeight, 0));
+    scrollBy(
+      0,
+      Math.min(Math.floor(top) - this.rowHeight, 0) ||
+        Math.max(Math.ceil(bottom) - document.documentElement.clientHeight, 0),
+    );
   }
 
   select(index) {
@@ -196,6 +235,10 @@ class KernelTable {
   row(index) {
     const kernel = this.rows[index];
     const cells = this.shown.map(({ cell, room }) => cell(kernel, room));
-    return element("tr", { id: `row-${index}`, ariaRowIndex: index + 2, onclick: () => this.onSelect(kernel) }, ...cells);
+    return element(
+      "tr",
+      { id: `row-${index}`, ariaRowIndex: index + 2, onclick: () => this.onSelect(kernel) },
+      ...cells,
+    );
   }
 }

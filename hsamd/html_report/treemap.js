@@ -6,8 +6,16 @@ const TONES = 6;
 const LEVELS = [
   { noun: "library", of: (kernel) => kernel.source.library, label: (kernel) => kernel.source.shortLibrary },
   { noun: "target", of: (kernel) => kernel.source.target },
-  { noun: "template", of: (kernel) => kernel.name.template, label: (kernel) => kernel.name.template.split("::").at(-1) },
-  { noun: "kernel", of: (kernel) => kernel, label: (kernel) => kernel.figures.configuration ?? kernel.name.short.slice(kernel.name.heart[0]) },
+  {
+    noun: "template",
+    of: (kernel) => kernel.name.template,
+    label: (kernel) => kernel.name.template.split("::").at(-1),
+  },
+  {
+    noun: "kernel",
+    of: (kernel) => kernel,
+    label: (kernel) => kernel.figures.configuration ?? kernel.name.short.slice(kernel.name.heart[0]),
+  },
 ];
 
 /** Largest first. The smallest share one group, which has no `first` kernel. */
@@ -50,14 +58,17 @@ function showTreemap(rows, onChoose) {
   const hasLibraries = new Set(kernels.map(LEVELS[0].of)).size <= kernels.length / 2;
   const [outer = LEVELS.at(-1), inner] = LEVELS.slice(hasLibraries ? 0 : 1).filter(varies);
   const total = byteSize(sum(kernels.map((kernel) => kernel.size)));
-  find("#sizes small").textContent = `${total} of machine code in the kernels listed below, by ${outer.noun}${inner ? ` and ${inner.noun}` : ""}`;
+  find("#sizes small").textContent =
+    `${total} of machine code in the kernels listed below, by ${outer.noun}${inner ? ` and ${inner.noun}` : ""}`;
 
   function tile(group, level, [left, top, width, height], chosen) {
     const label = group.first ? (level.label ?? level.of)(group.first) : `${figure(group.count)} more`;
     const whole = !group.first ? label : level.noun === "kernel" ? group.first.name.short : level.of(group.first);
     const size = element("small", {}, byteSize(group.size));
     const title = `${whole}\n${size.textContent}`;
-    const button = element("button", { title, ariaLabel: title, disabled: !group.first }, ...(width > 36 && height > 16 ? [label, " ", size] : []));
+    const button = element("button", { title, ariaLabel: title, disabled: !group.first });
+    if (width > 36 && height > 16) button.append(element("span", {}, label));
+    if (width > 64 && height > 32) button.append(size);
     button.onclick = () => onChoose(chosen);
     const style = { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` };
     return element("div", { className: "tile", style }, button);
@@ -72,7 +83,10 @@ function showTreemap(rows, onChoose) {
     if (!inner || !group.first || width < 50 || height < 24) return made;
     const parts = groupsOf(group.members, inner, Math.min(Math.ceil((width * height) / 1500) + 1, MOST_TILES));
     const inside = squarified(parts, width, height).map(([left, top, ...extent], at) =>
-      tile(parts[at], inner, [left, top + HEADING_HEIGHT, ...extent], { ...choice(group, outer), ...choice(parts[at], inner) }),
+      tile(parts[at], inner, [left, top + HEADING_HEIGHT, ...extent], {
+        ...choice(group, outer),
+        ...choice(parts[at], inner),
+      }),
     );
     made.classList.add("divided");
     made.append(...inside);

@@ -158,6 +158,7 @@ def _unread_arguments(
 
 def _caveats(graph: Graph, is_kernel: bool) -> Iterator[str]:
     found: dict[str, int] = {}
+    never_returns = is_kernel and not graph.has_subroutines
     known = {callee.name for callee in graph.body.calls.callees}
     for index in sorted(graph.exits):
         form, name = graph.operations[index].form, graph.body.calls.names.get(graph.offsets[index])
@@ -167,6 +168,6 @@ def _caveats(graph: Graph, is_kernel: bool) -> Iterator[str]:
             found.setdefault(f"{name}, which is in another object and is called", index)
         elif not name and form.flow is Flow.CALL:
             found.setdefault("a function that is called through a pointer", index)
-        elif not name and (form.flow in (Flow.BRANCH, Flow.JUMP) or (is_kernel and form.flow is Flow.INDIRECT)):
+        elif not name and (form.flow in (Flow.BRANCH, Flow.JUMP) or (never_returns and form.flow is Flow.INDIRECT)):
             found.setdefault("the code that is jumped to", index)
     return (f"{what} at {graph.address(index):#x}" for what, index in found.items())

@@ -55,6 +55,10 @@ class Graph:
         """Of another function."""
         return self.operations[index].form.flow is Flow.CALL and index not in self._subroutine_calls
 
+    @property
+    def has_subroutines(self) -> bool:
+        return bool(self._subroutine_calls)
+
     def _search(self, entry: int) -> None:
         """Depth first. An edge to an instruction on the path closes a loop."""
         path, waiting = [entry], [iter(self._enter(entry))] if entry not in self._first_seen else []
