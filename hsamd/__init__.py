@@ -11,6 +11,8 @@ _EXPORTS = {
     "analysis.budget": "Breach",
     "analysis.descriptors": "KernelDescriptor",
     "analysis.diff": "Change Diff",
+    "analysis.explain.results": "CodePlace Explanation LiveRegisters LoadWidth Loop OccupancyLimit ScratchSite"
+    " UnreadArgument",
     "analysis.resources": "KernelRow",
     "analysis.sizes": "SizeRow Sizes",
     "api.args": "ArgumentSlot argument_layout host_struct",
@@ -28,6 +30,7 @@ _EXPORTS = {
     "api.dump": "dump iter_dump",
     "api.embed": "embed",
     "api.emit": "emit",
+    "api.explain": "explain",
     "api.extract": "extract",
     "api.generate": "generate",
     "api.kernels": "kernels next_wave over_budget",

@@ -1,40 +1,57 @@
 """What the page shows, in the shape that `main.js` unpacks.
 
 Libraries repeat themselves, so each distinct name, set of figures, layout and message is stored once. A kernel is four
-indexes, and a finding three.
+indexes and its size, and a finding three indexes.
 """
 
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from hsamd.analysis.explain import wording
+from hsamd.analysis.explain.limits import limits_of
+from hsamd.analysis.resources import KernelRow, Measured
+from hsamd.checks.fit.coverage import Coverage
 from hsamd.html_report.layouts import Box, boxes_of
+from hsamd.schemas.display import printable
 from hsamd.schemas.findings import Finding
-from hsamd.schemas.metadata.document import Document, once
+from hsamd.schemas.gpu.occupancy import Usage
+from hsamd.schemas.metadata.document import once
 
 _T = TypeVar("_T")
-_FIGURE_KEYS = (
-    *("vgprs", "agprs", "sgprs", "vgpr_spills", "sgpr_spills", "scratch", "lds"),
-    *("kernarg_size", "wavefront_size", "max_workgroup_size", "occupancy", "limiter", "hostcall"),
-)
-_figures_of = attrgetter(*_FIGURE_KEYS)
+_ROW_KEYS = tuple(key for key in KernelRow._fields[KernelRow._fields.index("vgprs") :] if key != "code_size")
+_FIGURE_KEYS = (*_ROW_KEYS, "occupancy_text", "max_waves", "limits", "saving")
+_figures_of = attrgetter(*_ROW_KEYS)
 
 
 class Origin(NamedTuple):
     path: str
     target: str
+    library: str
 
 
-PageKernel = tuple[str, tuple[Any, ...], str]
-"""A kernel's name, its figures, and its layout as JSON, which is cheap to hash and to copy between processes."""
+PageKernel = tuple[str, tuple[Any, ...], str, int | None]
+"""A kernel's name, its figures, its layout and its size. The layout is JSON, which is cheap to hash and to copy."""
 
 
-def page_kernel(row: Any, kernel: Document) -> PageKernel:
-    """`row` has the columns of `hsamd.kernels`."""
-    return row.name, _figures_of(row), once(_layout, kernel.get(".args"), row.kernarg_size)
+def page_kernel(row: KernelRow, measured: Measured) -> PageKernel:
+    figures = _with_occupancy(_figures_of(row), measured.usage, row.occupancy, row.occupancy_is_upper_bound)
+    return row.name, figures, once(_layout, measured.kernel.get(".args"), row.kernarg_size), row.code_size
+
+
+@lru_cache(maxsize=1 << 15)
+def _with_occupancy(
+    figures: tuple[Any, ...], usage: Usage | None, waves: int | None, is_bound: bool
+) -> tuple[Any, ...]:
+    limits, most = (limits_of(usage), usage.gpu.max_waves) if usage else ((), None)
+    shown = tuple((one.resource, wording.amount_text(one), one.waves, one.is_limiting) for one in limits)
+    saving = usage and not is_bound and usage.next_wave()
+    sentence = f"{'The next wave' if waves else 'To launch, it'} takes {saving}." if saving else None
+    return (*figures, wording.occupancy_text(waves, most, limits, is_bound), most, shown, sentence)
 
 
 def _layout(arguments: Any, kernarg_size: int | None) -> str:
@@ -52,38 +69,69 @@ class _Pool(dict[_T, int]):
 class Contents:
     def __init__(self) -> None:
         self.targets: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.kernels: list[tuple[int, int, int, int]] = []
+        self.kernels: list[tuple[int, int, int, int, int | None]] = []
         self._findings: defaultdict[tuple[str, str], list[tuple[int, int | None, int]]] = defaultdict(list)
         self._sources = _Pool[Origin]()
         self._names = _Pool[str]()
         self._figures = _Pool[tuple[Any, ...]]()
         self._layouts = _Pool[str]()
         self._messages = _Pool[str]()
+        self._explanations: list[str | None] = []
 
     def add_entry(self, source: Origin, size: int, findings: Iterable[Finding], kernels: list[PageKernel]) -> None:
         self.targets[source.target].update(entries=1, size=size, kernels=len(kernels))
-        for kernel_name, figures, layout in kernels:
+        for kernel_name, figures, layout, code_size in kernels:
             indexes = self._names[kernel_name], self._figures[figures], self._layouts[layout]
-            self.kernels.append((self._sources[source], *indexes))
+            self.kernels.append((self._sources[source], *indexes, code_size))
         for severity, rule, _, kernel, message, *_ in findings:
             name = None if kernel is None else self._names[kernel]
             self._findings[severity, rule].append((self._sources[source], name, self._messages[message]))
 
-    def data(self, show: Callable[[str], str], split_name: Callable[[str], tuple[str, str, str]]) -> dict[str, Any]:
-        """`show` makes text from a file fit to be read. `split_name` demangles, with the part for the table second."""
+    @property
+    def code_sizes(self) -> list[int]:
+        return [kernel[-1] or 0 for kernel in self.kernels]
+
+    @property
+    def paths_with_kernels(self) -> set[str]:
+        sources = list(self._sources)
+        return {sources[kernel[0]].path for kernel in self.kernels}
+
+    def add_explanations(self, by_path: Mapping[str, list[str | None]]) -> None:
+        """Those of each source are in the order of its kernels."""
+        waiting = {path: iter(found) for path, found in by_path.items()}
+        paths = [source.path for source in self._sources]
+        self._explanations = [next(waiting.get(paths[kernel[0]], iter(())), None) for kernel in self.kernels]
+
+    def data(self, coverage: Coverage, split_name: Callable[[str], tuple[str, str, str]]) -> dict[str, Any]:
+        """`split_name` demangles, with the part for the table second."""
         return {
-            "targets": [{"name": show(name), **self.targets[name]} for name in sorted(self.targets, key=_gpu_order)],
-            "sources": [[*map(show, source)] for source in self._sources],
-            "names": [[*map(show, (name, *split_name(name)))] for name in self._names],
+            "targets": [
+                {"name": printable(name), **self.targets[name]} for name in sorted(self.targets, key=_gpu_order)
+            ],
+            "sources": [[*map(printable, source)] for source in self._sources],
+            "names": [[*map(printable, (name, *split_name(name)))] for name in self._names],
             "figure_keys": _FIGURE_KEYS,
-            "figures": [*self._figures],
+            "figures": [[printable(one) if type(one) is str else one for one in figures] for figures in self._figures],
+            "columns": KernelRow._fields,
             "slot_keys": Box._fields,
             "layouts": [
-                [box._replace(label=show(box.label), type=show(box.type)) for box in map(Box._make, boxes)]
+                [
+                    box._replace(label=printable(box.label), type=printable(box.type), kind=printable(box.kind))
+                    for box in map(Box._make, boxes)
+                ]
                 for boxes in map(json.loads, self._layouts)
             ],
             "kernels": self.kernels,
-            "messages": [*map(show, self._messages)],
+            "explanations": self._explanations,
+            "coverage": {
+                "gpus": [*map(printable, coverage.gpus)],
+                "rows": [
+                    (printable(row.source), [*map(row.kernels.get, coverage.gpus)], row.rocm) for row in coverage.rows
+                ],
+                "served": [(printable(gpu), products) for gpu, products in coverage.served.items()],
+                "rocm": coverage.rocm,
+            },
+            "messages": [*map(printable, self._messages)],
             "rules": [
                 {"severity": severity, "rule": rule, "findings": findings}
                 for (severity, rule), findings in sorted(self._findings.items())

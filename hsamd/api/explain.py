@@ -1,0 +1,36 @@
+"""`explain`: why a kernel uses what it uses, and where."""
+
+from collections.abc import Iterator
+
+from hsamd.analysis.explain.explainer import Explainer
+from hsamd.analysis.explain.results import Explanation
+from hsamd.analysis.resources import measure, row_of
+from hsamd.api.scan import Sources, start_pass
+from hsamd.codeobj.containers.payload import Payload
+from hsamd.io.filters import Globs, Targets
+from hsamd.schemas.errors import Error
+from hsamd.schemas.metadata.document import name_of
+
+
+def explain(sources: Sources, *, target: Targets = None, kernel: Globs = None) -> Iterator[Explanation]:
+    """For each kernel: its occupancy, live registers, scratch traffic, loops and unread arguments."""
+    scan = start_pass(sources, target, kernel)
+    scan.assembles = True
+
+    def explained(code_object: Payload) -> list[Explanation]:
+        kept = [one for one in measure(code_object) if scan.kernels.keeps(name_of(one.kernel))]
+        if not kept:
+            return []
+        explainer, found = Explainer(code_object.data), []
+        for measured in kept:
+            try:
+                found.append(explainer.explain(row_of(code_object.source, str(code_object.target), measured), measured))
+            except Error as error:
+                explainer.damage[str(error)] = error.detached()
+        for damage in explainer.damage.values():
+            scan.report(damage.within(code_object.source))
+        return found
+
+    with scan:
+        for results in scan.map(explained, scan.with_metadata()):
+            yield from results
