@@ -5,7 +5,7 @@ Where they disagree, the code is the truth, then the descriptor, then the metada
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -60,14 +60,25 @@ class Program:
 
     def decoder(self, function: Function) -> "Decoder | None":
         """None for a GPU whose instructions are not known. A function that is no kernel has the kernels' wave size."""
+        return self._decoders[self.wave_sizes.get((function.section, function.address))]
+
+    @cached_property
+    def _decoders(self) -> "Mapping[int | None, Decoder | None]":
+        """By wave size."""
         from hsamd.codeobj.isa.decoder import decoder_for
 
-        usual = next(iter(self.wave_sizes.values()), None)
-        return decoder_for(self.elf.target.processor, self.wave_sizes.get((function.section, function.address), usual))
+        sizes = self.wave_sizes.values()
+        usual = next(iter(sizes), None)
+        return {size: decoder_for(self.elf.target.processor, size or usual) for size in {None, *sizes}}
 
     @cached_property
     def wave_sizes(self) -> dict[Place | None, int]:
-        return {k.entry: k.descriptor.wavefront_size for k in self.kernels_by_symbol() if k.descriptor}
+        return {entry: descriptor.wavefront_size for _, entry, descriptor in self._kernel_starts}
+
+    @cached_property
+    def _kernel_starts(self) -> list[tuple[str, Place | None, Descriptor]]:
+        """Each kernel's name, entry and descriptor. The kernels themselves would tie this object into a cycle."""
+        return [(one.name, one.entry, one.stored.descriptor) for one in self.kernels_by_symbol() if one.stored]
 
     def start_of(self, section: r.Section) -> int:
         return section.addr if self.elf.is_linked else 0
@@ -88,9 +99,9 @@ class Program:
         for name, symbol in self.elf.function_symbols():
             if symbol.shndx in self.code_ranges:
                 stated[symbol.shndx, symbol.value][name] = symbol.size
-        for kernel in self.kernels_by_symbol():
-            if (entry := kernel.entry) and entry not in stated:
-                stated[entry][kernel.name] = 0
+        for name, entry, _ in self._kernel_starts:
+            if entry and entry not in stated:
+                stated[entry][name] = 0
         places = sorted(stated)
         symbols = self.elf.kernel_symbols.values()
         headers = sorted((symbol.shndx, symbol.value) for symbol in symbols if symbol.shndx in self.code_ranges)
@@ -182,6 +193,8 @@ class CompiledKernel:
     @property
     def function(self) -> Function | None:
         candidates = self.program.functions.get(self.entry or (0, 0), [])
+        if len(candidates) == 1:
+            return candidates[0]
         own_name = (self.symbol_name or "").removesuffix(self.program.suffix)
         own = next((function for function in candidates if function.name == own_name), None)
         return own or max(candidates, key=lambda function: function.size, default=None)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from functools import cache, cached_property, partial
-from itertools import compress
+from itertools import accumulate, compress
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -51,10 +51,17 @@ def searcher(*roles: Role) -> re.Pattern[bytes]:
 
 @cache
 def _selector(roles: re.Pattern[bytes]) -> bytes:
-    return bytes(bool(roles.match(bytes([role]))) for role in range(256))
+    """Translates the roles that are searched for into line breaks, and the others into zeros."""
+    return b"".join(b"\n" if roles.match(bytes([role])) else b"\0" for role in Role).ljust(256, b"\0")
+
+
+def _line_breaks(marks: bytes, first: int = 0) -> list[int]:
+    """Their places. This is twice as fast as `re.finditer`."""
+    return list(accumulate(map(len, (marks + b"\0").splitlines(keepends=True)), initial=first - 1))[1:-1]
 
 
 CONTROL = searcher(Role.CALL, Role.BRANCH, Role.STOP, Role.FAULT)
+_WITH_TARGET = searcher(Role.CALL, Role.BRANCH)
 
 
 class Code:
@@ -78,13 +85,13 @@ class Code:
         return 0 <= offset < len(self.data) and not offset % 4 and self.roles[offset // 4] > 0
 
     def find(self, roles: re.Pattern[bytes], start: int = 0, stop: int | None = None) -> list[int]:
-        words = start // 4, len(self.roles) if stop is None else stop // 4
-        return [4 * match.start() for match in roles.finditer(self.roles, *words)]
+        marks = self.roles[start // 4 : None if stop is None else stop // 4].translate(_selector(roles))
+        return [4 * word for word in _line_breaks(marks, start // 4)]
 
     def run(self, start: int) -> tuple[int, Operation | None]:
         """The first instruction from `start` on that changes the flow, with its offset. Else the end, and None."""
         match = CONTROL.search(self.roles, start // 4)
-        return (offset := 4 * match.start(), self._controls[offset]) if match else (len(self.data), None)
+        return (offset := 4 * match.start(), self.at(offset)) if match else (len(self.data), None)
 
     def encodings_of(self, roles: re.Pattern[bytes], stop: int | None = None) -> Iterator[bytes]:
         """Those of the instructions that `find` gives."""
@@ -92,7 +99,7 @@ class Code:
 
     def indexes_of(self, roles: re.Pattern[bytes]) -> list[int]:
         """How many instructions come before each of those that `find` gives."""
-        return [match.start() for match in re.finditer(b"\1", self._chosen(roles, None))]
+        return _line_breaks(self._chosen(roles, None))
 
     def _chosen(self, roles: re.Pattern[bytes], stop: int | None) -> bytes:
         """For each instruction, whether it has one of the roles."""
@@ -100,13 +107,11 @@ class Code:
         return words.translate(_selector(roles), bytes([Role.INSIDE]))
 
     @cached_property
-    def _controls(self) -> dict[int, Operation]:
-        return dict(zip(self.find(CONTROL), map(self._operations.__getitem__, self.encodings_of(CONTROL)), strict=True))
-
-    @cached_property
     def branches(self) -> dict[int, int]:
         """The offset of each instruction that states a target, and that target. It may lie anywhere."""
-        return {offset: offset + jump for offset, one in self._controls.items() if (jump := one.jump) is not None}
+        jumps = map(self._reader.jumps.__getitem__, self.encodings_of(_WITH_TARGET))
+        pairs = zip(self.find(_WITH_TARGET), jumps, strict=True)
+        return {offset: offset + jump for offset, jump in pairs if jump is not None}
 
     @cached_property
     def counts(self) -> RegisterCounts:
@@ -155,8 +160,11 @@ class Reader(dict[Key, Any], Generic[T]):
     dictionary would double the misses in the CPU's cache.
     """
 
+    __slots__ = ("_describe", "_has_banks", "decoder", "jumps", "operations")
+
     def __init__(self, decoder: Decoder, describe: Callable[[Operation], T] | None = None) -> None:
         self.decoder, self.operations = decoder, Memo(self._decode, _OPERATIONS_REMEMBERED)
+        self.jumps = Memo(lambda encoding: decoder.decode(encoding).jump, _OPERATIONS_REMEMBERED)
         self._describe = describe
         self._has_banks = "vgpr-banks" in decoder.isa.features
 
@@ -198,7 +206,7 @@ class Reader(dict[Key, Any], Generic[T]):
         writes = operation.writes
         named = operation.reads | writes
         part = _outline_part(
-            (_SETTER_ROLES if writes & SGPRS else _OTHER_ROLES)[operation.form],
+            (_setter_role if writes & SGPRS else _other_role)(operation.form),
             len(operation.encoding),
             (named & SGPRS).bit_length(),
             (named & AGPRS).bit_length(),
@@ -250,13 +258,13 @@ def _role(form: Form, sets_sgprs: bool) -> int:
     return int(role)
 
 
-_SETTER_ROLES, _OTHER_ROLES = (Memo(partial(_role, sets_sgprs=sets)) for sets in (True, False))
+_setter_role, _other_role = (Memo(partial(_role, sets_sgprs=sets)).__getitem__ for sets in (True, False))
 
 
 @cache
 def _outline_part(role: int, size: int, sgprs: int, agpr_bits: int, bits: int) -> str:
     # Text, because strings are joined three times as fast as bytes.
-    needs = (min(max(count, 0), 255) for count in (sgprs, agpr_bits - _FIRST_AGPR, bits - _FIRST_VGPR))
+    needs = sgprs, min(max(agpr_bits - _FIRST_AGPR, 0), 255), min(max(bits - _FIRST_VGPR, 0), 255)
     return bytes([role, *needs]).decode("latin-1").ljust(size, "\0")
 
 

@@ -14,6 +14,7 @@ from hsamd.codeobj.isa.table import InstructionSet, Row, instruction_set
 LONGEST = 20
 _BANK_BITS = LONGEST * 8
 _WITH_TARGET = (Flow.BRANCH, Flow.JUMP, Flow.CALL)
+_from_bytes = int.from_bytes
 
 
 class Operation:
@@ -32,8 +33,10 @@ class Operation:
 
     @property
     def text(self) -> str:
-        form, word = self.form, self.word
-        return (form.template % tuple([memo[word & mask] for memo, mask in form.shown])).rstrip()
+        text, word = "", self.word
+        for before, memo, mask in self.form.shown:
+            text = f"{text}{before}{memo[word & mask]}"
+        return (text + self.form.text_end).rstrip()
 
     def field(self, name: str) -> int | None:
         """The bits of an operand, by the name that the tables give it. An offset comes with its sign."""
@@ -87,21 +90,22 @@ class _Invalid(Operation):
         return ".byte " + ", ".join(f"{byte:#04x}" for byte in self.encoding)
 
 
-class _Opcodes(dict[int, list[Form]]):
+class _Opcodes:
     """The forms that start with the same nine bits, by the bits that all of them fix. The likeliest to win is first."""
 
     def __init__(self, isa: InstructionSet, rows: list[Row]) -> None:
         self.isa = isa
         self.mask = reduce(and_, {row.mask for row in rows}, 0xFFFFFFFF) if rows else 0
+        self.forms: dict[int, list[Form]] = {}
         self.rows = defaultdict(list)
         for row in rows:
             self.rows[row.bits & self.mask].append(row)
 
-    def __missing__(self, opcode: int) -> list[Form]:
+    def load(self, opcode: int) -> list[Form]:
         rows = sorted(self.rows.get(opcode, ()), key=lambda row: (-row.size, row.rank, -row.mask.bit_count()))
         forms = [Form(self.isa, row) for row in rows]
         if forms:
-            self[opcode] = forms
+            self.forms[opcode] = forms
         return forms
 
 
@@ -118,11 +122,9 @@ class Decoder:
 
     def decode(self, code: bytes, banks: int = 0) -> Operation:
         """The instruction that `code` starts with. `banks` is what `s_set_vgpr_msb` set last."""
-        word = int.from_bytes(code, "little")
-        opcodes = self._opcodes[word >> 23 & 511]
-        if opcodes is None:
-            opcodes = self._load(word >> 23 & 511)
-        for form in opcodes[word & opcodes.mask]:
+        word = _from_bytes(code, "little")
+        opcodes = self._opcodes[word >> 23 & 511] or self._load(word >> 23 & 511)
+        for form in opcodes.forms.get(word & opcodes.mask) or opcodes.load(word & opcodes.mask):
             if word & form.mask != form.bits:
                 continue
             size = form.size

@@ -147,7 +147,7 @@ class Form:
 
     __slots__ = (
         "bits", "flow", "implicit_reads", "implicit_writes", "kind", "literals", "mask", "mnemonic", "read",
-        "shown", "size", "slots", "template", "traits", "written",
+        "shown", "size", "slots", "text_end", "traits", "written",
     )  # fmt: skip
 
     def __init__(self, isa: InstructionSet, row: Row) -> None:
@@ -168,8 +168,9 @@ class Form:
         marks = [mark for slot in self.slots.values() for mark in slot.literals]
         self.literals = sorted(((mask, bits, row.size + size) for mask, bits, size in marks), key=lambda mark: mark[2])
         parts = re.split(r"\{(\w+)\}", self.mnemonic + text.removeprefix(" text").replace("{second}", second))
-        self.template = "%s".join(parts[::2])
-        self.shown: list[Lookup] = [self.slots[name].text for name in parts[1::2]]
+        self.shown = [(before, *self.slots[name].text) for before, name in zip(parts[::2], parts[1::2], strict=False)]
+        """Each operand's lookup, after the text that stands before it."""
+        self.text_end = parts[-1]
 
 
 @cache

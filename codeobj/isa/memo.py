@@ -10,6 +10,8 @@ V = TypeVar("V")
 class Memo(dict[K, V]):
     """It starts afresh when it is full."""
 
+    __slots__ = ("compute", "limit")
+
     def __init__(self, compute: Callable[[K], V], limit: int = 1 << 14) -> None:
         self.compute, self.limit = compute, limit
 

@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
+from heapq import heappop, heappush
+from itertools import chain
 from typing import NamedTuple
 
 from hsamd.codeobj.isa.code import Code, Role, searcher
@@ -16,9 +18,9 @@ from hsamd.codeobj.isa.registers import SGPRS, places
 OWN_CODE = "code"
 _SCALAR = searcher(Role.SETS_SGPRS, Role.SCALAR_LOAD, Role.GETS_PC)
 _SCALAR_OR_LEAVING = searcher(Role.SETS_SGPRS, Role.SCALAR_LOAD, Role.GETS_PC, Role.CALL, Role.STOP)
-_LOADS = searcher(Role.SCALAR_LOAD)
 _COPIES = {"s_mov_b32", "s_mov_b64", "s_sext_i32_i16"}
 _SUMS = {"s_add_u32", "s_add_co_u32", "s_addc_u32", "s_add_co_ci_u32", "s_add_nc_u64"}
+_CALL = Flow.CALL
 _HIGH_HALVES = int("10" * 64, 2)
 _NARROW_LOADS = {"8": 1, "16": 2}
 
@@ -33,6 +35,7 @@ class Address(NamedTuple):
 
 
 _HIGH_HALF = Address(None, 0)
+_KERNARGS = Address("kernargs", 0)
 Known = dict[int, Address]
 """By the number of the SGPR that holds its low half. The next one holds `_HIGH_HALF`."""
 
@@ -64,63 +67,62 @@ def kernarg_loads(
     """The scalar loads that read the same part of the segment on every path, by offset. `pointer` is its first SGPR."""
     stop = 4 * code.roles.rfind(Role.SCALAR_LOAD) + 4
     effects = list(map(_effects(code.decoder).__getitem__, code.encodings_of(_SCALAR, stop)))
-    if not _may_load(set(effects), pointer, is_wanted):
+    holders, is_moved = _holders(effects, pointer)
+    bases = {first for first in places(holders) if holders >> first & 3 == 3}
+    # That no load could be a wanted one, in any order of the instructions, spares most kernels the walk.
+    if not (is_moved or any(map(is_wanted, [effect.load for effect in effects if effect.base in bases]))):
         return {}
-    offsets = code.find(_SCALAR, 0, stop)
-    states: dict[int, Known] = {0: {pointer: Address("kernargs", 0), pointer + 1: _HIGH_HALF}}
+    steps = [
+        (offset, effect)
+        for offset, effect in zip(code.find(_SCALAR, 0, stop), effects, strict=True)
+        if effect.concerns & holders or effect.base in bases
+    ]
+    offsets = [offset for offset, _ in steps]
+    states: dict[int, Known] = {0: {pointer: _KERNARGS, pointer + 1: _HIGH_HALF}}
     loads: dict[int, KernargLoad] = {}
     doubtful: set[int] = set()
+    horizon = _no_way_back(code, far_jumps, offsets[-1] + 4)
     # Paths that have lost the pointer can only rule loads out, so they wait until there is a wanted one.
-    live, lost, horizon = {0}, set[int](), 0
+    live, lost = [0], list[int]()
     while live or (lost and not loads.keys() <= doubtful):
-        waiting = live or lost
-        if not live and not horizon:
-            horizon = _no_way_back(code.branches | dict(far_jumps), max(loads) + 4)
-        starts = sorted(start for start in waiting if not horizon or start < horizon)
-        waiting.clear()
-        for start in starts:
-            known = states[start].copy()
-            held = _set_of(known)
-            end, last = code.run(start)
-            for index in range(bisect_left(offsets, start), bisect_left(offsets, end)) if known else ():
-                effect = effects[index]
-                if effect.base is not None:
-                    load, offset = _loaded(effect, known), offsets[index]
-                    if not (load and is_wanted(load)) or loads.setdefault(offset, load) != load:
-                        doubtful.add(offset)
-                if effect.concerns & held:
-                    _step(known, effect)
-                    held = _set_of(known)
-            if not states[start] and start < stop:
-                doubtful.update(code.find(_LOADS, start, end))
-            if end >= stop or (last and last.form.flow is Flow.CALL):
-                known = {}
-            for following in successors(code, end, last, far_jumps):
-                before = states.get(following)
-                after = known if before is None or before == known else dict(before.items() & known.items())
-                if after != before:
-                    states[following] = after
-                    (live if after else lost).add(following)
+        known = states[start := heappop(live or lost)]
+        end, last = code.run(start)
+        for offset, effect in steps[bisect_left(offsets, start) : bisect_left(offsets, end)]:
+            if effect.base is not None:
+                load = _loaded(effect, known)
+                if not (load and is_wanted(load)) or loads.setdefault(offset, load) != load:
+                    doubtful.add(offset)
+            if known and effect.concerns & holders:
+                _step(known := known.copy(), effect)
+        if end >= stop or (last and last.form.flow is _CALL):
+            known = {}
+        for following in successors(code, end, last, far_jumps):
+            before = states.get(following)
+            after = known if before is None or before == known else dict(before.items() & known.items())
+            if after != before and following < horizon:
+                states[following] = after
+                heappush(live if after else lost, following)
     return {offset: loads[offset] for offset in sorted(loads.keys() - doubtful)}
 
 
-def _no_way_back(jumps: dict[int, int], least: int) -> int:
+def _no_way_back(code: Code, far_jumps: Mapping[int, int], least: int) -> int:
     """The first offset from `least` on that control never goes back across."""
-    for target, offset in sorted([(target, offset) for offset, target in jumps.items() if target <= offset]):
+    jumps = chain(code.branches.items(), far_jumps.items())
+    for target, offset in sorted([(target, offset) for offset, target in jumps if target <= offset]):
         if target < least:
             least = max(least, offset + 4)
     return least
 
 
-def _may_load(effects: set[_Effect], pointer: int, is_wanted: Callable[[KernargLoad], object]) -> bool:
-    """Whether those instructions could make a wanted load in any order. It spares most kernels the walk."""
-    holders, moves = {pointer}, [effect for effect in effects if effect.copied]
-    while found := [move for move in moves if move.copied[0] in holders]:
-        if any(move.added for move in found):
-            return True
-        moves = [move for move in moves if move.copied[0] not in holders]
-        holders.update(_first(move.written) for move in found)
-    return any(is_wanted(effect.load) for effect in effects if effect.base in holders)
+def _holders(effects: list[_Effect], pointer: int) -> tuple[int, bool]:
+    """The set of SGPRs that those instructions could pass the pointer on to, and whether they could add to it."""
+    holders, is_moved, moves = 3 << pointer, False, {effect for effect in effects if effect.copied}
+    while found := {move for move in moves if _set_of(move.copied) & holders}:
+        moves -= found
+        for move in found:
+            holders |= move.written
+            is_moved |= bool(move.added)
+    return holders, is_moved
 
 
 def destinations(code: Code, relocated: Callable[[int], Address | None]) -> tuple[dict[int, Address], set[Address]]:
@@ -166,6 +168,8 @@ def _step(known: Known, effect: _Effect) -> None:
 
 def _loaded(effect: _Effect, known: Known) -> KernargLoad | None:
     address = _held(known, effect.base)
+    if address is _KERNARGS:  # as nearly always
+        return effect.load
     return KernargLoad(address.offset + effect.load.start, effect.load.size) if address else None
 
 

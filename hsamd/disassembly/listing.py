@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import compress, groupby
-from struct import unpack
 
 from hsamd.codeobj.isa.code import Code
 from hsamd.codeobj.isa.decoder import Operation
@@ -32,9 +31,9 @@ class Listing(Annotated):
     name_line, margin, mark = "\n%s:", "\n  ", "\n=>"
 
     def describe(self, operation: Operation) -> str:
-        encoding, word = operation.encoding, operation.word
+        encoding = operation.encoding
         if len(encoding) == 4:
-            return f"  {word & 0xFFFFFFFF:08x}                    {operation.text}"
+            return f"  {encoding[::-1].hex()}                    {operation.text}"
         if len(encoding) == 8:
             return f"  {encoding[3::-1].hex()} {encoding[:3:-1].hex()}           {operation.text}"
         return f"  {_words(encoding):{_WORDS_WIDTH}}  {operation.text}"
@@ -123,7 +122,7 @@ class ColouredListing(Listing):
 def _words(encoding: bytes) -> str:
     if len(encoding) % 4:
         return encoding.hex(" ")
-    return " ".join([f"{word:08x}" for word in unpack(f"<{len(encoding) // 4}I", encoding)])
+    return " ".join(encoding[::-1].hex(" ", 4).split()[::-1])
 
 
 @cache
