@@ -12,7 +12,8 @@ import msgpack
 import pytest
 
 import hsamd
-from hsamd.io import parallel
+from hsamd.api.scan import start_pass
+from hsamd.io import parallel, workers
 from tests.support.fixtures import assembly, built_from, compiled, real_file, saved
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -29,15 +30,16 @@ FUNCTIONS = {
 
 @pytest.fixture
 def forks(monkeypatch):
-    """The children so far. Each gets one code object."""
+    """The workers so far. Any input is large enough for them."""
     started, fork = [], os.fork
 
     def counting_fork():
         started.append(fork())
         return started[-1]
 
-    for size in ("OWN_BATCH", "CHILDS_BATCH", "WORTH_FORKING", "FINDING"):
+    for size in ("OWN_BATCH", "OWN_START", "FINDING"):
         monkeypatch.setattr(parallel, size, 1)
+    monkeypatch.setattr(workers, "WORTH_FORKING", 0)
     monkeypatch.setattr(os, "fork", counting_fork)
     return started
 
@@ -90,8 +92,24 @@ def test_damage_beyond_what_was_asked_for_is_not_told(library, forks):
 def test_a_childs_remark_is_heard(forks):
     binary = compiled().replace(msgpack.packb("OpenCL C"), msgpack.packb(b"OpenCL "))
     with pytest.warns(hsamd.Remark, match="no binary values"):
-        assert hsamd.dump(hsamd.scan(compiled(), binary, processes=2), format="json").count("\n") == 2
+        assert hsamd.dump(hsamd.scan(compiled(), binary, compiled(), processes=2), format="json").count("\n") == 3
     assert forks
+
+
+def test_damage_costs_the_workers_only_that_item(library, forks):
+    errors = []
+    with start_pass(hsamd.scan(library, on_error=errors.append, processes=2)) as scan:
+        pids = list(parallel.parallel_map(scan, lambda one: one.read_document() and os.getpid(), scan.items()))
+    assert len(errors) == 2
+    assert len(pids) == 8 and set(pids) <= set(forks)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_each_batch_has_its_own_workers(name, library, forks, monkeypatch):
+    monkeypatch.setattr(workers, "_MOST_HELD", 1)
+    assert outcome(FUNCTIONS[name], library, 2) == outcome(FUNCTIONS[name], library, 1)
+    assert len(forks) > 2
+    assert_all_ended(forks)
 
 
 def test_stopping_early_leaves_no_child(library, forks):

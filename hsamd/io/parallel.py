@@ -1,29 +1,27 @@
-"""Working on entries in batches, the large ones in other processes. The results are those of a plain loop."""
+"""Working on entries in batches, and on a large input in other processes. The results are those of a plain loop."""
 
 import mmap
-import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.walk import Item
 from hsamd.codeobj.elf.records import SHF_EXECINSTR
 from hsamd.io.scan import ScanPass
+from hsamd.io.workers import Task, can_fork, from_workers
 from hsamd.schemas.errors import Error
 
 _T = TypeVar("_T")
 # All in bytes of metadata.
 OWN_BATCH = 384 << 10
 """Some 30 small files. Finding them all and then working on them all is a seventh faster than taking turns."""
-CHILDS_BATCH = 8 << 20
-"""Some 6,000 kernels, whose work far outweighs a fork."""
-WORTH_FORKING = 12 << 20
-"""Most inputs end first. The others fill the caches meanwhile, which the children inherit."""
+OWN_START = 12 << 20
+"""Most inputs end first. The others fill the caches meanwhile, which the workers inherit."""
 FINDING = 8 << 10
-"""What it costs to find an entry, which no child can do for us."""
-CODE = 8
+"""What it costs to find an entry, which no worker can do for us."""
+_CODE = 32
 """What a byte of machine code costs while its instructions are still new."""
 _MAPPED_FILE = 64 << 10
 
@@ -32,57 +30,49 @@ def parallel_map(
     scan: ScanPass, function: Callable[[Payload], _T], items: Iterable[Item], *, reads_code: bool = False
 ) -> Iterator[_T]:
     """`scan.map`, for a function that does nothing but give a result which can be pickled."""
-    batches = _Batches(items, reads_code)
-    can_fork = scan.processes > 1 and hasattr(os, "memfd_create")
-    while batch := batches.take(OWN_BATCH):
+    items, work = iter(items), 0
+    while batch := _take(items):
+        if can_fork(scan.processes):
+            work += sum([_work_for_others(item, reads_code) for item in batch])
+            if work >= OWN_START:
+                yield from _in_workers(scan, function, chain(batch, items), reads_code)
+                return
         yield from scan.map(function, batch)
-        if can_fork and batches.work_for_children >= WORTH_FORKING:
-            yield from _in_children(scan, function, batches)
 
 
-class _Batches:
-    def __init__(self, items: Iterable[Item], reads_code: bool) -> None:
-        self.items, self.reads_code = iter(items), reads_code
-        self.work_for_children = 0
-
-    def take(self, limit: int) -> list[Item]:
-        batch, weight = [], 0
-        while weight < limit and (item := next(self.items, None)):
-            batch.append(item)
-            if isinstance(item, Payload):
-                size = _metadata_size(item)
-                code = _code_size(item) if self.reads_code else 0
-                self.work_for_children += max(size + CODE * code - FINDING, 0)
-                # Code counts for less here, as each child must decode anew what its batch has in common with others.
-                weight += code // 2
-                # While it waits, a payload holds memory or an open file.
-                is_mapped = isinstance(item.data.obj, mmap.mmap)
-                weight += size + (_MAPPED_FILE if is_mapped else max(len(item.data) // 8, FINDING))
-        return batch
+def _take(items: Iterator[Item]) -> list[Item]:
+    batch, weight = [], 0
+    while weight < OWN_BATCH and (item := next(items, None)):
+        batch.append(item)
+        if isinstance(item, Payload):
+            # While it waits, a payload holds memory or an open file.
+            is_mapped = isinstance(item.data.obj, mmap.mmap)
+            weight += _metadata_size(item) + (_MAPPED_FILE if is_mapped else max(len(item.data) // 8, FINDING))
+    return batch
 
 
-def _in_children(scan: ScanPass, function: Callable[[Payload], _T], batches: _Batches) -> Iterator[_T]:
-    from hsamd.io.fork import Child
+def _in_workers(
+    scan: ScanPass, function: Callable[[Payload], _T], items: Iterable[Item], reads_code: bool
+) -> Iterator[_T]:
+    def work(item: Item) -> tuple[bytes, tuple[_T, set[object]] | None]:
+        return b"", (function(item), scan.kernels.matched) if isinstance(item, Payload) else None
 
-    children: deque[Child] = deque()
+    def adopt(result: _T, matched: set[object], item: Payload) -> _T:
+        scan.kernels.matched |= matched
+        return result
 
-    def oldest_results(is_whole: bool) -> Iterator[_T]:
-        with closing(children.popleft()) as child:  # What a child could not do is done again here, and reported.
-            yield from scan.map(child.next_result if is_whole else function, child.items)
+    tasks = (
+        Task(item, _work_for_others(item, reads_code) // _CODE, item.data.obj if isinstance(item, Payload) else None)
+        for item in items
+    )
+    for item, done in from_workers(work, tasks, scan.processes):
+        yield from scan.map(partial(adopt, *done[1]) if done and done[1] else function, [item])
 
-    try:
-        while batch := batches.take(CHILDS_BATCH):
-            is_full = len(children) >= scan.processes
-            is_whole = is_full and children[0].wait()
-            children.append(Child(function, batch, scan.kernels.matched))
-            children[-1].start()
-            if is_full:
-                yield from oldest_results(is_whole)
-        while children:
-            yield from oldest_results(children[0].wait())
-    finally:
-        for child in children:
-            child.close()
+
+def _work_for_others(item: Item, reads_code: bool) -> int:
+    if not isinstance(item, Payload):
+        return 0
+    return max(_metadata_size(item) + (_CODE * _code_size(item) if reads_code else 0) - FINDING, 0)
 
 
 def _metadata_size(payload: Payload) -> int:

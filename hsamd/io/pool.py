@@ -1,4 +1,4 @@
-"""Forked processes that share out a list of items, and stay a few results ahead of their reader. It needs Linux."""
+"""Forked processes that share out a list of items, and stay some way ahead of their reader. It needs Linux."""
 
 import gc
 import os
@@ -6,37 +6,39 @@ import pickle
 import select
 import signal
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from struct import Struct
 from typing import Any, NoReturn
 
-_AHEAD = 6
-"""Results for each worker."""
-_ORDER, _REPORT = Struct("Q"), Struct("QQQ")
-"""An item's index; and that with the sizes of its result's two parts. A pipe never splits so short a message."""
+_SLOTS, _LEAST_SLOTS_EACH = 72, 6
+"""How many results may wait: in all, and for each of many workers."""
+_ORDER, _REPORT = Struct("QQ"), Struct("QQQ")
+"""A range of indexes; and an index with the sizes of its result's two parts. A pipe never splits so short a message."""
 
 
 class Pool:
     """The workers inherit the items. Results wait in files in memory, which are used again and again."""
 
-    def __init__(self, work: Callable[[Any], tuple[bytes, Any]], items: Sequence[Any]) -> None:
-        self._work, self._items = work, items
+    def __init__(self, work: Callable[[Any], tuple[bytes, Any]], items: list[Any], weights: list[int]) -> None:
+        """An item that is done is replaced with None."""
+        self._work, self._items, self._weights = work, items, weights
         self._pids: list[int] = []
         self._descriptors: list[int] = []
         self._slots: list[int] = []
         self._reports = select.poll()
 
-    def results(self, processes: int) -> Iterator[tuple[bytes, Any]]:
-        """In order. They end early if the system refuses something, or a worker fails."""
+    def results(self, processes: int) -> Iterator[tuple[Any, tuple[bytes, Any] | None]]:
+        """Each item with its result, or None if `work` raised or warned. They end early if the system fails us."""
         ready: dict[int, list[int]] = {}
-        ordered = 0
         with suppress(OSError):
             orders = self._start(processes)
+            runs = deque(self._runs(processes))
             for index in range(len(self._items)):
-                while ordered < min(index + len(self._slots), len(self._items)):
-                    os.write(orders, _ORDER.pack(ordered))
-                    ordered += 1
+                while runs and runs[0].stop <= index + len(self._slots):
+                    run = runs.popleft()
+                    os.write(orders, _ORDER.pack(run.start, run.stop))
                 while index not in ready:
                     for pipe, _ in self._reports.poll():
                         if not (report := os.read(pipe, _REPORT.size)):
@@ -44,10 +46,25 @@ class Pool:
                         number, *sizes = _REPORT.unpack(report)
                         ready[number] = sizes
                 (text_size, rest_size), slot = ready.pop(index), self._slots[index % len(self._slots)]
-                yield os.pread(slot, text_size, 0), pickle.loads(os.pread(slot, rest_size, text_size))
+                text, rest = os.pread(slot, text_size, 0), os.pread(slot, rest_size, text_size)
+                yield self._take(index), (text, pickle.loads(rest)) if rest else None
+
+    def _runs(self, processes: int) -> Iterator[range]:
+        """Neighbours have much in common, so one worker gets many. Towards the end it gets fewer, or others would idle."""
+        start, weight, left = 0, 0, sum(self._weights)
+        for stop, one in enumerate(self._weights, 1):
+            weight += one
+            is_longest = stop - start >= len(self._slots) // (processes + 1)
+            if is_longest or 2 * processes * weight >= left or stop == len(self._weights):
+                yield range(start, stop)
+                start, weight, left = stop, 0, left - weight
+
+    def _take(self, index: int) -> Any:
+        item, self._items[index] = self._items[index], None
+        return item
 
     def _start(self, processes: int) -> int:
-        for _ in range(_AHEAD * processes):
+        for _ in range(max(_SLOTS, _LEAST_SLOTS_EACH * processes)):
             self._descriptors.append(os.memfd_create("hsamd"))
         self._slots = self._descriptors.copy()
         # We keep both ends, so that an order to workers who have died raises no SIGPIPE.
@@ -78,14 +95,20 @@ class Pool:
             gc.freeze()  # A collection would copy every inherited page.
             warnings.simplefilter("error")
             while order := os.read(orders, _ORDER.size):
-                (index,) = _ORDER.unpack(order)
-                text, rest = self._work(self._items[index])
-                pickled = pickle.dumps(rest)
-                if os.pwritev(self._slots[index % len(self._slots)], [text, pickled], 0) < len(text) + len(pickled):
-                    break
-                os.write(reports, _REPORT.pack(index, len(text), len(pickled)))
+                for index in range(*_ORDER.unpack(order)):
+                    os.write(reports, _REPORT.pack(index, *self._do(index)))
         finally:
             os._exit(0)
+
+    def _do(self, index: int) -> tuple[int, int]:
+        try:
+            text, rest = self._work(self._take(index))
+            pickled = pickle.dumps(rest)
+        except Exception:  # The parent does it again, and there the cause shows itself.
+            return 0, 0
+        slot, size = self._slots[index % len(self._slots)], len(text) + len(pickled)
+        os.ftruncate(slot, size)
+        return (len(text), len(pickled)) if os.pwritev(slot, [text, pickled], 0) == size else (0, 0)
 
     def close(self) -> None:
         for pid in self._pids:

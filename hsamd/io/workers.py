@@ -1,4 +1,4 @@
-"""Turns tasks into much text, in order. Forked workers take one task after another, so their caches stay warm."""
+"""Does tasks in forked workers, and gives the results in order. A worker takes many, so its caches stay warm."""
 
 import mmap
 import os
@@ -26,38 +26,66 @@ class Task(NamedTuple, Generic[_T]):
     """What the item keeps alive. Tasks in a row may share it."""
 
 
+def can_fork(processes: int) -> bool:
+    return processes > 1 and hasattr(os, "memfd_create")
+
+
 def in_order(
     work: Callable[[_T], tuple[bytes, _R]], tasks: Iterable[Task[_T]], processes: int
 ) -> Iterator[tuple[_T, bytes, _R]]:
     """Each item with what `work` gives for it, which must have no other effect. The second value must pickle."""
-    tasks, done = iter(tasks), 0
+    tasks, weight = iter(tasks), 0
     for task in tasks:
         yield task.item, *work(task.item)
-        done += task.weight
-        if done >= OWN_START and processes > 1 and hasattr(os, "memfd_create"):
+        weight += task.weight
+        if weight >= OWN_START and can_fork(processes):
             break
-    while batch := _take(tasks):
-        items, finished = [task.item for task in batch], 0
-        if len(batch) > 1 and sum(task.weight for task in batch) >= WORTH_FORKING:
+    for item, done in from_workers(work, tasks, processes):
+        yield item, *(done or work(item))
+
+
+def from_workers(
+    work: Callable[[_T], tuple[bytes, _R]], tasks: Iterator[Task[_T]], processes: int
+) -> Iterator[tuple[_T, tuple[bytes, _R] | None]]:
+    """None leaves an item to the caller: forking did not pay, or the worker met an error or a remark."""
+    coming = _Batch(tasks)
+    while batch := coming.complete():
+        coming, finished = _Batch(tasks), 0
+        items, weights = [task.item for task in batch], [task.weight for task in batch]
+        if len(batch) > 1 and sum(weights) >= WORTH_FORKING:
             from hsamd.io.pool import Pool
 
-            with closing(Pool(work, items)) as pool:
-                for text, rest in pool.results(processes):
-                    yield items[finished], text, rest
+            batch.clear()  # So that an item which is done frees its memory, here and in the workers.
+            with closing(Pool(work, items, weights)) as pool:
+                for item, done in pool.results(processes):
+                    yield item, done
                     finished += 1
-        for item in items[finished:]:  # If a worker failed, the cause shows itself here.
-            yield item, *work(item)
+                    coming.grow()  # Unpacking the next batch should not leave the workers idle.
+        yield from ((item, None) for item in items[finished:])
         del batch, items
 
 
-def _take(tasks: Iterator[Task[_T]]) -> list[Task[_T]]:
-    batch: list[Task[_T]] = []
-    held = 0
-    for task in tasks:
-        held += _TASK
-        if task.buffer is not None and (not batch or task.buffer is not batch[-1].buffer):
-            held += _MAPPED_FILE if isinstance(task.buffer, mmap.mmap) else memoryview(task.buffer).nbytes  # type: ignore[arg-type]
-        batch.append(task)
-        if held >= _MOST_HELD and len(batch) > 1 and task.buffer is not batch[0].buffer:
-            break
-    return batch
+class _Batch(Generic[_T]):
+    """The tasks that one set of workers inherits."""
+
+    def __init__(self, source: Iterator[Task[_T]]) -> None:
+        self._source, self._held = source, 0
+        self._tasks: list[Task[_T]] = []
+
+    def grow(self) -> bool:
+        """Takes one more task, if there is one and there is room."""
+        tasks = self._tasks
+        is_full = self._held >= _MOST_HELD and tasks[-1].buffer is not tasks[0].buffer
+        if is_full or not (task := next(self._source, None)):
+            return False
+        self._held += _TASK
+        if task.buffer is not None and (not tasks or task.buffer is not tasks[-1].buffer):
+            is_mapped = isinstance(task.buffer, mmap.mmap)
+            self._held += _MAPPED_FILE if is_mapped else memoryview(task.buffer).nbytes  # type: ignore[arg-type]
+        tasks.append(task)
+        return True
+
+    def complete(self) -> list[Task[_T]]:
+        while self.grow():
+            pass
+        return self._tasks
