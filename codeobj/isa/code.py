@@ -84,6 +84,11 @@ class Code:
     def starts_instruction(self, offset: int) -> bool:
         return 0 <= offset < len(self.data) and not offset % 4 and self.roles[offset // 4] > 0
 
+    def starts_among(self, offsets: Iterable[int]) -> list[int]:
+        """Those for which `starts_instruction` holds, without a call for each."""
+        roles, size = self.roles, len(self.data)
+        return [offset for offset in offsets if 0 <= offset < size and not offset & 3 and roles[offset >> 2]]
+
     def find(self, roles: re.Pattern[bytes], start: int = 0, stop: int | None = None) -> list[int]:
         marks = self.roles[start // 4 : None if stop is None else stop // 4].translate(_selector(roles))
         return [4 * word for word in _line_breaks(marks, start // 4)]

@@ -47,10 +47,10 @@ def _may_stop(body: Body, offset: int, size: int, flow: Flow | None) -> bool:
 
 def _stray_branches(body: Body) -> dict[int, str]:
     code, stray = body.code, {}
-    targets = code.branches | body.calls.far_jumps
-    roles, size = code.roles, len(code.data)
-    for offset in [o for o, target in targets.items() if not (0 <= target < size and roles[target >> 2]) or target & 3]:
-        target = targets[offset]
+    targets, size = code.branches | body.calls.far_jumps, len(code.data)
+    astray = set(targets.values())
+    astray.difference_update(code.starts_among(astray))
+    for offset, target in [branch for branch in targets.items() if branch[1] in astray] if astray else ():
         # LLVM writes no code for a block that cannot be reached, and may branch to where it would have been.
         if offset in body.calls.names or (target == size and body.function.states_size):
             continue

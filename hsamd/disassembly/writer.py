@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
 from hsamd.codeobj.isa.code import Code, Reader, Role
@@ -12,6 +13,9 @@ from hsamd.disassembly.subject import Subject
 
 _REMEMBERED = 600_000
 """Instructions of all GPUs together, at some 250 bytes each."""
+_RECENT = 2 << 20
+"""Bytes of code. A fifth of a library's functions may repeat one that stood shortly before."""
+_OVERHEAD = 100
 _AROUND = 5
 _TWO_ZERO_WORDS = bytes(8)
 _ZEROS = re.compile(b"\0*")
@@ -21,6 +25,8 @@ class Writer(ABC):
     def __init__(self, with_source: bool) -> None:
         self.with_source = with_source
         self._readers: dict[Decoder, Reader[str]] = {}
+        self._recent: OrderedDict[tuple[Decoder, bytes], tuple[Code, list[str]]] = OrderedDict()
+        self._recent_size = 0
 
     def heading(self, subject: Subject) -> str:
         return ""
@@ -37,12 +43,24 @@ class Writer(ABC):
         """The part of a line that is the same wherever the instruction stands."""
 
     def read(self, subject: Subject, function: Function) -> tuple[Code, list[str]]:
-        decoder = subject.layout.decoder(function)
+        """Functions with the same bytes may share their `Code`. The list is the caller's own."""
+        decoder, data = key = subject.layout.decoder(function), bytes(subject.program.code_of(function))
+        if key in self._recent:
+            self._recent.move_to_end(key)
+        else:
+            self._recent_size += len(data) + _OVERHEAD
+            while self._recent and self._recent_size > _RECENT:
+                self._recent_size -= len(self._recent.popitem(last=False)[0][1]) + _OVERHEAD
+            self._recent[key] = self._reader(decoder).described(data)
+        code, texts = self._recent[key]
+        return code, texts.copy()
+
+    def _reader(self, decoder: Decoder) -> Reader[str]:
         if sum(map(len, self._readers.values())) > _REMEMBERED:
             del self._readers[max(self._readers, key=lambda one: len(self._readers[one]))]
         if decoder not in self._readers:
             self._readers[decoder] = Reader(decoder, self.describe)
-        return self._readers[decoder].described(bytes(subject.program.code_of(function)))
+        return self._readers[decoder]
 
 
 def indexes(code: Code, offsets: Iterable[int]) -> dict[int, int]:
