@@ -77,8 +77,10 @@ class Code:
         """One for each word."""
 
     def at(self, offset: int) -> Operation:
-        size = _NEXT_START.match(self.roles, offset // 4).end() * 4 - offset  # type: ignore[union-attr]
-        encoding = self.data[offset : offset + size]
+        roles, stop = self.roles, offset // 4 + 1
+        while stop < len(roles) and not roles[stop]:
+            stop += 1
+        encoding = self.data[offset : 4 * stop]
         return self._operations[(encoding, self._banks[offset]) if offset in self._banks else encoding]
 
     def starts_instruction(self, offset: int) -> bool:
@@ -149,7 +151,6 @@ class Code:
         return (4 * match.start() for match in re.finditer(b"\xff", marked))
 
 
-_NEXT_START = re.compile(b".\0*", re.DOTALL)
 Key = bytes | tuple[bytes, int]
 """An instruction's bytes. On gfx1250, with what `s_set_vgpr_msb` set last, unless that is 0."""
 
