@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 
 import pytest
 
@@ -203,3 +204,14 @@ def test_a_missing_wait_is_found_on_request():
     assert (row["severity"], row["rule"]) == ("warning", "missing-wait")
     assert re.match(r"'global_store_dword .* reads s2, which 's_load_dwordx2 .* wait for lgkmcnt first", row["message"])
     assert "left out" in cli("check", path, "--waits", "--no-code", status=2).err
+    (finding,) = hsamd.check(kernel(f"{load}; s_mov_b32 s3, 0; s_endpgm"), waits=True)
+    assert re.match(r"'s_mov_b32 .* overwrites s3, which 's_load_dwordx2 ", finding.message)
+
+
+def test_a_barrier_needs_the_stores_to_lds_done():
+    source = "kernel void k(local int *l, int n) { l[n] = n; __builtin_amdgcn_s_barrier(); l[1] = l[0]; }"
+    sound = judges.opencl(source, "gfx906")
+    assert not hsamd.check(sound, waits=True)
+    wait, barrier, nop = (struct.pack("<I", word) for word in (0xBF8CC07F, 0xBF8A0000, 0xBF800000))
+    (finding,) = hsamd.check(sound.replace(wait + barrier, nop + barrier), waits=True)
+    assert re.match(r"'s_barrier' .* but 'ds_write_b32 .* may not have reached LDS yet; wait for lgkmcnt", finding.message)

@@ -1,4 +1,4 @@
-"""Registers that are read before the wait for their load."""
+"""Registers that are read or overwritten before the wait for their load."""
 
 import os
 import random
@@ -66,7 +66,7 @@ def test_case(gpu, name):
     loads = [offset for offset, statement in statements.items() if statement.endswith("<")]
     readers = {offset: text.split(" > ")[1].split() for offset, text in statements.items() if " > " in text}
     assert early_reads(code, {}) == [
-        EarlyRead(offset, tuple(registers), load, counter)
+        EarlyRead(offset, tuple(registers), load, counter, overwrites="overwritten" in name)
         for load, (offset, (counter, *registers)) in zip(loads, readers.items(), strict=True)
     ]
 
@@ -141,18 +141,9 @@ def test_nothing_in_compiler_output(library):
     assert found == []
 
 
-def leads_to_a_barrier(code, offset):
-    while code.starts_instruction(offset + 4) and code.at(offset).form.kind == "wait":
-        offset += 4
-    return code.at(offset).form.mnemonic.startswith("s_barrier")
-
-
 @pytest.mark.slow
 def test_waits_that_are_taken_out_are_caught():
-    """400 draws of a function and one of its waits, for each family.
-
-    The figure for all waits is printed. The bar leaves out those that open a function or stand right before a barrier.
-    """
+    """400 draws of a function and one of its waits, for each family."""
     rng, families = random.Random(0), defaultdict(list)
     for library, share in {"bitsandbytes": 1, "rocrand": 1, "hsa-runtime": 1, "rocsparse": 0.1}.items():
         for code_object in hsamd.scan(real_file(library)):
@@ -163,15 +154,14 @@ def test_waits_that_are_taken_out_are_caught():
     del families["gfx8"]  # its flat loads may reach LDS, but the rule cannot tell which
     assert set(families) == {"gfx9", "gfx10", "gfx11", "gfx12", "gfx1250"}
     for family, members in sorted(families.items()):
-        findings, others = Counter(), Counter()
+        findings = Counter()
         for program, function in rng.choices(members, k=400):
             reader = reader_for(program.decoder(function))
             code = reader.read(bytes(program.code_of(function)))
             if waits := [offset for offset in offsets(code) if MEMORY_WAIT.match(code.at(offset).form.mnemonic)]:
                 wait = rng.choice(waits)
                 without = reader.read(code.data[:wait] + NOP + code.data[wait + 4 :])
-                tally = others if wait == 0 or leads_to_a_barrier(code, wait) else findings
-                tally[len(early_reads(without, calls_of(program, function, code).far_jumps))] += 1
-        print(family, "by number of findings:", dict(findings), "and of all waits:", dict(findings + others))
+                findings[len(early_reads(without, calls_of(program, function, code).far_jumps))] += 1
+        print(family, "by number of findings:", dict(findings))
         assert findings[0] <= 0.15 * findings.total(), family
         assert findings[0] + findings[1] >= 0.99 * findings.total(), family

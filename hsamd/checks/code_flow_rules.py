@@ -64,5 +64,10 @@ def check_waits(body: Body, tg_split: bool) -> Iterator[Problem]:
 
     for read in early_reads(body.code, body.calls.far_jumps, tg_split=tg_split):
         load = f"'{body.code.at(read.load).text}' at {body.function.address + read.load:#x}"
-        message = f"reads {read.registers[0]}, which {load} may not have filled yet; wait for {read.counter} first"
+        if read.registers:
+            use = "overwrites" if read.overwrites else "reads"
+            fault = f"{use} {read.registers[0]}, which {load} may not have filled yet"
+        else:
+            fault = f"lets other waves go on, but {load} may not have reached LDS yet"
+        message = f"{fault}; wait for {read.counter} first"
         yield Problem(MISSING_WAIT, body, read.offset, message)

@@ -15,6 +15,8 @@ _EVERYTHING = dict.fromkeys([*_GFX12_LIMITS, "vmcnt", "lgkmcnt"], 0)
 _NO_WAITS: dict[str, int] = {}
 _RESULTS = registers.VGPRS | registers.AGPRS
 _RETURN_ADDRESS = registers.span("s", 30, 2)
+LDS_CONTENTS = 1 << registers.FIRST_BIT["a"] - 1
+"""No register has this bit. A store to LDS fills it, and a barrier reads it."""
 _SAMPLERS = ("image_sample", "image_gather", "image_get_lod", "image_msaa_load")
 
 
@@ -31,9 +33,16 @@ class Effect(NamedTuple):
 
     waits: dict[str, int]
     reads: int
+    uses: int
+    """What it reads or writes."""
     events: tuple[Event, ...]
     fills: int
     """The registers that hold their values once the events are done."""
+
+    def clash(self, load: "Effect", counter: str) -> int:
+        """The registers that it must not touch before that load is off the counter. Loads in order may share one."""
+        in_order = Event(counter, True)
+        return (self.reads if in_order in self.events and in_order in load.events else self.uses) & load.fills
 
 
 @cache
@@ -50,7 +59,14 @@ def effect_of(isa: InstructionSet, tg_split: bool, operation: Operation) -> Effe
     if events and form.kind is Kind.LDS and operation.field("gds"):
         events = (events[0]._replace(is_ordered=False),)
     waits = _waits(isa, operation) if form.kind is Kind.WAIT or "waitexp" in form.slots else _NO_WAITS
-    return Effect(waits, reads, events, operation.writes if events else 0)
+    fills = operation.writes if events else 0
+    # Here LLVM waits before every barrier. On later GPUs it leaves that to the program's fences, which may be absent.
+    if isa.generation < 10 and "gfx90a" not in isa.features:
+        if form.mnemonic == "s_barrier":
+            reads |= LDS_CONTENTS
+        elif form.kind is Kind.LDS and "store" in form.traits:
+            fills |= LDS_CONTENTS
+    return Effect(waits, reads, reads | operation.writes, events, fills)
 
 
 def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:

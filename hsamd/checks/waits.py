@@ -1,4 +1,4 @@
-"""Finds registers that are read while the load that fills them may still be under way."""
+"""Finds registers that are read or overwritten while the load that fills them may still be under way."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from hsamd.checks.counters import Effect, effect_of, limits
+from hsamd.checks.counters import LDS_CONTENTS, Effect, effect_of, limits
 from hsamd.codeobj.isa import registers
 from hsamd.codeobj.isa.code import CONTROL, Code, Reader
 from hsamd.codeobj.isa.decoder import Decoder
@@ -30,12 +30,17 @@ Ages = dict[Load, int]
 
 
 class EarlyRead(NamedTuple):
-    """The instruction at `offset` reads `registers` with no sure wait on `counter` for the one at `load`."""
+    """The instruction at `offset` reads `registers` with no sure wait on `counter` for the one at `load`.
+
+    Without registers, it is a barrier, and the other is a store to LDS.
+    """
 
     offset: int
     registers: tuple[str, ...]
     load: int
     counter: str
+    overwrites: bool = False
+    """It writes them instead, and the load may then replace its result."""
 
 
 def early_reads(code: Code, far_jumps: Mapping[int, int], *, tg_split: bool = False) -> list[EarlyRead]:
@@ -68,8 +73,11 @@ class _Walk:
         for index, ((load, counter), under_way) in sorted(self.early.items()):
             # A wait that is missing before a branch shows in each arm.
             if load not in explained:
-                names = registers.names(self.effects[index].reads & self.effects[load].fills)
-                found.append(EarlyRead(self.offsets[index], names, self.offsets[load], counter))
+                effect = self.effects[index]
+                clash = effect.clash(self.effects[load], counter)
+                overwrites = not clash & effect.reads
+                names = registers.names((clash if overwrites else clash & effect.reads) & ~LDS_CONTENTS)
+                found.append(EarlyRead(self.offsets[index], names, self.offsets[load], counter, overwrites))
             explained |= under_way
         return found
 
@@ -113,24 +121,23 @@ class _Walk:
         pending = dict(ages)
         clocks: dict[str, int] = defaultdict(int)
         unfilled = self._unfilled(pending)
-        for index, (waits, reads, events, fills) in enumerate(effects[start:stop], start):
+        for index, (waits, _, uses, events, fills) in enumerate(effects[start:stop], start):
             if waits and pending:
                 self.work_left -= len(pending)
                 for counter, count in waits.items():
                     least = count - clocks[counter] if count else 2 * _UNORDERED
                     pending = {load: age for load, age in pending.items() if age < least or load[1] != counter}
                 unfilled = self._unfilled(pending)
-            if reads & unfilled:
+            if uses & unfilled:
                 # A load is done once its counter could not hold it beside all that came later.
                 self.work_left -= len(pending)
                 most = limits(self.code.decoder.isa)
                 pending = {load: age for load, age in pending.items() if age + clocks[load[1]] < most[load[1]]}
                 unfilled = self._unfilled(pending)
-            if reads & unfilled:
-                culprit = max(load for load in pending if effects[load[0]].fills & reads)
-                self.early.setdefault(index, (culprit, {load for load, _ in pending}))
-                # Go on as if a full wait stood here, or the rest of what it covers would be reported too.
-                pending, unfilled = {}, 0
+                if culprits := [load for load in pending if effects[index].clash(effects[load[0]], load[1])]:
+                    self.early.setdefault(index, (max(culprits), {load for load, _ in pending}))
+                    # Go on as if a full wait stood here, or the rest of what it covers would be reported too.
+                    pending, unfilled = {}, 0
             if events:
                 for counter, is_ordered in events:
                     clocks[counter] += is_ordered

@@ -1,6 +1,7 @@
 """Small functions for the rule on waits, with `/` between statements.
 
 `<` marks a load that is not waited for, and `> counter registers` the instruction that reads them too early.
+Where the name says `overwritten`, it writes them.
 """
 
 import re
@@ -22,7 +23,13 @@ CASES = {
     "gfx803": {
         "flat_is_global": f"{FLAT(0)} / {FLAT(1)} < / s_waitcnt vmcnt(1) / {READ(0)} / {READ(1)} > vmcnt v1",
     },
+    "gfx906": {
+        "barrier": "ds_write_b32 v8, v0 < / s_waitcnt vmcnt(0) / s_barrier > lgkmcnt",
+        "barrier_in_time": f"ds_write_b32 v8, v0 / {LDS(1)} / s_waitcnt lgkmcnt(1) / s_barrier",
+        "loads_cross_a_barrier": f"{LOAD(0)} / {LDS(1)} / s_barrier",
+    },
     "gfx942": {
+        "barrier_without_a_fence": "ds_write_b32 v8, v0 / s_barrier",
         "in_order": f"{LOAD(0)} / {LOAD(1)} < / s_waitcnt vmcnt(1) / {READ(0)} / {READ(1)} > vmcnt v1",
         "other_counter": f"{LOAD(0)} < / s_waitcnt lgkmcnt(0) / {READ(0)} > vmcnt v0",
         "store_counts": f"{LOAD(0)} / {STORE} / s_waitcnt vmcnt(1) / {READ(0)}",
@@ -38,6 +45,11 @@ CASES = {
         "atomic_without_result": f"buffer_atomic_add v0, off, s[0:3], 0 / {READ(0)}",
         "clock": "s_memtime s[0:1] < / s_not_b32 s2, s1 > lgkmcnt s1",
         "halves_merge": "ds_read_u16_d16 v0, v8 / ds_read_u16_d16_hi v0, v9 / s_waitcnt lgkmcnt(0) / " + READ(0),
+        "overwritten": f"{LOAD(7)} < / {READ(0)} > vmcnt v7",
+        "overwritten_in_time": f"{LOAD(7)} / s_waitcnt vmcnt(0) / {READ(0)}",
+        "overwritten_in_order": f"{LOAD(0)} / {LOAD(0)} / s_waitcnt vmcnt(0) / {READ(0)}",
+        "overwritten_from_lds": f"{LOAD(0)} < / {LDS(0)} > vmcnt v0",
+        "overwritten_scalar": f"{SCALAR} < / {SCALAR} > lgkmcnt s0",
         "no_cascade": f"{LOAD(0)} < / {LDS(1)} / {READ(0)} > vmcnt v0 / {READ(1)} / {READ(0)}",
         "both_arms": f"{LOAD(0)} < / {LOAD(1)} / s_cbranch_scc0 1f / {READ(0)} > vmcnt v0 / s_endpgm / 1: {READ(1)}",
         "wait_skipped": f"{LOAD(0)} < / s_cbranch_scc0 1f / s_waitcnt vmcnt(0) / 1: {READ(0)} > vmcnt v0",
