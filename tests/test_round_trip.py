@@ -1,8 +1,6 @@
-"""`disasm --format asm`, then `link`. llvm-objdump and pyelftools say where each branch and reference leads."""
+"""`disasm --format asm`, then `link`."""
 
 import random
-import re
-from bisect import bisect_left
 from io import BytesIO
 
 import pytest
@@ -12,6 +10,7 @@ import hsamd
 from hsamd.lowering.assembler import process
 from tests.support import judges
 from tests.support.fixtures import EXAMPLES, ROOT, assembly, real_file
+from tests.support.round_trip import assert_round_trip, back, code_bytes, out
 
 pytest.importorskip("ziglang")
 
@@ -26,107 +25,10 @@ __attribute__((noinline, visibility("default"))) int outer(int x) { return x > 3
 kernel void first(global int *out, int n) { for (int i = 0; i < n; i++) out[i] = outer(out[i]) + *pointers[i & 1]; }
 kernel void second(global int *out) { if (*out) *out = inner(*out) + elsewhere + filled[3]; }
 """
-_ROW = re.compile(r"^\t(\S+) ?(.*?) *// ([0-9A-F]+): ([0-9A-F ]+)", re.MULTILINE)
-
-
-def out(code_object, **options):
-    return hsamd.disasm(code_object, format="asm", **options)
-
-
-def back(text):
-    return hsamd.link(text.encode(), allow_undefined=True, check=False)
 
 
 def with_code(code, gpu="gfx1100"):
     return back(assembly().replace("  s_endpgm", f"{code}\n  s_endpgm").replace("gfx1100", gpu))
-
-
-def with_nops(text, seed=0):
-    chance = random.Random(seed).random
-    return re.sub(r"^  [sv]_", lambda found: "  s_nop 1\n" * (chance() < 0.1) + found[0], text, flags=re.MULTILINE)
-
-
-def code_bytes(code_object):
-    return ELFFile(BytesIO(code_object)).get_section_by_name(".text").data()
-
-
-class Meaning:
-    """What an object holds, with each address replaced by what lies there, and without `s_nop`s."""
-
-    def __init__(self, code_object):
-        elf = ELFFile(BytesIO(code_object))
-        self.sections = [one for one in elf.iter_sections() if one["sh_flags"] & 2]
-        self.symbols = {one.name: one["st_value"] for one in elf.get_section_by_name(".dynsym").iter_symbols()}
-        target = next(iter(hsamd.list_entries(code_object))).target
-        self.is_gfx9 = bool(re.match("gfx[89]", str(target)))
-        options = [] if self.is_gfx9 else ["--mattr=+real-true16"]
-        text = judges.run("llvm-objdump-22", "-dz", *options, "-", input=code_object).decode()
-        rows = [(int(at, 16), name, rest, words.split()) for name, rest, at, words in _ROW.findall(text)]
-        self.rows = [row for row in rows if row[1] != "s_nop"]
-        self.addresses = [row[0] for row in self.rows]
-        self.pointers = {}
-        for table in elf.iter_sections("SHT_RELA"):
-            for one in table.iter_relocations():
-                symbol = elf.get_section(table["sh_link"]).get_symbol(one["r_info_sym"])
-                is_import = symbol.name and symbol["st_shndx"] == "SHN_UNDEF"
-                self.pointers[one["r_offset"]] = symbol.name if is_import else symbol["st_value"] + one["r_addend"]
-
-    def section(self, address):
-        return next(one for one in self.sections if 0 <= address - one["sh_addr"] < one["sh_size"])
-
-    def read(self, address, size):
-        section = self.section(address)
-        return section.data()[address - section["sh_addr"] :][:size]
-
-    def at(self, address):
-        if isinstance(address, str):
-            return address
-        if address in self.pointers:
-            return "pointer", self.at(self.pointers[address])
-        if self.section(address).name == ".text":
-            return bisect_left(self.addresses, address)
-        return self.section(address).name, address - self.section(address)["sh_addr"], self.read(address, 4)
-
-    def code(self):
-        found, pc, low = [], None, None
-        for address, name, _, words in self.rows:
-            if name.startswith(("s_branch", "s_cbranch", "s_call")):
-                distance = int.from_bytes(bytes.fromhex(words[0][4:]), "big", signed=True)
-                words = words[0][:4], self.at(address + 4 + 4 * distance)
-            elif name in ("s_getpc_b64", "s_get_pc_i64"):
-                pc = address + 4
-            elif pc and name in ("s_add_u32", "s_add_co_u32"):
-                low, words = int(words[1], 16), words[0]
-            elif pc and name in ("s_addc_u32", "s_add_co_ci_u32", "s_add_nc_u64"):
-                distance = int(words[-1], 16) << 32 | (int(words[1], 16) if len(words) == 3 else low)
-                words, pc = (words[0], self.at((pc + distance) % 2**64)), None
-            found.append(words)
-        return found
-
-    def descriptors(self):
-        found = {}
-        for name, address in self.symbols.items():
-            if name.endswith(".kd"):
-                raw = self.read(address, 64)
-                entry = address + int.from_bytes(raw[16:24], "little", signed=True)
-                assert entry % 256 == 0
-                rest = int.from_bytes(raw[48:], "little") & ~(0 if self.is_gfx9 else 0x3C0)
-                found[name] = raw[:16], self.at(entry), raw[24:48], rest
-        return found
-
-    def whole(self):
-        return self.code(), self.descriptors(), [self.at(address) for address in sorted(self.pointers)]
-
-
-def assert_round_trip(original):
-    text, wanted = out(original), Meaning(original).whole()
-    same, edited = back(text), back(with_nops(text))
-    assert len(code_bytes(same)) == len(code_bytes(original))
-    assert "@rel" in text or code_bytes(same) == code_bytes(original)
-    assert judges.raw_notes(same) == judges.raw_notes(original)
-    assert Meaning(same).whole() == wanted
-    assert Meaning(edited).whole() == wanted
-    return text
 
 
 def test_an_example_comes_back():

@@ -38,6 +38,8 @@ class OutputSection:
     link: int = 0
     info: int = 0
     pieces: list[tuple[int, bytes | memoryview]] = field(default_factory=list)
+    wanted_address: int = 0
+    """If that is taken, this section and all after it move up by whole pages."""
 
     def add(self, contents: bytes | memoryview, alignment: int = 1, size: int | None = None) -> int:
         """Append contents, or `size` zeros, and return where they start."""
@@ -97,7 +99,9 @@ class SharedObject:
             b".rela.dyn", r.SHT_RELA, r.SHF_ALLOC, 8, r.RELA.size, relocation_count * r.RELA.size
         )
         self._arrays = [section for section in sections if section.type in _ARRAY_TAGS]
-        self._dynamic = OutputSection(b".dynamic", r.SHT_DYNAMIC, r.SHF_ALLOC | r.SHF_WRITE, 8, _DYNAMIC.size)
+        # Among the data it would be in the way of sections that want an address. No loader writes to it.
+        access = r.SHF_ALLOC if any(one.wanted_address for one in sections) else r.SHF_ALLOC | r.SHF_WRITE
+        self._dynamic = OutputSection(b".dynamic", r.SHT_DYNAMIC, access, 8, _DYNAMIC.size)
         self._dynamic.size = len(self._dynamic_entries()) * _DYNAMIC.size
         self._symtab = OutputSection(
             b".symtab", r.SHT_SYMTAB, 0, 8, r.SYMBOL.size, (count + len(local)) * r.SYMBOL.size
@@ -126,10 +130,15 @@ class SharedObject:
         offset = address = r.HEADER.size + self._segment_count * r.SEGMENT.size
         # Each is [flags, offset, address, end offset, end address]. ROCr needs the first to start at address 0.
         self._loads = [[r.PF_R, 0, 0, offset, address]]
+        shift = 0
         for index, section in enumerate(self._sections):
             number = numbers[index]
             starts_segment = number != _NOT_LOADED and _SEGMENT_FLAGS[number] != self._loads[-1][0]
-            if starts_segment:
+            if section.wanted_address and number != _NOT_LOADED:
+                shift = max(shift, -((section.wanted_address - address) // PAGE) * PAGE)
+                gap = section.wanted_address + shift - address
+                offset, address = offset + ((address + gap - offset) % PAGE if starts_segment else gap), address + gap
+            elif starts_segment:
                 address += -address % PAGE + offset % PAGE
             padding = -(offset if number == _NOT_LOADED else address) % section.alignment
             offset, address = offset + padding, address + padding
@@ -184,8 +193,9 @@ class SharedObject:
             headers.append(
                 r.SEGMENT.pack(r.PT_LOAD, access, offset, address, address, end_offset - offset, end - address, PAGE)
             )
-        for kind, access, s in ((r.PT_DYNAMIC, r.PF_R | r.PF_W, self._dynamic), (r.PT_NOTE, r.PF_R, self._note)):
+        for kind, s in ((r.PT_DYNAMIC, self._dynamic), (r.PT_NOTE, self._note)):
             if s.size:
+                access = _SEGMENT_FLAGS[_order(s) // 2]
                 headers.append(
                     r.SEGMENT.pack(kind, access, s.offset, s.address, s.address, s.size, s.size, s.alignment)
                 )

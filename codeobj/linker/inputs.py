@@ -13,6 +13,8 @@ from hsamd.codeobj.file_types import FileType, describe, identify
 from hsamd.schemas.errors import InputError, LinkError
 from hsamd.schemas.metadata.document import Document
 
+ADDRESS_PREFIX = "hsamd.address"
+"""With a section's name after it, an absolute symbol that asks for that section's address."""
 RawSymbol = tuple[int, int, int, int, int, int]
 """The fields of a `records.Symbol`. LLVM writes ten symbols for each function, too many to wrap."""
 
@@ -63,10 +65,21 @@ class InputObject:
                 raise LinkError(
                     f"{self.section_names[section.name]} has relocations without addends, which HSA code never has"
                 )
+        self.wanted_addresses = self._wanted_addresses(ADDRESS_PREFIX.encode())
+        """By the name of the section."""
         self.placements: dict[int, Placement] = {}
         """By section index. A section that is left out has none."""
         self.symbols: dict[int, OutputSymbol] = {}
         """By symbol index. A global symbol leads to the definition that won."""
+
+    def _wanted_addresses(self, prefix: bytes) -> dict[bytes, int]:
+        if prefix not in self.names.data:
+            return {}
+        symbols = self.absolute_symbols().items()
+        return {name.removeprefix(prefix): value for name, value in symbols if name.startswith(prefix)}
+
+    def absolute_symbols(self) -> dict[bytes, int]:
+        return {self.names.raw(name): value for name, _, _, shndx, value, _ in self.raw_symbols if shndx == r.SHN_ABS}
 
     @cached_property
     def documents(self) -> list[Document]:

@@ -4,7 +4,6 @@ from functools import cache
 from typing import NamedTuple
 
 from hsamd.codeobj.bodies import Bodies
-from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.isa.code import Role
 from hsamd.codeobj.isa.frames import frame_size, kernel_frame_size
 from hsamd.codeobj.isa.registers import RegisterCounts
@@ -72,4 +71,4 @@ class NeedsReader:
 
 def _absolute_symbols(item: InputObject) -> dict[bytes, int]:
     with located(item.name):
-        return {item.names.raw(name): value for name, _, _, shndx, value, _ in item.raw_symbols if shndx == r.SHN_ABS}
+        return item.absolute_symbols()

@@ -74,14 +74,15 @@ def _place(item: InputObject, index: int, name: bytes, outputs: Sections) -> Non
         raise InputError(f"damaged: {item.section_name(index)} asks for an alignment of {alignment}")
     if flags & _SHF_TLS:
         raise LinkError(f"{item.section_name(index)} holds thread-local data, which a GPU does not have")
-    if name.startswith(_GATHERED):
+    address = item.wanted_addresses.get(name, 0)
+    if name.startswith(_GATHERED) and not address:
         name = name[: name.index(b".", 1)]
     # Only a writable segment can end in zeros that the file leaves out.
     if kind == r.SHT_NOBITS and flags & _ACCESS != r.SHF_ALLOC | r.SHF_WRITE:
         kind = r.SHT_PROGBITS
     output = outputs.get(name)
     if output is None:
-        output = outputs[name] = OutputSection(name, kind, flags & _ACCESS)
+        output = outputs[name] = OutputSection(name, kind, flags & _ACCESS, wanted_address=address)
         if not flags & r.SHF_ALLOC:
             output.flags, output.entsize = flags & _SHF_MERGE_STRINGS, entsize
     elif output.type != kind or output.flags & _ACCESS != flags & _ACCESS:

@@ -60,13 +60,13 @@ def _text(subject: Subject, with_source: bool) -> str:
         f".amdhsa_code_object_version {elf.version}",
         *labels.absolute,
     ]
-    for index in sorted(labels.sections, key=lambda index: index not in program.code_ranges):
+    for index in sorted(labels.sections, key=lambda i: (i not in program.code_ranges, labels.sections[i].addr)):
         lines += labels.heading(index)
         lines += code.lines(index) if index in program.code_ranges else data.lines(index)
     text = "\n".join([*lines, *_metadata(elf), ""])
     for error in subject.damage.values():
         raise error
-    confirm(program, text, code.distances)
+    confirm(program, text)
     return text
 
 

@@ -26,8 +26,6 @@ class CodeText:
 
     def __init__(self, subject: Subject, labels: Labels, with_source: bool) -> None:
         self.program, self.labels = subject.program, labels
-        self.distances: list[range] = []
-        """The addresses of the literals that reach other sections."""
         self._operations: dict[int, dict[int, Operation]] = defaultdict(dict)
         self._operands: dict[int, str] = {}
         self._comments: dict[int, str] = {}
@@ -85,8 +83,6 @@ class CodeText:
         for address, kind in reference.literals.items():
             # A relocation counts from its literal. The usual `+4` would break if code came between.
             self._set_operand(section, address, f"{symbol}@{kind}{plus}{offset}+(.+4-{pc})")
-            if place[0] != section:
-                self.distances.append(range(address + 4, address + len(self._operations[section][address].encoding)))
 
     def _name_branches(self, function: Function, code: Code) -> None:
         for offset, target in code.branches.items():

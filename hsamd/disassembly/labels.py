@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.kernel import Place, Program
+from hsamd.codeobj.linker.inputs import ADDRESS_PREFIX
 from hsamd.disassembly.references import refusal
 from hsamd.schemas.display import printable
 
@@ -138,8 +139,9 @@ class Labels:
     def heading(self, index: int) -> list[str]:
         section = self.sections[index]
         name = self.program.elf.section_names[section.name]
+        address = f".set {spelled(ADDRESS_PREFIX + name, section.addr)}, {section.addr:#x}"
         if not re.fullmatch(r"[\w.]+", name, re.ASCII):
             name = spelled(name, section.addr)
         flags = "a" + "w" * bool(section.flags & r.SHF_WRITE) + "x" * bool(section.flags & r.SHF_EXECINSTR)
         power = max(section.addralign, 1).bit_length() - 1
-        return ["", f'.section {name},"{flags}",@{_KINDS[section.type]}', f".p2align {power}"]
+        return ["", f'.section {name},"{flags}",@{_KINDS[section.type]}', address, f".p2align {power}"]

@@ -1,7 +1,7 @@
 """Asks the assembler what text gives which bytes. No table can tell: it drops bits and chooses among encodings."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from hsamd.codeobj import linker
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
@@ -50,21 +50,17 @@ def gives_metadata(elf: AmdgpuElf, block: str) -> bool:
     return bool(run.relocatable and AmdgpuElf(memoryview(run.relocatable)).read_document() == elf.read_document())
 
 
-def confirm(program: Program, text: str, distances: Collection[range]) -> None:
-    """Refuses unless `text` links to the same code and descriptors. `distances` are bytes that the layout decides."""
+def confirm(program: Program, text: str) -> None:
+    """Refuses unless `text` links to the same code and descriptors."""
     try:
         relocatable = assemble(text, "the assembly", Settings(), has_lines=False)
     except AssemblyError as error:
         raise NotSupportedError(f"cannot be written as assembly: the assembler refuses it: {error}") from error
     old = program.elf
     new = AmdgpuElf(memoryview(linker.link([("the assembly", memoryview(relocatable))], allow_undefined=True)))
-    for index, addresses in program.code_ranges.items():
+    for index in program.code_ranges:
         section = old.sections[index]
-        wanted, got = bytearray(old.contents(section)), _contents(new, old.section_names[section.name])
-        for distance in distances:
-            if distance.start in addresses:
-                part = slice(distance.start - section.addr, distance.stop - section.addr)
-                wanted[part] = got[part]
+        wanted, got = bytes(old.contents(section)), _contents(new, old.section_names[section.name])
         if wanted != got:
             same = next((n for n, (a, b) in enumerate(zip(wanted, got, strict=False)) if a != b), len(got))
             raise refusal(section.addr + (same & ~3), "the assembler does not give the same code back")
