@@ -135,6 +135,12 @@ def test_kernels_without_metadata_are_remarked_on():
         hsamd.link(without_metadata(assembly()))
 
 
+def test_a_fault_in_a_signature_names_its_file():
+    files = saved("k.s", without_metadata(assembly())), saved("k.yaml", "kernels: [{name: clear, parameters: []}]")
+    with pytest.raises(hsamd.CheckError, match=r"^k\.yaml: kernel 'clear', \.kernarg_segment_size: is 0"):
+        hsamd.link(files)
+
+
 def test_a_signature_that_describes_nothing_is_refused():
     with pytest.raises(hsamd.LinkError, match=r"k\.yaml: no assembly file without a metadata block"):
         hsamd.link([EXAMPLES / "clear.s", saved("k.yaml", SIGNATURE)])
@@ -207,3 +213,31 @@ def test_an_included_file_is_not_replaced_by_the_output():
     cli("link", "main.s", "-I", "parts", "--target", "gfx1100", "-o", "main.co")
     assert "input" in cli("link", "main.s", "-I", "parts", "--target", "gfx1100", "-o", "parts/inner.inc", status=2).err
     assert Path("parts/inner.inc").read_text() == assembly()
+
+
+PAST = "v_mov_b32 v99, 0"
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        (with_code(PAST), "k.s:15"),
+        (with_code("/* one\n two */ here: " + PAST).replace("\n", "\r\n"), "k.s:16"),
+        (with_code("s_nop 0\n.long 0xffffffff"), "k.s:16"),
+        (with_code(f".if 0\n{PAST}\n.else\n.rept 3\ns_nop 0\n.endr\n{PAST}\n.endif"), "k.s:21"),
+        (f".macro M\n.rept 2\ns_nop 0\n.endr\n{PAST}\n.endm\n" + with_code("M"), "k.s:21"),
+        (with_code('.include "parts/past.inc"'), "parts/past.inc:2"),
+        (with_code(f'.include "parts/nop.inc"\n.include "parts/nop.inc"\n{PAST}'), "k.s:17"),
+        (without_metadata(with_code(PAST)), "k.s:15"),
+    ],
+    ids=range(8),
+)
+def test_a_finding_on_code_has_the_line_of_the_instruction(text, place):
+    saved("parts/past.inc", f"s_nop 0\n{PAST}\n")
+    saved("parts/nop.inc", "s_nop 0\n")
+    assert [one.source for one in hsamd.check(saved("k.s", text)) if one.severity == "error"] == [place]
+    signature = (
+        [] if ".amdgpu_metadata" in text else [saved("k.yaml", SIGNATURE.replace("value]", "value, uint more]"))]
+    )
+    with pytest.raises(hsamd.CheckError, match="^" + place.replace(":", ": line ") + ": "):
+        hsamd.link([saved("first.s", TARGET + "\n.type f,@function\nf: s_endpgm"), "k.s", *signature])

@@ -2,15 +2,20 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from hsamd.codeobj import linker
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.file_types import FileType, identify
 from hsamd.io import inputs
-from hsamd.io.assembly_input import is_assembly, relocatable_from
+from hsamd.io.assembly_input import find_lines, is_assembly, relocatable_from
 from hsamd.io.entry import Entry, payload_of
-from hsamd.schemas.errors import TargetError, located, remark
+from hsamd.schemas.errors import CheckError, TargetError, located, remark
+from hsamd.schemas.findings import Finding
 from hsamd.schemas.gpu.target import Target
+
+if TYPE_CHECKING:
+    from hsamd.lowering.assembler.source import Settings
 
 
 def link(
@@ -30,16 +35,30 @@ def link(
     A result with an error raises `CheckError`, unless `check` is false.
     """
     given = [_read(source, index) for index, source in enumerate(inputs.listed(objects))]
+    relocatables, settings = given, None
     if target is not None or any(identify(one.data) is FileType.TEXT for one in given):
         folders = [os.fspath(folder) for folder in inputs.listed(include_dirs)]
-        given = _as_objects(given, None if target is None else Target.parse(target), folders, defsym or {}, check)
-    linked = linker.link([(one.name, one.data) for one in given], allow_undefined=allow_undefined)
+        settings = _settings(given, None if target is None else Target.parse(target), folders, defsym or {})
+        relocatables = _as_objects(given, settings, check)
+    linked = linker.link([(one.name, one.data) for one in relocatables], allow_undefined=allow_undefined)
     if check:
         from hsamd.checks.refusal import refuse_errors
 
-        with located(given[0].name if len(given) == 1 else "the linked code object"):
+        try:
             refuse_errors(linked, remark_on=["pointer-alignment"])
+        except CheckError as error:
+            whole = relocatables[0].name if len(relocatables) == 1 else "the linked code object"
+            error.within((settings and _line_of(error, linked, given, settings)) or whole)
+            raise
     return linked
+
+
+def _line_of(error: CheckError, linked: bytes, given: list[inputs.Input], settings: "Settings") -> str | None:
+    first = error.findings[0]
+    if not isinstance(first, Finding) or first.address is None:
+        return None
+    line = find_lines(AmdgpuElf(memoryview(linked)), list(filter(is_assembly, given)), settings)(first.address)
+    return f"{line.file}: line {line.number}" if line else None
 
 
 def _read(source: inputs.Source | Entry, index: int) -> inputs.Input:
@@ -47,10 +66,10 @@ def _read(source: inputs.Source | Entry, index: int) -> inputs.Input:
     return given._replace(name=f"object {index}") if given.name == "<bytes>" else given
 
 
-def _as_objects(
-    given: list[inputs.Input], target: Target | None, folders: list[str], symbols: Mapping[str, int], check: bool
-) -> list[inputs.Input]:
-    """Assembly that is silent on its GPU or its version follows the objects. The linker refuses what is neither."""
+def _settings(
+    given: list[inputs.Input], target: Target | None, folders: list[str], symbols: Mapping[str, int]
+) -> "Settings":
+    """Assembly that is silent on its GPU or its version follows the objects."""
     from hsamd.lowering.assembler.source import Settings
 
     if target:
@@ -63,6 +82,11 @@ def _as_objects(
                 if target and target.processor != elf.target.processor:
                     raise TargetError(f"is built for {elf.target}, not {target}")
                 settings = settings._replace(default_target=elf.target, default_version=elf.version)
+    return settings
+
+
+def _as_objects(given: list[inputs.Input], settings: "Settings", check: bool) -> list[inputs.Input]:
+    """The linker refuses what is neither an object, assembly nor a signature file."""
     assembled, signatures = {}, {}
     for index, one in enumerate(given):
         if is_assembly(one):

@@ -33,8 +33,10 @@ class Checker:
         checked = check_code_object(payload.elf, self._code_check if self.code else None)
         if isinstance(payload, AssembledFile) and checked.document and (given := read_payload(payload)).text:
             checked.findings.extend(check_text(given.text))
-            return self._kept(checked, lambda path: f"{given.name}:{given.line_of(path)}" if path else given.name)
-        return self._kept(checked, lambda path: payload.source)
+            findings = self._kept(checked, lambda path: f"{given.name}:{given.line_of(path)}" if path else given.name)
+        else:
+            findings = self._kept(checked, lambda path: payload.source)
+        return payload.with_lines(findings) if isinstance(payload, AssembledFile) else findings
 
     def _code_check(self, program: Program) -> CodeCheck | None:
         from hsamd.checks.code_rules import CodeChecker

@@ -2,18 +2,23 @@
 
 import os
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from hsamd.codeobj.buffers import input_watcher
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.tree import Member, Node
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.file_types import FileType, decode_text, identify
 from hsamd.io.inputs import Input
 from hsamd.schemas.errors import Error, InputError, LinkError
+from hsamd.schemas.findings import Finding
 from hsamd.schemas.gpu.target import Target
 
 if TYPE_CHECKING:
+    from hsamd.lowering.assembler.lines import Line
     from hsamd.lowering.assembler.source import Settings
 
 _SUFFIXES = (".s", ".asm")
@@ -24,9 +29,20 @@ _INCLUSION = r'(?i)\.(include|incbin)[ \t]*"([^"\0\n]+)"'
 class AssembledFile(Payload):
     """The code object that an assembly file gives."""
 
-    def __init__(self, given: Input, code_object: bytes) -> None:
+    def __init__(self, given: Input, code_object: bytes, settings: "Settings") -> None:
         super().__init__(_node_of(given), FileType.CODE_OBJECT, memoryview(code_object))
-        self.text = given.data
+        self.text, self._given, self._settings = given.data, given, settings
+
+    def with_lines(self, findings: list[Finding]) -> list[Finding]:
+        """Those about an instruction get its line."""
+        if all(finding.address is None for finding in findings):
+            return findings
+        find = find_lines(self.elf, [self._given], self._settings)
+        lines = (None if finding.address is None else find(finding.address) for finding in findings)
+        return [
+            finding._replace(source=f"{line.file}:{line.number}") if line else finding
+            for finding, line in zip(findings, lines, strict=True)
+        ]
 
 
 class UnassembledFile(Payload):
@@ -56,11 +72,32 @@ def relocatable_from(given: Input, settings: "Settings") -> bytes:
 
     if given.node or not given.is_named:
         raise InputError("is assembly inside an archive, and could include any file; unpack it first")
-    if os.path.isfile(given.name) and (folder := os.path.dirname(given.name)):
-        settings = settings._replace(include_dirs=[folder, *settings.include_dirs])
-    text = decode_text(given.data)
+    text, settings = decode_text(given.data), _with_own_folder(given, settings)
     _protect_included(text, ["", *settings.include_dirs])
     return assemble(text, given.name, settings)
+
+
+def find_lines(elf: AmdgpuElf, files: Sequence[Input], settings: "Settings") -> Callable[[int], "Line | None"]:
+    """From an address in a code object to a line of the files that it was made from. It assembles them again."""
+    from hsamd.lowering.assembler.lines import LineTable, line_finder
+
+    tables = []
+    for given in files:
+        own = _with_own_folder(given, settings)
+        tables.append(LineTable(decode_text(given.data), given.name, own, partial(_included, ["", *own.include_dirs])))
+    return line_finder(elf, tables)
+
+
+def _with_own_folder(given: Input, settings: "Settings") -> "Settings":
+    folder = os.path.dirname(given.name) if os.path.isfile(given.name) else ""
+    return settings._replace(include_dirs=[folder, *settings.include_dirs]) if folder else settings
+
+
+def _included(folders: list[str], name: str) -> tuple[str, str] | None:
+    for path in filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)):
+        with suppress(OSError), open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return path, file.read()
+    return None
 
 
 def _protect_included(text: str, folders: list[str]) -> None:
@@ -87,9 +124,9 @@ def open_assembly(given: Input, default_target: Target | None = None) -> Assembl
     try:
         if not re.search(_MORE_THAN_METADATA, decode_text(given.data).replace("\r", "\n")):
             return None
-        code_object = relocatable_from(given, Settings(default_target=default_target))
+        code_object = relocatable_from(given, settings := Settings(default_target=default_target))
         with suppress(LinkError):  # It calls into another file. The relocatable object tells nearly as much.
             code_object = link([(given.name, memoryview(code_object))], allow_undefined=True)
-        return AssembledFile(given, code_object)
+        return AssembledFile(given, code_object, settings)
     except Error as error:
         return UnassembledFile(given, error)

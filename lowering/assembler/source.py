@@ -37,10 +37,30 @@ class Settings(NamedTuple):
 
 def assemble(text: str, name: str, settings: Settings, *, has_lines: bool = True) -> bytes:
     """A relocatable object. Remarks start with `name`. `has_lines` is false for a text that the user never saw."""
+    run = run_assembler(text, settings)
+    if run.relocatable is None:
+        errors = errors_in(run.printed)
+        first = next((error for error in errors if "include file" in error.text), errors[0])
+        raise AssemblyError((str(first) if has_lines else first.text) + and_more(len(errors) - 1))
+    for warning in dict.fromkeys(messages_in(run.printed)):
+        remark(f"{name}: {warning if has_lines else warning.text}")
+    return run.relocatable
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_comments(text: str) -> str:
+    """Every line keeps its number."""
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+
+
+def run_assembler(text: str, settings: Settings) -> process.Run:
     options = process.user_options(settings.include_dirs, settings.symbols)
     process.program()
-    text = text.replace("\r\n", "\n").replace("\r", "\n") + "\n"
-    code = _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    text = unix_lines(text) + "\n"
+    code = without_comments(text)
     _refuse_other_dialects(code)
 
     stated = _TARGET.search(code)
@@ -53,14 +73,7 @@ def assemble(text: str, name: str, settings: Settings, *, has_lines: bool = True
         run = _best_run(text, code, target, settings.default_version, options)
     elif target is None and "Could not find include file" not in run.printed:
         raise NotSupportedError("names no GPU; add .amdgcn_target, or give --target")
-
-    if run.relocatable is None:
-        errors = errors_in(run.printed)
-        first = next((error for error in errors if "include file" in error.text), errors[0])
-        raise AssemblyError((str(first) if has_lines else first.text) + and_more(len(errors) - 1))
-    for warning in dict.fromkeys(messages_in(run.printed)):
-        remark(f"{name}: {warning if has_lines else warning.text}")
-    return run.relocatable
+    return run
 
 
 def _refuse_other_dialects(code: str) -> None:
