@@ -51,7 +51,7 @@ def _text(subject: Subject, with_source: bool) -> str:
     _require_support(elf)
     if with_source and not subject.has_lines:
         remark_on_missing_lines(subject.payload.source)
-    labels = Labels(program)
+    labels = Labels(subject.layout)
     code = CodeText(subject, labels, with_source)
     data = DataText(labels, code)
     lines = [

@@ -131,7 +131,7 @@ class CodeText:
     def _entries(self, section: int) -> dict[int, list[str]]:
         """The lines that keep each of a kernel's entries where the GPU expects it."""
         entries = {}
-        for kernel in self.program.kernels_by_symbol():
+        for kernel in self.labels.kernels:
             if (entry := kernel.entry) and entry[0] == section:
                 if entry[1] % ENTRY_ALIGNMENT:
                     raise refusal(entry[1], f"a kernel does not start at a multiple of {ENTRY_ALIGNMENT} bytes")

@@ -27,7 +27,7 @@ class DataText:
         self.program, self.labels = labels.program, labels
         self._items: dict[int, tuple[int, list[str]]] = {}
         """By address: the size and the lines of what is not plain bytes."""
-        for kernel in self.program.kernels_by_symbol():
+        for kernel in labels.kernels:
             if kernel.symbol:
                 self._add(kernel.symbol.value, DESCRIPTOR.size, self._descriptor(kernel, kernel.symbol))
         elf = self.program.elf

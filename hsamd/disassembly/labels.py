@@ -5,8 +5,9 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from hsamd.codeobj.elf import records as r
-from hsamd.codeobj.kernel import Place, Program
+from hsamd.codeobj.kernel import Place
 from hsamd.codeobj.linker.inputs import ADDRESS_PREFIX
+from hsamd.disassembly.layout import Layout
 from hsamd.disassembly.references import refusal
 from hsamd.schemas.display import printable
 
@@ -49,8 +50,8 @@ def attributes(name: str, symbol: r.Symbol) -> list[str]:
 
 
 class Labels:
-    def __init__(self, program: Program) -> None:
-        self.program, elf = program, program.elf
+    def __init__(self, layout: Layout) -> None:
+        self.program, self.kernels, elf = layout.program, layout.kernels, layout.program.elf
         self.sections = {
             index: section
             for index, section in enumerate(elf.sections)
@@ -70,8 +71,7 @@ class Labels:
         elf = self.program.elf
         table = elf.symbol_table
         found = [(elf.strings(table.link)[one.name], one) for one in elf.symbols(table)] if table else []
-        kernels = self.program.kernels_by_symbol()
-        entries = {kernel.name: kernel.entry for kernel in kernels}
+        entries = {kernel.name: kernel.entry for kernel in self.kernels}
         taken = set(elf.kernel_symbols)
         for number, (name, symbol) in sorted(enumerate(found), key=lambda one: one[1][1].binding == r.STB_LOCAL):
             place, is_local = (symbol.shndx, symbol.value), symbol.binding == r.STB_LOCAL
@@ -87,7 +87,7 @@ class Labels:
                     name = "_" + re.sub(r"\W", "_", name, flags=re.ASCII) + f".{number}"
                 taken.add(name)
                 self._add(spelled(name, symbol.value), symbol)
-        for kernel in kernels:
+        for kernel in self.kernels:
             if kernel.name not in taken and kernel.symbol and (entry := kernel.entry):
                 symbol = r.Symbol(0, kernel.symbol.binding << 4 | r.STT_FUNC, kernel.symbol.other, *entry, 0)
                 self._add(spelled(kernel.name, symbol.value), symbol)

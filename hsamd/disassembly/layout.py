@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from hsamd.codeobj.calls import calls_of
+from hsamd.codeobj.bodies import Bodies
 from hsamd.codeobj.descriptor.fields import DESCRIPTOR
 from hsamd.codeobj.elf import records as r
-from hsamd.codeobj.isa.code import reader_for
 from hsamd.codeobj.isa.decoder import Decoder
 from hsamd.codeobj.kernel import CompiledKernel, Function, Place, Program
 from hsamd.schemas.errors import NotSupportedError
@@ -97,13 +96,10 @@ class Layout:
 
         # Most libraries inline everything, and their code need not be read for this.
         has_callees = any(one.name and one[:3] not in self.kernel_of for one in code_at.values())
-        waiting = list(chosen) if has_callees else []
-        while waiting:
-            function = clipped(waiting.pop())
-            code = reader_for(self.decoder(function)).read(bytes(program.code_of(function)))
-            callees = set(calls_of(program, function, code).callees) - chosen
-            chosen |= callees
-            waiting += callees
+        bodies = Bodies(program)
+        for function in list(chosen) if has_callees else ():
+            if body := bodies.read(clipped(function)):
+                chosen.update(callee.function for callee in bodies.callees_of(body))
         by_place: dict[Place, list[Function]] = defaultdict(list)
         for function in sorted(map(clipped, chosen), key=lambda one: (one.section, one.address, -one.size, one.name)):
             by_place[function[1:3]].append(function)

@@ -1,7 +1,8 @@
 """Writing metadata into a code object, and refusing what needs other machine code."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from hsamd.codeobj.descriptor.fields import MIRRORED_KEYS
 from hsamd.codeobj.descriptor.settings import PREFIX
@@ -24,6 +25,9 @@ from hsamd.schemas.metadata.dialects import as_v3
 from hsamd.schemas.metadata.document import Document, is_v2, kernels_of, maps_in, name_of, same
 from hsamd.schemas.metadata.keys import required_keys
 from hsamd.schemas.metadata.models import Kernel, Metadata
+
+if TYPE_CHECKING:
+    from hsamd.edit.counting import RegisterCounter
 
 _KERNELS = "amdhsa.kernels"
 
@@ -91,16 +95,20 @@ class _Change:
         stored = self.program.kernel(kernel).stored
         return stored.figures(self.gpu, self.version) if stored and self.gpu else {}
 
+    @cached_property
+    def _counter(self) -> "RegisterCounter":
+        from hsamd.edit.counting import RegisterCounter
+
+        return RegisterCounter(self.program)
+
     def _needed(self, kernel: Document) -> Document:
         """What is allocated, but with the code's own register counts where they are lower."""
-        from hsamd.edit.counting import counted
-
         allocated = self._allocated(kernel)
         if not allocated or all(
             key in kernel for key in (".sgpr_count", ".vgpr_count", *{".agpr_count"} & allocated.keys())
         ):
             return allocated
-        counts = counted(self.program.kernel(kernel))
+        counts = self._counter.counts(self.program.kernel(kernel))
         return allocated | {key: min(count, allocated[key]) for key, count in counts.items() if key in allocated}
 
     def complete(self) -> None:

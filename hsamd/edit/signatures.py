@@ -8,32 +8,35 @@ from hsamd.edit.code_objects import embed_metadata
 from hsamd.io.inputs import Input
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.signature.layout import metadata_for
+from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.errors import LinkError, located
-from hsamd.schemas.metadata.document import Document, kernels_of, name_of
+from hsamd.schemas.metadata.document import Document, kernels_of, merge, name_of
 
 
 def with_signatures(objects: Sequence[Input], files: Sequence[Input], check: bool) -> list[Input]:
     """Each signature goes to the object without metadata that has its kernel."""
-    results = []
-    described: set[str] = set()
-    unused: dict[str, str] = {}
-    for given in objects:
-        payload = Payload.of_file(given.name, FileType.CODE_OBJECT, given.data)
-        own: dict[str, Document] = {}
-        for file in files:
-            with located(file.name):
-                signatures = read_signatures(file.text("a signature YAML"), payload.elf.target)
-                document = metadata_for(signatures, payload.elf.target, payload.version)
+    payloads = [Payload.of_file(given.name, FileType.CODE_OBJECT, given.data) for given in objects]
+    # The linker refuses objects that differ in their GPU or their version.
+    target, version = payloads[0].elf.target, payloads[0].version
+    root: Document = {}
+    by_symbol: dict[str, tuple[Document, str]] = {}
+    for file in files:
+        with located(file.name):
+            document = metadata_for(read_signatures(file.text("a signature YAML"), target), target, version)
             for kernel in kernels_of(document):
-                unused[name := name_of(kernel)] = file.name
-                if name in own:
-                    raise LinkError(f"{file.name}: kernel '{name}' has a signature in an earlier file too")
-                if not payload.elf.metadata_notes and kernel[".symbol"] in payload.elf.kernel_symbols:
-                    own[name] = kernel
-        if own:
-            payload = embed_metadata(payload, document | {"amdhsa.kernels": list(own.values())}, check)
-        described |= own.keys()
-        results.append(Input(given.name, payload.data))
-    for name in sorted(unused.keys() - described):
-        raise LinkError(f"{unused[name]}: no assembly file without a metadata block has a kernel '{name}'")
+                if kernel[".symbol"] in by_symbol:
+                    raise LinkError(f"kernel '{name_of(kernel)}' has a signature in an earlier file too")
+                by_symbol[kernel[".symbol"]] = kernel, file.name
+        root = merge([root, document | {"amdhsa.kernels": []}])
+    results, described = [], set[str]()
+    for payload in payloads:
+        symbols = [] if payload.elf.metadata_notes else [one for one in payload.elf.kernel_symbols if one in by_symbol]
+        if symbols:
+            kernels, names = zip(*map(by_symbol.__getitem__, symbols), strict=True)
+            note = msgpack_codec.encode(root | {"amdhsa.kernels": list(kernels)})
+            payload = embed_metadata(payload, Input(" and ".join(dict.fromkeys(names)), memoryview(note)), check)
+        described.update(symbols)
+        results.append(Input(payload.source, payload.data))
+    for kernel, name in map(by_symbol.__getitem__, sorted(by_symbol.keys() - described)):
+        raise LinkError(f"{name}: no assembly file without a metadata block has a kernel '{name_of(kernel)}'")
     return results
