@@ -1,5 +1,6 @@
 """`hsamd.link` in process and warm, against starting `ld.lld-22` as a JIT does today."""
 
+import struct
 import subprocess
 from collections.abc import Iterator
 from itertools import count
@@ -11,7 +12,8 @@ from benchmarks.timing import Job, command, in_turn
 
 OBJECTS, COPIES = 50, 5
 KERNEL = """define amdgpu_kernel void @{}(ptr addrspace(1) %pointer, float %x) {{
-  store float %x, ptr addrspace(1) %pointer
+  %sum = fadd float %x, 1234.5
+  store float %sum, ptr addrspace(1) %pointer
   ret void
 }}
 """
@@ -27,9 +29,12 @@ def relocatable(path: Path, names: list[str]) -> bytes:
 
 
 def variants(code_object: bytes) -> Iterator[bytes]:
-    """Another name for an argument and other counts of spills each time, so that no cache in the checks helps."""
+    """Other code, another argument name and other counts of spills each time, so that no verdict can be reused."""
+    constant = struct.pack("<f", 1234.5)
+    assert code_object.count(constant) == 1
     for number in count():
-        variant = code_object.replace(b"\xa7pointer", b"\xa7p%06d" % number)
+        variant = code_object.replace(constant, struct.pack("<f", 1235.5 + number))
+        variant = variant.replace(b"\xa7pointer", b"\xa7p%06d" % number)
         for key, spills in zip((b".sgpr_spill_count", b".vgpr_spill_count"), divmod(number, 128), strict=True):
             variant = variant.replace(key + b"\0", key + bytes([spills]))
         yield variant
@@ -40,8 +45,8 @@ def jobs(scratch: Path) -> Iterator[Job]:
     small = relocatable(scratch / "k.o", ["store"])
     yield Job("`link`, one small kernel", lambda: hsamd.link([small]), peer, 50, rounds=21, calls=50)
     unseen = variants(small)
-    name = "`link`, the same with arguments and figures that it has not seen"
-    yield Job(name, lambda: hsamd.link([next(unseen)]), peer, rounds=21, calls=50)
+    name = "`link`, the same with code, arguments and figures that it has not seen"
+    yield Job(name, lambda: hsamd.link([next(unseen)]), peer, 40, rounds=21, calls=50)
     source = Path(__file__).parents[1] / "examples/clear.s"
     options = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-filetype=obj"]
     assemble = command("llvm-mc-22", *options, source, "-o", scratch / "k.o")
@@ -63,5 +68,5 @@ def jobs(scratch: Path) -> Iterator[Job]:
         f"`link`, {OBJECTS} objects with debug information and {OBJECTS * COPIES * library.KERNELS_PER_COPY:,} kernels"
     )
     peer = command("ld.lld-22", "-shared", *paths, "-o", scratch / "parts.co")
-    yield Job(name, lambda: hsamd.link(paths), peer, rounds=11)
+    yield Job(name, lambda: hsamd.link(paths), peer, 1, rounds=11)
     yield Job(f"{name}, unchecked", lambda: hsamd.link(paths, check=False), peer, rounds=11)
