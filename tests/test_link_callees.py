@@ -32,6 +32,15 @@ def kernel_k(code_object):
     return next(kernel for kernel in hsamd.load(code_object).metadata.kernels if kernel.name == "k")
 
 
+def assert_loads(linked):
+    """comgr and ROCr's loader both find the kernel, with the raised figures."""
+    kernel = kernel_k(linked)
+    (seen,) = [one for one in judges.comgr(linked)["metadata"]["amdhsa.kernels"] if one[".name"] == "k"]
+    assert seen[".vgpr_count"] == str(kernel.vgpr_count)
+    if hsamd.load(linked).target != "gfx1250":  # The loader is older than that GPU.
+        assert judges.rocr(linked)["kernels"]["k.kd"]["scratch"] == kernel.private_segment_fixed_size
+
+
 @pytest.mark.parametrize("beside", ["", STORES_ADDRESS])
 @pytest.mark.parametrize(
     ("llvm", "gpu"), [(14, "gfx906"), (16, "gfx90a"), (19, "gfx1030"), (22, "gfx942"), (22, "gfx1100"), (22, "gfx1250")]
@@ -45,7 +54,7 @@ def test_counts_cover_the_callee_but_not_a_function_that_nothing_calls(llvm, gpu
     assert whole.sgpr_count <= split.sgpr_count
     assert whole.private_segment_fixed_size <= split.private_segment_fixed_size
     assert not hsamd.check(linked)
-    assert "k" in {kernel[".name"] for kernel in judges.comgr(linked)["metadata"]["amdhsa.kernels"]}
+    assert_loads(linked)
 
 
 def test_a_call_through_a_pointer_may_reach_any_function():
@@ -67,6 +76,7 @@ def test_a_callees_stack_is_covered(gpu, version):
     whole = kernel_k(built(LARGE_FRAME + CALLER, gpu, option)).private_segment_fixed_size
     assert 32_000 < whole <= kernel_k(linked).private_segment_fixed_size < whole + 256
     assert not hsamd.check(linked)
+    assert_loads(linked)
 
 
 def test_a_frame_that_the_code_does_not_show_is_refused_unless_a_symbol_does():

@@ -1,6 +1,7 @@
 """`disasm --format asm`, then `link`."""
 
 import random
+import re
 from io import BytesIO
 
 import pytest
@@ -10,7 +11,7 @@ import hsamd
 from hsamd.lowering.assembler import process
 from tests.support import judges
 from tests.support.fixtures import EXAMPLES, ROOT, assembly, real_file
-from tests.support.round_trip import assert_round_trip, back, code_bytes, out
+from tests.support.round_trip import Image, assert_round_trip, back, code_bytes, out
 
 pytest.importorskip("ziglang")
 
@@ -50,12 +51,43 @@ def test_calls_tables_and_pointers(gpu):
         ("gfx1100", ["-mwavefrontsize64"]),
         ("gfx11-generic", []),
         ("gfx90a:xnack+", ["-mcode-object-version=4"]),
-        ("gfx900", ["-mllvm", "-amdgpu-s-branch-bits=4"]),
         ("gfx1100", ["-O0", "-g"]),
     ],
 )
 def test_other_ways_to_compile(gpu, options):
     assert_round_trip(judges.lld(judges.opencl(PROGRAM, gpu, *options)))
+
+
+@pytest.mark.parametrize("gpu", ["gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"])
+def test_far_branches(gpu):
+    text = assert_round_trip(judges.lld(judges.opencl(PROGRAM, gpu, "-mllvm", "-amdgpu-s-branch-bits=5")))
+    assert re.search(r"\.L\w+(@rel|-\(\.\+12\))", text)
+
+
+def test_source_lines_are_comments():
+    original = judges.lld(judges.opencl('#line 1 "odd\\n.err */.cl"' + PROGRAM, "gfx942", "-g"))
+    text = out(original, source=True)
+    assert re.search(r"^// .*\.cl:8", text, re.MULTILINE)
+    assert back(text) == back(out(original))
+
+
+@pytest.mark.parametrize("edit", ["", "  .fill 3000, 4, 0xbf800001\n"], ids=["as it is", "grown by pages"])
+def test_the_runtime_loads_what_comes_back(edit):
+    original = judges.lld(judges.opencl(PROGRAM.replace(" + elsewhere", ""), "gfx942"))
+    again = hsamd.link(out(original).replace("\nfirst:\n", "\nfirst:\n" + edit, 1).encode())
+    assert judges.comgr(again)["metadata"] == judges.comgr(original)["metadata"]
+    loaded = judges.rocr(again)
+    assert loaded["kernels"] == judges.rocr(original)["kernels"]
+    pointers = Image(again).pointers
+    assert len(pointers) >= 2
+    for place, target in pointers.items():
+        assert int.from_bytes(loaded["image"][place : place + 8], "little") == loaded["base"] + target
+
+
+@pytest.mark.parametrize("option", ["--no-rosegment", "-zseparate-code", "-zmax-page-size=65536", "--hash-style=gnu"])
+def test_other_layouts_give_the_same_code(option):
+    original = judges.lld(judges.opencl(PROGRAM, "gfx942"), options=[option])
+    assert code_bytes(back(out(original))) == code_bytes(original)
 
 
 def test_the_second_entry_stays_256_bytes_in():

@@ -64,12 +64,12 @@ class _Program:
         self.calling_out = [kernel for kernel in kernels if kernel.node in leaving]
 
         called = [n for n in reached_from([k.node for k in self.calling_out], callees) if n not in self._entries]
-        counts = {node: registers for node in called if (registers := self._needs.of(node).registers)}
+        counts = {node: registers for node in called if (registers := self._needs.registers(node))}
         self._counts = counts
         # For each caller, a callee that stands for all: the neediest in each file, or one that is in the way.
         self._neediest = [reached_from(sorted(counts, key=lambda n: -counts[n][file]), callers) for file in range(3)]
         self._unread = reached_from([node for node in called if node not in counts], callers)
-        self._unsized = reached_from([node for node in called if self._needs.of(node).frame is None], graph.callers)
+        self._unsized = reached_from([node for node in called if self._needs.frame(node) is None], graph.callers)
         code = [node for node in called if graph.code_size(node)]
         sizes = {item: self._needs.wave_sizes(item) for item in {node.item for node in code}}
         self._other_wave = {
@@ -83,7 +83,7 @@ class _Program:
         unknown = {
             node
             for node in reached_from(kernels, graph.callees)
-            if self._needs.of(node, node in self._entries).calls_unknown
+            if self._needs.calls_unknown(node)
         }
         callees, callers = dict(graph.callees), dict(graph.callers)
         functions = set(graph.functions() if unknown else ())
@@ -104,15 +104,15 @@ class _Program:
                     f"kernel '{name}' calls {_describe(callee)}, whose registers cannot be counted: hsamd does not know"
                     f" all its instructions for {self._processor}; compile the program as one unit"
                 )
-            own = self._needs.of(node, True)
-            if own.calls and (callee := self._other_wave[descriptor.wavefront_size].get(node)):
+            calls = self._needs.calls(node)
+            if calls and (callee := self._other_wave[descriptor.wavefront_size].get(node)):
                 raise LinkError(
                     f"kernel '{name}' has waves of {descriptor.wavefront_size}, but calls {_describe(callee)}, which is"
                     " compiled for the other size; compile both for the same"
                 )
             # LLVM sets the bit in V4 too, but there it assumes a fixed size for what it cannot see.
             is_dynamic = descriptor.uses_dynamic_stack and node.item.version >= 5
-            if own.calls and not is_dynamic and (callee := self._unsized.get(node)):
+            if calls and not is_dynamic and (callee := self._unsized.get(node)):
                 raise LinkError(
                     f"kernel '{name}' has a fixed stack, but calls {_describe(callee)}, whose code does not show"
                     " its frame; compile for code object V5 or later, or as one unit"
@@ -122,10 +122,11 @@ class _Program:
                     f"kernel '{name}' calls another object, but the registers of {self._processor} are not known"
                 )
             needs = RegisterCounts(*(self._counts[most[node]][file] for file, most in enumerate(self._neediest)))
-            frame = descriptor.private_segment_fixed_size if own.frame is None else own.frame
-            depth = self._depth(node) if own.calls else 0
+            if stack := self._depth(node) if calls else 0:
+                frame = self._needs.kernel_frame(node)
+                stack += descriptor.private_segment_fixed_size if frame is None else frame
             note = self._notes_in(node.item).get(kernel.symbol.name.decode(errors="surrogateescape"), {})
-            return _cover(gpu, note, descriptor, self._needs.stated(node), needs, depth and frame + depth)
+            return _cover(gpu, note, descriptor, self._needs.stated(node), needs, stack)
 
     def _depth(self, kernel: Node) -> int:
         """The most stack that a chain of its callees takes. Recursion counts once."""
@@ -134,7 +135,7 @@ class _Program:
         while pending:
             node, is_done = pending.pop()
             if is_done:
-                own = 0 if node is kernel else self._needs.of(node).frame or 0
+                own = 0 if node is kernel else self._needs.frame(node) or 0
                 depths[node] = own + max((depths[callee] for callee in edges.get(node, ())), default=0)
             elif node not in depths:
                 depths[node] = 0

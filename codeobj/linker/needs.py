@@ -1,10 +1,10 @@
 """What one function of an input needs, from its machine code and from symbols such as `f.num_vgpr`."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
 
-from hsamd.codeobj.bodies import Bodies
-from hsamd.codeobj.isa.code import Role
+from hsamd.codeobj.bodies import Bodies, Body
+from hsamd.codeobj.isa.code import Code, Role
 from hsamd.codeobj.isa.frames import frame_size, kernel_frame_size
 from hsamd.codeobj.isa.registers import RegisterCounts
 from hsamd.codeobj.kernel import Function, Program
@@ -13,26 +13,45 @@ from hsamd.codeobj.linker.inputs import InputObject
 from hsamd.schemas.errors import located
 
 
-class Needs(NamedTuple):
-    registers: RegisterCounts | None
-    """Without the reserved SGPRs. None if the code cannot be read."""
-    frame: int | None
-    """Bytes of stack, without its callees'. None if nothing shows it."""
-    calls: bool = False
-    calls_unknown: bool = False
-    """It calls through a pointer that it gets only as it runs."""
-
-
 class NeedsReader:
+    """Each question is answered when it is first asked: of most kernels, only the calls matter."""
+
     def __init__(self, graph: CallGraph) -> None:
         self._graph = graph
         self._bodies = cache(lambda item: Bodies(Program(item.elf)))
         self._figures = cache(_absolute_symbols)
-        self._needs = cache(self._read)
+        self._read: dict[Node, Body | None] = {}
+        self._frames: dict[Node, int | None] = {}
 
-    def of(self, node: Node, is_kernel: bool = False) -> Needs:
-        # `cache` would keep a call that leaves the default out apart from one that states it.
-        return self._needs(node, is_kernel)
+    def calls(self, node: Node) -> bool:
+        """True too if the code cannot be read."""
+        body = self._body(node)
+        return Role.CALL in body.code.roles if body else self._graph.code_size(node) > 0
+
+    def calls_unknown(self, node: Node) -> bool:
+        """Whether it calls through a pointer that it gets only as it runs."""
+        body = self._body(node)
+        return bool(body and body.calls_unknown)
+
+    def registers(self, node: Node) -> RegisterCounts | None:
+        """Without the reserved SGPRs. None if the code cannot be read."""
+        if not self._graph.code_size(node):
+            return RegisterCounts(0, 0, 0)
+        body, stated = self._body(node), self.stated(node)
+        if not body or body.has_unknown_instruction:
+            return stated
+        return RegisterCounts(*map(max, body.code.counts, stated or body.code.counts))
+
+    def frame(self, node: Node) -> int | None:
+        """A function's bytes of stack, without its callees'. None if nothing shows it."""
+        if node not in self._frames:
+            shown = self._shown_frame(node, frame_size)
+            stated = self._figures(node.item).get(node.function + b".private_seg_size")
+            self._frames[node] = stated if shown is None else shown
+        return self._frames[node]
+
+    def kernel_frame(self, node: Node) -> int | None:
+        return self._shown_frame(node, kernel_frame_size)
 
     def stated(self, node: Node) -> RegisterCounts | None:
         """They also cover registers that the code reaches by an index."""
@@ -48,25 +67,18 @@ class NeedsReader:
         with located(item.name):
             return set(self._bodies(item).program.wave_sizes.values())
 
-    def _read(self, node: Node, is_kernel: bool) -> Needs:
-        function = Function("", node.section, node.start, self._graph.code_size(node))
-        if not function.size:
-            return Needs(RegisterCounts(0, 0, 0), 0)
-        bodies, stated = self._bodies(node.item), self.stated(node)
-        stated_frame = None if is_kernel else self._figures(node.item).get(node.function + b".private_seg_size")
-        with located(node.item.name):
-            if not (body := bodies.read(function)):
-                return Needs(stated, stated_frame, calls=True)
-        code = body.code
-        registers = RegisterCounts(*map(max, code.counts, stated or code.counts))
-        is_architected = bodies.program.elf.target.gpu.has_architected_scratch
-        frame = (kernel_frame_size if is_kernel else frame_size)(code, is_architected)
-        return Needs(
-            stated if body.has_unknown_instruction else registers,
-            stated_frame if frame is None else frame,
-            Role.CALL in code.roles,
-            body.calls_unknown,
-        )
+    def _shown_frame(self, node: Node, measure: Callable[[Code, bool], int | None]) -> int | None:
+        if body := self._body(node):
+            return measure(body.code, node.item.elf.target.gpu.has_architected_scratch)
+        return None if self._graph.code_size(node) else 0
+
+    def _body(self, node: Node) -> Body | None:
+        """None for data, and for a GPU whose instructions are not known."""
+        if node not in self._read:
+            function = Function("", node.section, node.start, self._graph.code_size(node))
+            with located(node.item.name):
+                self._read[node] = self._bodies(node.item).read(function) if function.size else None
+        return self._read[node]
 
 
 def _absolute_symbols(item: InputObject) -> dict[bytes, int]:

@@ -11,6 +11,7 @@ from hsamd.lowering.emit.spec import KernelSpec, SpecSet
 from hsamd.lowering.signature import validators
 from hsamd.lowering.signature.layout import choose_version
 from hsamd.schemas.errors import CheckError, InputError, TargetError, located
+from hsamd.schemas.garbage_collection import gc_paused
 from hsamd.schemas.gpu.table import same_instruction_set
 from hsamd.schemas.gpu.target import Target
 
@@ -52,10 +53,10 @@ def _kernels_in(spec: KernelSpec | Iterable[KernelSpec]) -> tuple[KernelSpec, ..
 def _emit(specs: SpecSet, requested_target: Target | None, requested_version: int | None, check: bool) -> bytes:
     target = _choose_target(requested_target, specs.target, check)
     version = choose_version(requested_version, specs.code_object_version, target)
-    document, kernels = lower(specs, target, version, check)
-    written = write_kernels(target, version, document, kernels)
-    if check:
-        refuse_errors(written)
+    with gc_paused():
+        written = write_kernels(target, version, *lower(specs, target, version, check))
+        if check:
+            refuse_errors(written)
     return written
 
 

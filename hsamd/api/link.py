@@ -12,6 +12,7 @@ from hsamd.io.assembly_input import find_lines, is_assembly, relocatable_from
 from hsamd.io.entry import Entry, payload_of
 from hsamd.schemas.errors import CheckError, TargetError, located, remark
 from hsamd.schemas.findings import Finding
+from hsamd.schemas.garbage_collection import gc_paused
 from hsamd.schemas.gpu.target import Target
 
 if TYPE_CHECKING:
@@ -40,12 +41,14 @@ def link(
         folders = [os.fspath(folder) for folder in inputs.listed(include_dirs)]
         settings = _settings(given, None if target is None else Target.parse(target), folders, defsym or {})
         relocatables = _as_objects(given, settings, check)
-    linked = linker.link([(one.name, one.data) for one in relocatables], allow_undefined=allow_undefined)
+    with gc_paused():
+        linked = linker.link([(one.name, one.data) for one in relocatables], allow_undefined=allow_undefined)
     if check:
         from hsamd.checks.refusal import refuse_errors
 
         try:
-            refuse_errors(linked, remark_on=["pointer-alignment"])
+            with gc_paused():
+                refuse_errors(linked, remark_on=["pointer-alignment"])
         except CheckError as error:
             whole = relocatables[0].name if len(relocatables) == 1 else "the linked code object"
             error.within((settings and _line_of(error, linked, given, settings)) or whole)

@@ -12,7 +12,7 @@ from hsamd.codeobj.kernel import Function, Place
 from hsamd.disassembly.annotated import source_text
 from hsamd.disassembly.labels import Labels
 from hsamd.disassembly.reassembly import faithful
-from hsamd.disassembly.references import Reference, references, refusal, why_unmovable
+from hsamd.disassembly.references import LONG_JUMP, Reference, references, refusal, why_unmovable
 from hsamd.disassembly.subject import Subject
 
 _NOP = "  s_nop 0"
@@ -90,7 +90,8 @@ class CodeText:
             place = self.target(address, function.address + target, is_jump=True)
             if place[0] != function.section:
                 raise refusal(address, "a branch leads to another section")
-            self._set_operand(function.section, address, self.labels.name(place, local_only=True))
+            label, is_long = self.labels.name(place, local_only=True), len(code.at(offset).encoding) == LONG_JUMP
+            self._set_operand(function.section, address, f"{label}-(.+{LONG_JUMP})" if is_long else label)
 
     def _set_operand(self, section: int, address: int, operand: str) -> None:
         operation = self._operations[section][address]

@@ -10,6 +10,8 @@ from hsamd.codeobj.isa.forms import Flow, Kind
 from hsamd.codeobj.isa.registers import SGPRS
 from hsamd.schemas.errors import NotSupportedError
 
+LONG_JUMP = 12
+"""The size of an `s_add_pc_i64` with a 64-bit literal, which is what the assembler makes of an expression."""
 _GETS_PC = searcher(Role.GETS_PC)
 _LOW_SUMS, _HIGH_SUMS = ("s_add_u32", "s_add_co_u32"), ("s_addc_u32", "s_add_co_ci_u32")
 _KEEP_CARRY = ("s_nop", "s_delay_alu", "s_wait", "s_mov_")
@@ -43,7 +45,7 @@ def why_unmovable(operation: Operation) -> str | None:
     """For an instruction that may hold a distance which no label can stand for."""
     if operation.form.kind is Kind.INVALID:
         return "is no instruction that hsamd knows, so it may hold a distance" if operation.word else None
-    if operation.jump is not None and operation.field("simm16") is not None:
+    if operation.jump is not None and (operation.field("simm16") is not None or len(operation.encoding) == LONG_JUMP):
         return None
     if operation.jump is not None or any(part in operation.form.mnemonic for part in _OTHER_RELATIVE):
         return "holds a distance that hsamd cannot write with a label"

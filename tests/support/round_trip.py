@@ -82,6 +82,8 @@ class Meaning(Image):
             if name.startswith(("s_branch", "s_cbranch", "s_call")):
                 distance = int.from_bytes(bytes.fromhex(words[0][4:]), "big", signed=True)
                 words = words[0][:4], self.at(address + 4 + 4 * distance)
+            elif name == "s_add_pc_i64":
+                words = words[0], self.at((address + 12 + int(words[2] + words[1], 16)) % 2**64)
             elif name in ("s_getpc_b64", "s_get_pc_i64"):
                 pc = address + 4
             elif pc and name in ("s_add_u32", "s_add_co_u32"):
