@@ -241,3 +241,31 @@ def test_a_finding_on_code_has_the_line_of_the_instruction(text, place):
     )
     with pytest.raises(hsamd.CheckError, match="^" + place.replace(":", ": line ") + ": "):
         hsamd.link([saved("first.s", TARGET + "\n.type f,@function\nf: s_endpgm"), "k.s", *signature])
+
+
+@pytest.mark.parametrize("triple", ["amdgpu11.00-amd-amdhsa-unknown-", "amdgcn-amd-amdhsa-unknown-"])
+def test_the_triple_of_a_newer_llvm(triple):
+    assert hsamd.link(assembly().replace('"amdgcn-amd-amdhsa--', f'"{triple}')) == hsamd.link(assembly())
+
+
+@pytest.mark.parametrize(
+    ("gpu", "nops", "lines"), [("gfx1100", 24, 1), ("gfx1100", 25, 2), ("gfx1100", 9000, 63), ("gfx1201", 9000, 255)]
+)
+def test_the_prefetch_size_of_a_newer_llvm(gpu, nops, lines):
+    code = ".fill 1, 4, 0xbf800000\n" * nops + "s_endpgm\n.Lend:"
+
+    def linked(size):
+        return hsamd.link(with_code(code, gpu).replace(".end_amdhsa_k", f".amdhsa_inst_pref_size {size}\n.end_amdhsa_k"))
+
+    assert linked("instprefsize(.Lend-clear)") == linked(lines)
+
+
+def test_the_unwinding_rules_of_a_newer_llvm():
+    rules = ".cfi_startproc\n.cfi_llvm_register_pair 16, 62, 32, 63, 32\n.cfi_endproc"
+    with pytest.warns(hsamd.Remark, match="unwinding tables were left out"):
+        assert hsamd.link(with_code(rules)) == hsamd.link(assembly())
+
+
+def test_a_listing_is_not_assembly():
+    with pytest.raises(hsamd.NotSupportedError, match=r"k\.s: line 4: .* --format asm"):
+        hsamd.link(saved("k.s", hsamd.disasm(EXAMPLES / "saxpy.co")))

@@ -7,14 +7,14 @@ from itertools import product
 from typing import NamedTuple
 
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
-from hsamd.lowering.assembler import process
+from hsamd.lowering.assembler import newer, process
 from hsamd.lowering.assembler.messages import errors_in, messages_in
 from hsamd.schemas.errors import AssemblyError, Error, NotSupportedError, TargetError, and_more, remark
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import kernels_of
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|(?:;|//).*|/\*(?s:.*?)\*/')
-_TARGET = re.compile(r"""^[ \t]*(?:\.amdgcn_target|amdhsa\.target:)[ \t]+["']?(amdgcn[\w:+-]+)""", re.M)
+_TARGET = re.compile(r"""^[ \t]*(?:\.amdgcn_target|amdhsa\.target:)[ \t]+["']?(amd(?:gcn|gpu)[\w.:+-]+)""", re.M)
 _OTHER_TARGET = re.compile(r"directive's target id (\S+) does not match")
 _BEFORE_V4 = re.compile(
     r"^[ \t]*\.(?:amd_amdgpu_hsa_metadata|amd_kernel_code_t|hsa_code_object_\w+|amdhsa_code_object_version[ \t]+[23])\b"
@@ -22,6 +22,7 @@ _BEFORE_V4 = re.compile(
     re.M,
 )
 _PREPROCESSOR = re.compile(r"^#(?:include|define|ifdef|ifndef|endif)\b", re.M)
+_LISTING = re.compile(r"^ +0x[0-9a-f]+  [0-9a-f]{8}\b", re.M)
 _PROBE = Target("gfx602")
 """No HSA code is for this GPU, so the assembler's complaint names the target of an included file."""
 
@@ -44,6 +45,8 @@ def assemble(text: str, name: str, settings: Settings, *, has_lines: bool = True
         raise AssemblyError((str(first) if has_lines else first.text) + and_more(len(errors) - 1))
     for warning in dict.fromkeys(messages_in(run.printed)):
         remark(f"{name}: {warning if has_lines else warning.text}")
+    if newer.loses_unwinding(text):
+        remark(f"{name}: its unwinding tables were left out, since LLVM 22 does not know all its .cfi directives")
     return run.relocatable
 
 
@@ -79,6 +82,7 @@ def run_assembler(text: str, settings: Settings) -> process.Run:
 def _refuse_other_dialects(code: str) -> None:
     for pattern, cause in (
         (_BEFORE_V4, "belongs to code object V2 or V3, which LLVM 22 cannot assemble"),
+        (_LISTING, "is a line of a listing; write the file with 'hsamd disasm --format asm'"),
         (_PREPROCESSOR, "would be taken for a comment; run the C preprocessor first"),
     ):
         if found := pattern.search(code):
@@ -91,6 +95,7 @@ def _best_run(text: str, code: str, target: Target, version: int | None, options
     gpu = target.table_row
     if gpu.is_newer_than_llvm:
         raise NotSupportedError(f"{gpu.name} is newer than LLVM 22, which hsamd assembles with")
+    text = newer.for_llvm_22(text, target)
     is_v4 = re.search(r"amdhsa\.version:\s*[\[-]\s*1\s*[,-]\s*[01]\b", code)
     version = 6 if gpu.is_generic else max(version or (4 if is_v4 else 5), 4)
     waves = _wave_sizes(code) if gpu.major >= 10 and gpu.isa < (12, 5) else [()]
