@@ -3,7 +3,7 @@
 import struct
 import subprocess
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import hsamd
@@ -44,7 +44,7 @@ def jobs(scratch: Path) -> Iterator[Job]:
     peer = command("ld.lld-22", "-shared", scratch / "k.o", "-o", scratch / "k.co")
     small = relocatable(scratch / "k.o", ["store"])
     yield Job("`link`, one small kernel", lambda: hsamd.link([small]), peer, 50, rounds=21, calls=50)
-    unseen = variants(small)
+    unseen = iter(list(islice(variants(small), 22 * 50)))  # Making them is not part of the job.
     name = "`link`, the same with code, arguments and figures that it has not seen"
     yield Job(name, lambda: hsamd.link([next(unseen)]), peer, 40, rounds=21, calls=50)
     source = Path(__file__).parents[1] / "examples/clear.s"
