@@ -51,7 +51,7 @@ def _text(subject: Subject, with_source: bool) -> str:
     _require_support(elf)
     if with_source and not subject.has_lines:
         remark_on_missing_lines(subject.payload.source)
-    labels = Labels(program)
+    labels = Labels(subject.layout)
     code = CodeText(subject, labels, with_source)
     data = DataText(labels, code)
     lines = [
@@ -60,13 +60,13 @@ def _text(subject: Subject, with_source: bool) -> str:
         f".amdhsa_code_object_version {elf.version}",
         *labels.absolute,
     ]
-    for index in sorted(labels.sections, key=lambda index: index not in program.code_ranges):
+    for index in sorted(labels.sections, key=lambda i: (i not in program.code_ranges, labels.sections[i].addr)):
         lines += labels.heading(index)
         lines += code.lines(index) if index in program.code_ranges else data.lines(index)
     text = "\n".join([*lines, *_metadata(elf), ""])
     for error in subject.damage.values():
         raise error
-    confirm(program, text, code.distances)
+    confirm(program, text)
     return text
 
 

@@ -12,7 +12,7 @@ from hsamd.codeobj.kernel import Function, Place
 from hsamd.disassembly.annotated import source_text
 from hsamd.disassembly.labels import Labels
 from hsamd.disassembly.reassembly import faithful
-from hsamd.disassembly.references import Reference, references, refusal, why_unmovable
+from hsamd.disassembly.references import LONG_JUMP, Reference, references, refusal, why_unmovable
 from hsamd.disassembly.subject import Subject
 
 _NOP = "  s_nop 0"
@@ -26,8 +26,6 @@ class CodeText:
 
     def __init__(self, subject: Subject, labels: Labels, with_source: bool) -> None:
         self.program, self.labels = subject.program, labels
-        self.distances: list[range] = []
-        """The addresses of the literals that reach other sections."""
         self._operations: dict[int, dict[int, Operation]] = defaultdict(dict)
         self._operands: dict[int, str] = {}
         self._comments: dict[int, str] = {}
@@ -85,8 +83,6 @@ class CodeText:
         for address, kind in reference.literals.items():
             # A relocation counts from its literal. The usual `+4` would break if code came between.
             self._set_operand(section, address, f"{symbol}@{kind}{plus}{offset}+(.+4-{pc})")
-            if place[0] != section:
-                self.distances.append(range(address + 4, address + len(self._operations[section][address].encoding)))
 
     def _name_branches(self, function: Function, code: Code) -> None:
         for offset, target in code.branches.items():
@@ -94,7 +90,8 @@ class CodeText:
             place = self.target(address, function.address + target, is_jump=True)
             if place[0] != function.section:
                 raise refusal(address, "a branch leads to another section")
-            self._set_operand(function.section, address, self.labels.name(place, local_only=True))
+            label, is_long = self.labels.name(place, local_only=True), len(code.at(offset).encoding) == LONG_JUMP
+            self._set_operand(function.section, address, f"{label}-(.+{LONG_JUMP})" if is_long else label)
 
     def _set_operand(self, section: int, address: int, operand: str) -> None:
         operation = self._operations[section][address]
@@ -135,7 +132,7 @@ class CodeText:
     def _entries(self, section: int) -> dict[int, list[str]]:
         """The lines that keep each of a kernel's entries where the GPU expects it."""
         entries = {}
-        for kernel in self.program.kernels_by_symbol():
+        for kernel in self.labels.kernels:
             if (entry := kernel.entry) and entry[0] == section:
                 if entry[1] % ENTRY_ALIGNMENT:
                     raise refusal(entry[1], f"a kernel does not start at a multiple of {ENTRY_ALIGNMENT} bytes")
