@@ -318,7 +318,7 @@ def test_undefined_symbols():
 TOO_MUCH_LDS = "@lds = addrspace(3) global [70000 x i8] poison\n" + kernel(
     body="store volatile i8 0, ptr addrspace(3) @lds"
 )
-NEWER = kernel(body="%x = select i1 true, float -inf, float 0.0")
+NEWER = kernel(body="%x = frobnicate float 0.0")
 ERRORS = {
     "syntax": (kernel(body="%x = fadd flaot 1.0"), {}, "line 2, column 11: expected type, in '%x = fadd flaot 1.0'$"),
     "verifier": (kernel(body="%a = add i32 %b, 1\n%b = add i32 1, 1"), {}, "does not dominate all uses"),

@@ -77,9 +77,10 @@ def test_a_user_goes_through_sudo():
 
 
 def test_without_a_package_manager_the_judges_are_listed():
-    listed, created = lines_of("install-judges", {"micromamba": ":"})
+    listed, created, libraries = lines_of("install-judges", {"micromamba": ":"})
     assert "install these yourself: chromium" in listed
     assert created.startswith("Installing comgr and ROCr")
+    assert libraries.startswith("Installing ROCm's device libraries")
 
 
 def test_run_says_what_it_installs_before_it_does_and_runs_the_full_tier():

@@ -55,6 +55,7 @@ def _signatures_of(source: "KernelSignature | Iterable[KernelSignature] | IrModu
 def _text_of(given: inputs.Input) -> str:
     if identify(given.data) is not FileType.BITCODE:
         return given.text("LLVM IR or a signature YAML")
-    from hsamd.lowering.llvm.parsing import as_printed
+    from hsamd.lowering.llvm.parsing import as_printed, naming_newer_llvm
 
-    return as_printed(bytes(given.data))
+    with naming_newer_llvm(bitcode := bytes(given.data)):
+        return as_printed(bitcode)

@@ -1,6 +1,7 @@
 """One IR kernel as a signature: what llc 22 makes of its attributes and attached metadata."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
 from hsamd.lowering.llvm.headers import read_header
@@ -33,7 +34,7 @@ _NUMBER = re.compile(r"\s*(?:(0[0-7]{1,20})|(0|[1-9][0-9]{0,20}|0[xX][0-9a-fA-F]
 
 
 class IrKernel:
-    def __init__(self, module: Module, uses: Uses, function: Function) -> None:
+    def __init__(self, module: Module, uses: Uses, function: Function, defaults: Mapping[str, bool]) -> None:
         self._module = module
         self._uses = uses
         self._function = function
@@ -42,7 +43,7 @@ class IrKernel:
         self.attributes = self.header.attributes
         self._linkage = set(function.prefix.split())
         stated = (feature.strip() for feature in self.attributes.get("target-features", "").split(","))
-        self.features = {feature[1:]: feature[0] == "+" for feature in stated if feature}
+        self.features = {**defaults, **{feature[1:]: feature[0] == "+" for feature in stated if feature}}
 
     @property
     def is_compiled(self) -> bool:

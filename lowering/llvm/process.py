@@ -33,6 +33,10 @@ _ASSERTION_PLACE = re.compile(r"^\S+: \S*/(?=\w+\.\w+:\d+: )|(?<=\d: ).*: (?=Ass
 """The program, the builder's folders and the C++ signature, which would crowd out the assertion itself."""
 
 
+class Crash(CompileError):
+    """LLVM ended without an error of its own, as it does when an assertion fails."""
+
+
 class _Worker:
     """One child process. It serves one thread at a time."""
 
@@ -108,6 +112,18 @@ def start() -> None:
 
 def call(operation: str, *arguments: Any) -> Any:
     """The result of a function in `worker.py`. LLVM's errors are raised and its warnings become remarks."""
+    result, warnings = _call(operation, arguments)
+    for warning in warnings:
+        remark(f"LLVM: {warning}")
+    return result
+
+
+def complaints(operation: str, *arguments: Any) -> list[str]:
+    """The warnings of a function in `worker.py`."""
+    return _call(operation, arguments)[1]
+
+
+def _call(operation: str, arguments: tuple[Any, ...]) -> tuple[Any, list[str]]:
     worker = _take_worker()
     try:
         printed, problem, result = worker.ask(operation, arguments)
@@ -122,9 +138,7 @@ def call(operation: str, *arguments: Any) -> Any:
         worker.stop()
     if problem is not None:
         raise CompileError(_one_line(f"{problem}\n{printed}"))
-    for warning in _messages(printed):
-        remark(f"LLVM: {warning}")
-    return result
+    return result, _messages(printed)
 
 
 def _take_worker() -> _Worker:
@@ -169,7 +183,7 @@ def _death(printed: str, status: int) -> CompileError:
         return CompileError(_one_line(printed))
     last_words = _one_line(_ASSERTION_PLACE.sub("", printed))
     how = f"signal {-status}" if status < 0 else f"status {status}"
-    return CompileError(f"LLVM crashed with {how}" + (f": {last_words}" if last_words else ""))
+    return Crash(f"LLVM crashed with {how}" + (f": {last_words}" if last_words else ""))
 
 
 def _release_all(release: Callable[[_Worker], None]) -> None:

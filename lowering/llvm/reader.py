@@ -1,7 +1,7 @@
 """The signatures of an IR module's kernels, with what the module says about them all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from hsamd.lowering.llvm.kernels import IrKernel
 from hsamd.lowering.llvm.module import Module
@@ -17,13 +17,16 @@ _VERSION_FLAGS = ("amdhsa_code_object_version", "amdgpu_code_object_version")
 """The second is the older name."""
 
 
-def read_ir(text: str, target: Target, *, needs_kernels: bool = True) -> SignatureSet:
+def read_ir(
+    text: str, target: Target, *, needs_kernels: bool = True, features: Mapping[str, bool] | None = None
+) -> SignatureSet:
+    """`features` hold for each kernel that does not state them."""
     gpu = target.gpu
     module = Module(text)
     _require_amdhsa(module.triple)
     uses = Uses(module)
     functions = [function for function in module.functions.values() if function.is_defined]
-    defined = [IrKernel(module, uses, function) for function in functions if function.is_kernel]
+    defined = [IrKernel(module, uses, function, features or {}) for function in functions if function.is_kernel]
     kernels = [kernel for kernel in defined if kernel.is_compiled]
     if needs_kernels and not kernels:
         why = "each is local and unused, so llc drops it" if defined else "no function is defined as amdgpu_kernel"

@@ -4,7 +4,7 @@ The text is as LLVM printed it: one statement a line, and no quote or line break
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from hsamd.schemas.errors import remark
 from hsamd.schemas.gpu.table import Gpu
@@ -19,6 +19,16 @@ _CPU = re.compile(r' "target-cpu"="([^"]+)"')
 _FEATURES = re.compile(r' "target-features"="([^"]*)"')
 _INFERRED_FOR_THE_GPU = re.compile(r' "amdgpu-no-(?:queue-ptr|implicitarg-ptr|flat-scratch-init)"')
 _UNIFORM_WITHOUT_VALUE = re.compile(r'"uniform-work-group-size"(?!=)')
+_FREE_GRID = re.compile(r'^attributes (?=.*"amdgpu-no-workitem-id-z")(?!.*"amdgpu-no-workgroup-id-)', re.M)
+
+
+def not_to_infer(ir: str, gpu: Gpu) -> str:
+    """A pattern for the attributes that the front end took out after it optimised, or nothing.
+
+    On gfx12 the workgroup IDs Y and Z share a register, and code that claims to have no Z does not mask Y. Triton
+    takes that claim out, since a grid may have a dimension that its kernel never reads.
+    """
+    return r' "amdgpu-no-workgroup-id-[xyz]"' if gpu.major >= 12 and _FREE_GRID.search(ir) else ""
 
 
 def with_kernels_kept(ir: str) -> str:
@@ -44,8 +54,11 @@ def with_version(ir: str, version: int) -> str:
     return f"{ir}\n!llvm.module.flags = !{{{node}}}\n{node} = {flag}\n"
 
 
-def for_gpu(ir: str, gpu: Gpu, features: Sequence[str]) -> str:
-    """The module with every function built for `gpu`, and with each of `features` that it says nothing about."""
+def for_gpu(ir: str, gpu: Gpu, features: Sequence[str], asked: Collection[str]) -> str:
+    """The module with every function built for `gpu`, and with each of `features` that it says nothing about.
+
+    What it says about the features named in `asked` is dropped.
+    """
     others: set[str] = set()
 
     def fit(group: re.Match[str]) -> str:
@@ -58,7 +71,7 @@ def for_gpu(ir: str, gpu: Gpu, features: Sequence[str]) -> str:
             attributes = _INFERRED_FOR_THE_GPU.sub("", attributes.replace(cpu[0], f' "target-cpu"="{gpu.name}"'))
         # A function's own list replaces the target machine's, and does not add to it.
         if stated := _FEATURES.search(attributes):
-            own = [feature for feature in stated[1].split(",") if feature]
+            own = [feature for feature in stated[1].split(",") if feature and feature[1:] not in asked]
             if is_for_another:
                 own = [feature for feature in own if feature[1:] in _modes_of(gpu)]
             settled = {_setting(feature) for feature in own if not feature.startswith("-wavefrontsize")}

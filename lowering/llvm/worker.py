@@ -8,7 +8,7 @@ import re
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -18,21 +18,33 @@ _BEYOND_UTF8 = re.compile("[\udc80-\udcff]")
 _PLACE = re.compile(r"<string>:(\d+):(\d+): error: (.*)\n(.*)")
 _ALIAS = re.compile(r'^(@[^\s"]+|@"[^"]*") = [a-z_ ]*?(?=(?:\w*unnamed_addr )?alias )', re.M)
 _INLINE_ASSEMBLY = re.compile(r' asm (?:(?:sideeffect|alignstack|inteldialect|unwind) )*"[^"]')
+_PRINTF_ALLOC = " @__printf_alloc("
 _NOT_EXPORTED = ("internal", "private", "appending", "available_externally")
 
 llvm: Any
 """`llvmlite.binding`, once `main` knows where it is."""
 
 
-def read(source: bytes | str) -> str:
-    """Bitcode or text, verified, and printed as this LLVM prints it."""
+def read(source: bytes | str, verify: bool = True) -> str:
+    """Bitcode or text, printed as this LLVM prints it."""
     with llvm.create_context() as context, _parsed(source, context) as module:
-        module.verify()
+        if verify:
+            module.triple = module.triple or TRIPLE  # Some of the verifier's rules depend on it.
+            module.verify()
         return str(module)
 
 
-def add_libraries(ir: str, libraries: list[tuple[str, bytes | str]]) -> str:
-    """The module, with private copies of what it needs from the libraries. Of two definitions the first counts."""
+def try_feature(name: str) -> None:
+    """LLVM prints a warning if it does not know it."""
+    _machine.__wrapped__(features=f"-{name}").close()
+
+
+def add_libraries(ir: str, libraries: list[tuple[str, bytes | str, bool]]) -> tuple[str, list[tuple[str, str]]]:
+    """The module, with private copies of what it needs from the libraries. Of two definitions the first counts.
+
+    With it come the `__oclc_*` constants that each library defines, after its name.
+    """
+    constants = []
     own_aliases = set(_ALIAS.findall(ir))
 
     def make_internal(alias: re.Match[str]) -> str:
@@ -40,9 +52,11 @@ def add_libraries(ir: str, libraries: list[tuple[str, bytes | str]]) -> str:
 
     with llvm.create_context() as context, _parsed(ir, context) as module:
         own = _exported_names(module)
-        for name, source in libraries:
+        if _PRINTF_ALLOC in ir:
+            own.add("__printf_alloc")  # Nothing calls it before the optimiser has run.
+        for name, source, is_whole in libraries:
             try:
-                _link_whole(module, source, context)
+                constants.append((name, _link(module, source, is_whole, context)))
             except RuntimeError as error:
                 raise RuntimeError(f"{name}: {error}") from None
         for value in _exported(module):
@@ -52,25 +66,30 @@ def add_libraries(ir: str, libraries: list[tuple[str, bytes | str]]) -> str:
         # llvmlite cannot reach aliases, so they are changed in the text.
         private = _ALIAS.sub(make_internal, linked)
         if private == linked:
-            return linked
+            return linked, constants
         with _parsed(private, context) as again:
-            return _without_unused(again)
+            return _without_unused(again), constants
 
 
-def build(ir: str, processor: str, features: str, level: int) -> tuple[str, bytes | str]:
+def build(ir: str, processor: str, features: str, level: int, not_inferred: str) -> tuple[str, bytes | str]:
     """The final IR, which the back end's own passes have changed too, and the relocatable object.
 
     llvmlite has no AMDGPU assembler, so a module with inline assembly comes back as assembly instead.
+    What the optimiser adds that matches the pattern `not_inferred` is taken out again.
     """
     # These attributes are copied into the target machine's options, where the next module would find them.
     create = _machine.__wrapped__ if '-fp-math"="true"' in ir else _machine
     machine = create(processor, features, level)
-    with llvm.create_context() as context, _parsed(ir, context) as module:
+    with llvm.create_context() as context, ExitStack() as modules:
+        module = modules.enter_context(_parsed(ir, context))
         module.data_layout = _data_layout()
         tuning = llvm.create_pipeline_tuning_options(level)
         tuning.loop_vectorization = tuning.slp_vectorization = level > 1  # As opt and clang do.
         with llvm.create_pass_builder(machine, tuning) as builder, _disposing(builder.getModulePassManager()) as passes:
             passes.run(module, builder)
+        if not_inferred:
+            context = modules.enter_context(llvm.create_context())  # In the same one, structs would be renamed.
+            module = modules.enter_context(_parsed(re.sub(not_inferred, "", str(module)), context))
         exported = _exported_names(module) & {function.name for function in module.functions}
         needs_assembler = " asm " in ir and _INLINE_ASSEMBLY.search(str(module))
         output = machine.emit_assembly(module) if needs_assembler else machine.emit_object(module)
@@ -115,16 +134,18 @@ def _exported_names(module: Any) -> set[str]:
     return {value.name for value in _exported(module)}
 
 
-def _link_whole(module: Any, source: bytes | str, context: Any) -> None:
-    """All of it, because a later library may need what nothing has asked for yet."""
+def _link(module: Any, source: bytes | str, is_whole: bool, context: Any) -> str:
+    """Returns the library's `__oclc_*` constants. Linked whole, it serves later libraries too."""
     defined = _exported_names(module)
     with _parsed(source, context) as library:
         if library.triple and not library.triple.startswith(("amdgcn", "amdgpu")):
             raise RuntimeError(f"this library is for {library.triple}, not {TRIPLE}")
         library.triple, library.data_layout = module.triple, module.data_layout
-        for value in _exported(library):
+        for value in _exported(library) if is_whole else ():
             value.linkage = "linkonce_odr" if value.name in defined else "weak_odr"
+        constants = "\n".join(str(value) for value in library.global_variables if value.name.startswith("__oclc_"))
         module.link_in(library)
+        return constants
 
 
 def _without_unused(module: Any) -> str:
@@ -163,7 +184,7 @@ def main(llvmlite_home: str, marker: str) -> None:
     llvm.initialize_all_asmprinters()
     # The back end deletes a function that needs a feature which the GPU lacks, and says so only if asked.
     llvm.set_option("hsamd", "-pass-remarks=amdgpu-remove-incompatible-functions")
-    operations: dict[str, Any] = {"read": read, "add_libraries": add_libraries, "build": build}
+    operations: dict[str, Any] = {function.__name__: function for function in (read, try_feature, add_libraries, build)}
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         operation, arguments = marshal.load(sys.stdin.buffer)
         try:

@@ -9,6 +9,7 @@ examples:
 """
 
 import os
+import re
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
@@ -33,8 +34,15 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--plan", metavar="FILE", help="write a graph's launch plan as JSON; - for stdout")
     parser.add_argument(
-        "--library", action="append", default=[], metavar="FILE", help="bitcode to link in, such as ocml.bc; repeatable"
+        "--library", action="append", default=[], metavar="FILE", help="bitcode or IR to link in; repeatable"
     )
+    parser.add_argument(
+        "--device-libs", metavar="DIR", help="link what the IR needs of ROCm's bitcode, as in /opt/rocm/amdgcn/bitcode"
+    )
+    parser.add_argument(
+        "--features", action="append", default=[], metavar="LIST", help="LLVM's features, such as +cumode,-real-true16"
+    )
+    parser._negative_number_matcher = re.compile(r"-\w[\w-]{2}")  # Or a list that starts with a minus is an option.
     parser.add_argument(
         "-O", dest="optimization", type=int, choices=range(4), default=2, help="the optimisation level; default: 2"
     )
@@ -50,14 +58,13 @@ def run(options: Namespace, console: Console) -> None:
     given = inputs.read(options.input)
     settings = {name: getattr(options, name) for name in ("optimization", "code_object_version", "check")}
     if is_graph(given):
-        refuse_libraries(options.library)
+        refuse_libraries(options.library or options.device_libs, options.features)
         _deliver_graph(hsamd.compile_graph(given, options.target, **settings), options.code, options.plan, console)
         return
     if options.plan is not None:
         raise InputError(f"{given.name}: is no TOSA graph in MLIR text, and only a graph has a launch plan")
-    code_object = hsamd.compile(
-        given, options.target, libraries=options.library, allow_undefined=options.allow_undefined, **settings
-    )
+    settings |= {name: getattr(options, name) for name in ("device_libs", "features", "allow_undefined")}
+    code_object = hsamd.compile(given, options.target, libraries=options.library, **settings)
     with console.printing_to(options.code):
         console.deliver(code_object)
 
