@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from struct import Struct
 
 from hsamd.codeobj.descriptor import settings as table
 from hsamd.codeobj.descriptor.fields import ACCUM_GRANULE, DESCRIPTOR, Descriptor, StoredDescriptor
@@ -13,6 +14,8 @@ from hsamd.schemas.metadata.document import round_up
 _TRAP_TEMPORARIES = {"x": "ttmp9", "y": "ttmp7[15:0]", "z": "ttmp7[31:16]"}
 _MAX_VGPR_BLOCKS = 63
 _REMEMBERED = 4096
+_SHARED = Struct("12x4s8x40s")
+"""All but the sizes and the offset of the code."""
 SIZES = Descriptor._fields[:3]
 """The first settings: LDS, scratch and kernarg size. They need no decoding."""
 
@@ -25,14 +28,15 @@ class Decoded:
 
     @cached_property
     def comments(self) -> str:
-        lines = ["At entry:", *(f"  {register:<13}{content}" for register, content in self.registers.items())]
-        lines += (f"Not expressed: {difference}" for difference in self.unexpressed)
-        return "".join(f"; {line}\n" for line in lines)
+        lines = [f";   {register:<13}{content}\n" for register, content in self.registers.items()]
+        lines += [f"; Not expressed: {difference}\n" for difference in self.unexpressed]
+        return "; At entry:\n" + "".join(lines)
 
     @cached_property
     def directives(self) -> str:
         accepted = acceptable(self.settings, Target.parse(self.target))
-        return "".join(_directive(name, accepted[name], self.settings[name]) for name in accepted if name not in SIZES)
+        names = [name for name in accepted if name not in SIZES]
+        return "".join(map(_directive, names, map(accepted.get, names), map(self.settings.get, names)))
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -42,14 +46,14 @@ def _directive(name: str, value: int, stored: int) -> str:
 
 def decode(stored: StoredDescriptor, data: memoryview, target: Target) -> Decoded:
     descriptor, start, v2_figures = stored
-    raw = DESCRIPTOR.pack(0, 0, 0, *descriptor[3:]) if v2_figures else bytes(data[start : start + DESCRIPTOR.size])
+    raw, start = (DESCRIPTOR.pack(0, 0, 0, *descriptor[3:]), 0) if v2_figures else (data, start)
     # The kernarg size bounds what can be preloaded.
-    return _decode(raw[12:16] + raw[24:], descriptor.kernarg_preload and descriptor.kernarg_size, target)
+    return _decode(_SHARED.unpack_from(raw, start), descriptor.kernarg_preload and descriptor.kernarg_size, target)
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _decode(shared_bytes: bytes, kernarg_size: int, target: Target) -> Decoded:
-    raw = bytes(8) + kernarg_size.to_bytes(4, "little") + shared_bytes[:4] + bytes(8) + shared_bytes[4:]
+def _decode(shared: tuple[bytes, bytes], kernarg_size: int, target: Target) -> Decoded:
+    raw = bytes(8) + kernarg_size.to_bytes(4, "little") + shared[0] + bytes(8) + shared[1]
     descriptor = Descriptor._make(DESCRIPTOR.unpack(raw))
     settings = stored_settings(descriptor, target)
     unexpressed = _unexpressed(descriptor, settings, target) + _reserved_bytes(descriptor, raw)

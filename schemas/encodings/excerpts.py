@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hsamd.schemas.errors import MetadataError
 
-_BLOCK_START = re.compile(r"^[ \t]*\.(amdgpu_metadata|amd_amdgpu_hsa_metadata)\b.*\n", re.MULTILINE)
+_BLOCK_START = r"^[ \t]*+\.(amdgpu_metadata|amd_amdgpu_hsa_metadata)\b.*\n"
 _MARKER = r"(?:---|\.\.\.|```\w*)[ \t]*(?:#.*)?\r?$"
 # Every alternative starts with its first character and looks behind only then, which lets a search skip ahead.
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?<![^\s\[{,]')(?:[^'\n]|'')*'"""
@@ -27,7 +27,7 @@ def find_documents(text: str, root_keys: str) -> list[Excerpt]:
     """Each stretch of YAML that has a key matching the pattern `root_keys`."""
     text = re.sub(r"\r(?!\n)", "\n", text)
     # Comments go first, so that a block that is commented out does not count.
-    blanked = _ASSEMBLER_COMMENT.sub(_blank, text) if _BLOCK_START.search(text) else ""
+    blanked = _ASSEMBLER_COMMENT.sub(_blank, text) if _find_line(_BLOCK_START, text, 0, len(text)) else ""
     blocks = list(_assembly_blocks(blanked))
     source = blanked if blocks else text
     excerpts = []
@@ -39,6 +39,15 @@ def find_documents(text: str, root_keys: str) -> list[Excerpt]:
     return excerpts
 
 
+def _find_line(pattern: str, text: str, start: int, end: int) -> re.Match[str] | None:
+    """A search for a pattern that starts with `^`, which `re` would try at every character."""
+    line = re.compile(pattern, re.MULTILINE)
+    if first := line.match(text, start, end):
+        return first
+    before = re.compile(rf"\n(?={pattern})", re.MULTILINE).search(text, start, end)
+    return before and line.match(text, before.end(), end)
+
+
 def _blank(match: re.Match[str]) -> str:
     """Strings and YAML's own comments stay: they were matched so that nothing in them counts as a comment."""
     return re.sub(r"[^\r\n]", " ", match[0]) if match[0][0] in ";/" else match[0]
@@ -46,8 +55,8 @@ def _blank(match: re.Match[str]) -> str:
 
 def _assembly_blocks(text: str) -> Iterator[tuple[int, int]]:
     position, has_macros = 0, ".macro" in text
-    while opening := _BLOCK_START.search(text, position):
-        closing = re.compile(rf"^[ \t]*\.end_{opening[1]}\b", re.MULTILINE).search(text, opening.end())
+    while opening := _find_line(_BLOCK_START, text, position, len(text)):
+        closing = _find_line(rf"^[ \t]*+\.end_{opening[1]}\b", text, opening.end(), len(text))
         if closing is None:
             line = text.count("\n", 0, opening.start()) + 1
             raise MetadataError(f"line {line}: .{opening[1]} has no .end_{opening[1]}")
@@ -76,7 +85,7 @@ def _document_spans(text: str, position: int, limit: int, root_keys: str) -> Ite
         else:
             prose = _PROSE.match(text, position, key.start())
             start = prose.end() if prose else position
-        closing = re.compile(rf"^[ \t]{{0,{len(key[1])}}}{_MARKER}", re.MULTILINE).search(text, key.end(), limit)
+        closing = _find_line(rf"^[ \t]{{0,{len(key[1])}}}+{_MARKER}", text, key.end(), limit)
         position = closing.start() if closing else limit
         stray = _KEY_AFTER_END.match(text, position, limit)
         if stray and not root_key.match(text, stray.start(1), limit):

@@ -60,9 +60,12 @@ _argument_lists = _ArgumentLists()
 
 def share_arguments(document: Document) -> None:
     """Make equal argument lists one value, as `decode` does, so that all later work on them is done once."""
+    shared: dict[int, tuple[Any, Any]] = {}  # By identity. Each list is kept, so that no other takes its address.
     for kernel in kernels_of(document):
         with suppress(KeyError, OverflowError, ValueError):  # What msgpack cannot hold stays as it is.
-            kernel[".args"] = _argument_lists[msgpack.packb(kernel[".args"])]
+            if id(own := kernel[".args"]) not in shared:
+                shared[id(own)] = own, _argument_lists[msgpack.packb(own)]
+            kernel[".args"] = shared[id(own)][1]
 
 
 def decode(data: bytes | memoryview) -> Document:

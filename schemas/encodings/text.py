@@ -7,15 +7,14 @@ from typing import Any
 
 from hsamd.schemas.encodings.excerpts import Excerpt, find_documents
 from hsamd.schemas.encodings.msgpack_codec import share_arguments
+from hsamd.schemas.encodings.yaml.argument_lists import read_sharing_lists
 from hsamd.schemas.encodings.yaml.tree import Node, compose, line_offset
 from hsamd.schemas.encodings.yaml.values import ValueReader
 from hsamd.schemas.errors import MetadataError
 from hsamd.schemas.garbage_collection import gc_paused
 from hsamd.schemas.metadata.document import TOO_DEEP, Document, KeyPath, is_v2, kernels_key, kernels_of, merge, name_of
-from hsamd.schemas.metadata.keys import shape_of
-from hsamd.schemas.metadata.models import Metadata
+from hsamd.schemas.metadata.key_table import SHAPE
 
-SHAPE = shape_of(Metadata)
 _ROOT_KEYS = r"amdhsa\.\w+|amdpal\.\w+|Kernels|Version(?=[\"']?[ \t]*:\s*[\[-])"
 
 
@@ -31,7 +30,9 @@ class Part:
         document = _read_json(excerpt)
         self.is_json = document is not None
         if document is None:
-            document = ValueReader(excerpt.first_line, excerpt.in_assembly).read(self.root, SHAPE)
+            reader = ValueReader(excerpt.first_line, excerpt.in_assembly)
+            document = read_sharing_lists(excerpt.text, lambda text: reader.read(self._root_of(text), SHAPE))
+            document = document or reader.read(self.root, SHAPE)
         if not isinstance(document, dict):
             raise MetadataError(f"line {excerpt.first_line}: expected a map with keys such as amdhsa.kernels")
         share_arguments(document)
@@ -40,7 +41,9 @@ class Part:
     @cached_property
     def root(self) -> Node:
         # Of JSON only the places are needed, and YAML lacks its escapes for surrogates.
-        text = re.sub(r"\\u[dD]", r"\\u1", self.excerpt.text) if self.is_json else self.excerpt.text
+        return self._root_of(re.sub(r"\\u[dD]", r"\\u1", self.excerpt.text) if self.is_json else self.excerpt.text)
+
+    def _root_of(self, text: str) -> Node:
         roots = compose(text, self.excerpt.first_line)
         if len(roots) != 1:
             raise MetadataError(f"line {self.excerpt.first_line}: expected one YAML document, found {len(roots)}")

@@ -1,13 +1,12 @@
 """From documents to models and back, and the reasons why a document has no typed view."""
 
 import reprlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import Enum
 from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
-from pydantic_core import SchemaValidator, core_schema
+from pydantic import BaseModel, ValidationError
 
 from hsamd.schemas.errors import did_you_mean
 from hsamd.schemas.findings import Finding, declare
@@ -16,6 +15,7 @@ from hsamd.schemas.metadata.document import Document, is_v2, once
 from hsamd.schemas.metadata.enums import Access
 from hsamd.schemas.metadata.hidden import is_hidden
 from hsamd.schemas.metadata.keys import by_alias, child_key, declaring_class, keys_of, required_keys
+from hsamd.schemas.metadata.values import validator_of
 
 MISSING_KEY = declare("missing-key", "error")
 WRONG_TYPE = declare("wrong-type", "error")
@@ -23,8 +23,8 @@ OUT_OF_RANGE = declare("out-of-range", "error")
 UNKNOWN_VALUE = declare("unknown-value", "error")
 
 _M = TypeVar("_M", bound=BaseModel)
-_ANY_LIST = core_schema.custom_error_schema(core_schema.is_instance_schema((list, tuple)), "list_type")
-"""It is not copied, so that a shared list is still known for one."""
+_SLOTS = ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
+_set_fields, _set_stated, _set_extra, _set_private = (vars(BaseModel)[slot].__set__ for slot in _SLOTS)
 _EXPECTED = {
     "int_type": "an integer",
     "bool_type": "true or false",
@@ -64,12 +64,12 @@ def build(model: type[_M], node: Any) -> tuple[_M | None, list[Finding]]:
 
 def _build_each(nodes: Any, model: type[_M]) -> list[_M]:
     try:
-        validated = _validator(model)(nodes)
+        validated = validator_of(model.__name__)(nodes)
     except ValidationError as error:
         # Each side of a union has its own complaint; the first will do.
         found = {finding.path: finding for finding in map(_finding, reversed(error.errors()))}
         raise _Invalid([*reversed(found.values())]) from None
-    absent, child, set_slot = _all_absent(model), child_key(model), object.__setattr__
+    absent, child = _all_absent(model), child_key(model)
     models: list[_M] = []
     for node, stated in zip(nodes, validated, strict=True):
         fields = absent | stated
@@ -80,10 +80,10 @@ def _build_each(nodes: Any, model: type[_M]) -> list[_M]:
                 raise _Invalid([finding.under(len(models), child.alias) for finding in invalid.findings]) from None
         # This is `model_construct`, without its search of each field for aliases and defaults.
         built = object.__new__(model)
-        set_slot(built, "__dict__", fields)
-        set_slot(built, "__pydantic_fields_set__", set(stated))
-        set_slot(built, "__pydantic_extra__", {} if len(node) == len(stated) else _unknown(model, node))
-        set_slot(built, "__pydantic_private__", None)
+        _set_fields(built, fields)
+        _set_stated(built, set(stated))
+        _set_extra(built, {} if len(node) == len(stated) else _unknown(model, node))
+        _set_private(built, None)
         models.append(built)
     return models
 
@@ -95,30 +95,6 @@ def _all_absent(model: type[BaseModel]) -> dict[str, None]:
 
 def _unknown(model: type[BaseModel], node: Document) -> Document:
     return {key: value for key, value in node.items() if key not in by_alias(model)}
-
-
-@cache
-def _validator(model: type[BaseModel]) -> Callable[[Any], list[dict[str, Any]]]:
-    """Holds a list of maps to the model's fields, and gives the known values of each by their fields' names.
-
-    The model's own validator is for what people write. It would take an unknown key `name` for `.name` and nil for
-    an absent key, refuse keys that are not strings, and go through a shared argument list again for each kernel.
-    """
-    fields = {}
-    for key in keys_of(model):
-        field = model.model_fields[key.name]
-        schema = _ANY_LIST if key.holds_models else _without_none(field.rebuild_annotation())
-        fields[key.name] = core_schema.typed_dict_field(
-            schema, required=field.is_required(), validation_alias=key.alias
-        )
-    maps = core_schema.list_schema(core_schema.typed_dict_schema(fields), fail_fast=True)
-    return SchemaValidator(maps).validate_python
-
-
-@cache
-def _without_none(annotation: Any) -> Any:
-    schema = TypeAdapter(annotation).core_schema
-    return schema["schema"] if schema["type"] == "nullable" else schema
 
 
 def _finding(error: Any) -> Finding:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import yaml
-from yaml import YAMLError, events, parse
+from yaml import YAMLError, events
 
 from hsamd.schemas.errors import MetadataError, NotSupportedError
 from hsamd.schemas.metadata.document import MAX_NESTING, TOO_DEEP, KeyPath
@@ -49,7 +49,7 @@ def compose(text: str, first_line: int = 1) -> list[Node]:
             " pip install --force-reinstall --only-binary :all: PyYAML"
         )
     try:
-        return _compose(parse(text, yaml.CBaseLoader), first_line)
+        return _compose(iter(yaml.CBaseLoader(text).get_event, None), first_line)
     except UnicodeEncodeError as error:
         raise MetadataError(f"line {first_line + text.count(chr(10), 0, error.start)}: not UTF-8 text") from error
     except YAMLError as error:
