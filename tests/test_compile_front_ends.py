@@ -10,7 +10,7 @@ import pytest
 import hsamd
 from tests.support import judges
 from tests.support.fixtures import cli, saved
-from tests.test_compile import assert_note_equals_llvm, by_llvm, flag, section
+from tests.test_compile import assert_note_equals_llvm, by_llvm, calling, flag, section
 from tests.test_generate_ir import kernel
 
 NEWER = 'target triple = "amdgpu9.42-amd-amdhsa"\n'
@@ -132,6 +132,14 @@ def test_such_allocas_in_bitcode_get_the_frame_that_llvm_19_gives():
     ours = hsamd.compile(judges.run("llvm-as-19", input=ir), "gfx1100")
     sizes = [judges.note(built)["amdhsa.kernels"][0][".private_segment_fixed_size"] for built in (ours, theirs)]
     assert 256 < sizes[0] <= sizes[1]
+
+
+def test_a_library_in_text_is_respelt_too():
+    library = "define float @scale(float %x) {{\n%y = fmul float %x, {}\nret float %y\n}}"
+    newer, older = (library.format(literal) for literal in ("f0x40400000", "3.0"))
+    assert hsamd.compile(calling("scale"), "gfx942", libraries=newer) == hsamd.compile(
+        calling("scale"), "gfx942", libraries=older
+    )
 
 
 def test_an_error_after_respelling_keeps_its_line():
@@ -256,4 +264,4 @@ def test_features_that_cannot_be_had(target, features, tail, message):
 )
 def test_other_languages_are_named(name, text, message):
     with pytest.raises(hsamd.InputError, match=message):
-        hsamd.compile(saved(name, text), "gfx942")
+        hsamd.compile(saved(name, text), "MI300X")

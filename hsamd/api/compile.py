@@ -52,7 +52,7 @@ def compile(
             given, target, optimization=optimization, code_object_version=code_object_version, check=check
         )
         return _only_file(graph.files, graph.plan.name, target, f"compile_graph(source, '{target}')")
-    name, ir = _read_ir(given, str(target))
+    name, ir = _read_ir(given, "GPU" if is_for_shaders else str(Target.parse(target)))
     if is_for_shaders:
         raise TargetError(f"{name}: only a TOSA graph compiles to {target}; LLVM IR needs an AMD GPU, such as gfx942")
     target, asked = parse_features(features, Target.parse(target))

@@ -14,7 +14,7 @@ from hsamd.lowering.llvm.parsing import Ir, as_printed
 from hsamd.lowering.llvm.reader import read_ir
 from hsamd.lowering.signature.layout import choose_version, metadata_for, with_needed_features
 from hsamd.lowering.signature.model import SignatureSet
-from hsamd.schemas.errors import CompileError, Error, LinkError, NotSupportedError, and_more, remark
+from hsamd.schemas.errors import CompileError, Error, LinkError, NotSupportedError, and_more, located, remark
 from hsamd.schemas.gpu.target import Target
 from hsamd.schemas.metadata.document import Document
 
@@ -54,7 +54,7 @@ def compile_ir(
     ir = retargeting.with_version(retargeting.with_kernels_kept(retargeting.with_plain_kernel_names(ir)), version)
     sizes = _wave_sizes(stated, target, asked)
     build = Build(target.gpu, sizes, version)
-    to_link = [Library(name, code) for name, code in libraries]
+    to_link = [_library(name, code) for name, code in libraries]
     if device_libs is not None:
         to_link += device_libraries.pick(device_libs, ir, build, bool(libraries))
     if to_link:
@@ -111,6 +111,11 @@ def _version(requested: int | None, stated: SignatureSet, target: Target) -> int
     if wanted in range(_OLDEST_VERSION):
         raise NotSupportedError(f"LLVM 22 cannot write code object V{wanted}; ask for version 4, 5 or 6")
     return choose_version(requested, stated.version_for(target), target)
+
+
+def _library(name: str, code: Ir) -> Library:
+    with located(name):
+        return Library(name, as_printed(code) if isinstance(code, str) else code)
 
 
 def _with_libraries(ir: str, libraries: Sequence[Library], build: Build) -> str:
