@@ -188,6 +188,24 @@ def test_asynchronous_copies_to_lds_are_waited_for():
     assert re.search(r"(?s)global_load_lds_dwordx4.*s_waitcnt vmcnt\(0\).*s_barrier", listing(built))
 
 
+READS_BESIDE_A_COPY = """define amdgpu_kernel void @k(
+    ptr addrspace(1) %from, ptr addrspace(3) %to, ptr addrspace(3) %tile, ptr addrspace(1) %out) {
+  %a = load volatile i32, ptr addrspace(3) %tile
+  call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 4, i32 0, i32 0)
+  store i32 %a, ptr addrspace(1) %out
+  ret void
+}
+"""
+
+
+def test_a_copy_to_lds_does_not_shorten_the_wait_for_an_lds_read():
+    def rules(code_object):
+        return [finding.rule for finding in hsamd.check(code_object, waits=True)]
+
+    assert rules(judges.lld(by_llvm(READS_BESIDE_A_COPY, "gfx950"))) == ["missing-wait"]
+    assert rules(hsamd.compile(READS_BESIDE_A_COPY, "gfx950")) == []
+
+
 @pytest.mark.parametrize(
     "body", ["call void @llvm.amdgcn.asyncmark()", "%x = frobnicate i32 1"], ids=["intrinsic", "instruction"]
 )

@@ -59,6 +59,7 @@ def compile_ir(
         to_link += device_libraries.pick(device_libs, ir, build, bool(libraries))
     if to_link:
         ir = _with_libraries(ir, to_link, build)
+    ir = retargeting.with_copies_to_lds_fenced(ir)
     common = _common_features(target, sizes, asked)
     ir = inline_assembly.without_comments(retargeting.for_gpu(ir, target.gpu, spelt(common), asked))
 

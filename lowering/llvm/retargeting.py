@@ -20,6 +20,16 @@ _FEATURES = re.compile(r' "target-features"="([^"]*)"')
 _INFERRED_FOR_THE_GPU = re.compile(r' "amdgpu-no-(?:queue-ptr|implicitarg-ptr|flat-scratch-init)"')
 _UNIFORM_WITHOUT_VALUE = re.compile(r'"uniform-work-group-size"(?!=)')
 _FREE_GRID = re.compile(r'^attributes (?=.*"amdgpu-no-workitem-id-z")(?!.*"amdgpu-no-workgroup-id-)', re.M)
+_GLOBAL_TO_LDS = re.compile(r"^  [a-z ]*call void @llvm\.amdgcn\.(?:global\.load\.lds|load\.to\.lds\.p1)\(.*", re.M)
+_WAIT_FOR_LDS = f"  call void @llvm.amdgcn.s.waitcnt(i32 {0xC07F})"  # lgkmcnt(0), on gfx9 and gfx10
+
+
+def with_copies_to_lds_fenced(ir: str) -> str:
+    """LLVM 22 counts `global_load_lds` in lgkmcnt, unlike the GPU, and so waits too briefly for earlier LDS reads.
+
+    llvm-project's pull request 179305 mends that. Between two full waits, no read is in flight beside the copy.
+    """
+    return _GLOBAL_TO_LDS.sub(rf"{_WAIT_FOR_LDS}\n\g<0>\n{_WAIT_FOR_LDS}", ir) if ".lds" in ir else ir
 
 
 def not_to_infer(ir: str, gpu: Gpu) -> str:
