@@ -4,7 +4,7 @@ The text is as LLVM printed it: one statement a line, and no quote or line break
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from hsamd.schemas.errors import remark
 from hsamd.schemas.gpu.table import Gpu
@@ -19,6 +19,26 @@ _CPU = re.compile(r' "target-cpu"="([^"]+)"')
 _FEATURES = re.compile(r' "target-features"="([^"]*)"')
 _INFERRED_FOR_THE_GPU = re.compile(r' "amdgpu-no-(?:queue-ptr|implicitarg-ptr|flat-scratch-init)"')
 _UNIFORM_WITHOUT_VALUE = re.compile(r'"uniform-work-group-size"(?!=)')
+_FREE_GRID = re.compile(r'^attributes (?=.*"amdgpu-no-workitem-id-z")(?!.*"amdgpu-no-workgroup-id-)', re.M)
+_GLOBAL_TO_LDS = re.compile(r"^  [a-z ]*call void @llvm\.amdgcn\.(?:global\.load\.lds|load\.to\.lds\.p1)\(.*", re.M)
+_WAIT_FOR_LDS = f"  call void @llvm.amdgcn.s.waitcnt(i32 {0xC07F})"  # lgkmcnt(0), on gfx9 and gfx10
+
+
+def with_copies_to_lds_fenced(ir: str) -> str:
+    """LLVM 22 counts `global_load_lds` in lgkmcnt, unlike the GPU, and so waits too briefly for earlier LDS reads.
+
+    llvm-project's pull request 179305 mends that. Between two full waits, no read is in flight beside the copy.
+    """
+    return _GLOBAL_TO_LDS.sub(rf"{_WAIT_FOR_LDS}\n\g<0>\n{_WAIT_FOR_LDS}", ir) if ".lds" in ir else ir
+
+
+def not_to_infer(ir: str, gpu: Gpu) -> str:
+    """A pattern for the attributes that the front end took out after it optimised, or nothing.
+
+    On gfx12 the workgroup IDs Y and Z share a register, and code that claims to have no Z does not mask Y. Triton
+    takes that claim out, since a grid may have a dimension that its kernel never reads.
+    """
+    return r' "amdgpu-no-workgroup-id-[xyz]"' if gpu.major >= 12 and _FREE_GRID.search(ir) else ""
 
 
 def with_kernels_kept(ir: str) -> str:
@@ -44,8 +64,11 @@ def with_version(ir: str, version: int) -> str:
     return f"{ir}\n!llvm.module.flags = !{{{node}}}\n{node} = {flag}\n"
 
 
-def for_gpu(ir: str, gpu: Gpu, features: Sequence[str]) -> str:
-    """The module with every function built for `gpu`, and with each of `features` that it says nothing about."""
+def for_gpu(ir: str, gpu: Gpu, features: Sequence[str], asked: Collection[str]) -> str:
+    """The module with every function built for `gpu`, and with each of `features` that it says nothing about.
+
+    What it says about the features named in `asked` is dropped.
+    """
     others: set[str] = set()
 
     def fit(group: re.Match[str]) -> str:
@@ -58,7 +81,7 @@ def for_gpu(ir: str, gpu: Gpu, features: Sequence[str]) -> str:
             attributes = _INFERRED_FOR_THE_GPU.sub("", attributes.replace(cpu[0], f' "target-cpu"="{gpu.name}"'))
         # A function's own list replaces the target machine's, and does not add to it.
         if stated := _FEATURES.search(attributes):
-            own = [feature for feature in stated[1].split(",") if feature]
+            own = [feature for feature in stated[1].split(",") if feature and feature[1:] not in asked]
             if is_for_another:
                 own = [feature for feature in own if feature[1:] in _modes_of(gpu)]
             settled = {_setting(feature) for feature in own if not feature.startswith("-wavefrontsize")}
