@@ -111,20 +111,6 @@ Operand = Expr | float
 Index = Expr | int | str
 
 
-def _method(opcode: Opcode) -> Callable[..., Expr]:
-    return lambda self, *operands: self.apply(opcode, *operands)
-
-
-def _id(kind: Id) -> Callable[..., Expr]:
-    def read(self: "Builder", dimension: int = 0) -> Expr:
-        require(dimension, Integral, f"{kind}: the dimension", "0, 1 or 2")
-        if dimension not in range(3):
-            self.fail(f"{kind}: the dimension is 0, 1 or 2, not {dimension}")
-        return self._value(Opcode.ID, t.U32, (), (kind, int(dimension)))
-
-    return read
-
-
 class CountedLoop:
     """What `for_range` gives. Its name invites a `for`, which deserves a better answer than Python's."""
 
@@ -284,13 +270,71 @@ class Builder:
         result = t.with_scalar(shared, t.BOOL) if opcode in COMPARISONS else shared
         return self._value(opcode, result, [self._as(operand, shared) for operand in operands])
 
-    min, max, clz, fma = _method(Opcode.MIN), _method(Opcode.MAX), _method(Opcode.CLZ), _method(Opcode.FMA)
-    sqrt, rsqrt, sin, cos = _method(Opcode.SQRT), _method(Opcode.RSQRT), _method(Opcode.SIN), _method(Opcode.COS)
-    exp, exp2, log, log2 = _method(Opcode.EXP), _method(Opcode.EXP2), _method(Opcode.LOG), _method(Opcode.LOG2)
-    floor, ceil = _method(Opcode.FLOOR), _method(Opcode.CEIL)
-    trunc, round = _method(Opcode.TRUNC), _method(Opcode.ROUND)
-    global_id, local_id = _id(Id.GLOBAL_ID), _id(Id.LOCAL_ID)
-    workgroup_id, workgroup_count = _id(Id.WORKGROUP_ID), _id(Id.WORKGROUP_COUNT)
+    def min(self, x: Operand, y: Operand) -> Expr:
+        return self.apply(Opcode.MIN, x, y)
+
+    def max(self, x: Operand, y: Operand) -> Expr:
+        return self.apply(Opcode.MAX, x, y)
+
+    def fma(self, x: Operand, y: Operand, addend: Operand) -> Expr:
+        return self.apply(Opcode.FMA, x, y, addend)
+
+    def clz(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.CLZ, operand)
+
+    def sqrt(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.SQRT, operand)
+
+    def rsqrt(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.RSQRT, operand)
+
+    def exp(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.EXP, operand)
+
+    def exp2(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.EXP2, operand)
+
+    def log(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.LOG, operand)
+
+    def log2(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.LOG2, operand)
+
+    def sin(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.SIN, operand)
+
+    def cos(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.COS, operand)
+
+    def floor(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.FLOOR, operand)
+
+    def ceil(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.CEIL, operand)
+
+    def trunc(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.TRUNC, operand)
+
+    def round(self, operand: Expr) -> Expr:
+        return self.apply(Opcode.ROUND, operand)
+
+    def _id(self, kind: Id, dimension: int) -> Expr:
+        require(dimension, Integral, f"{kind}: the dimension", "0, 1 or 2")
+        if dimension not in range(3):
+            self.fail(f"{kind}: the dimension is 0, 1 or 2, not {dimension}")
+        return self._value(Opcode.ID, t.U32, (), (kind, int(dimension)))
+
+    def global_id(self, dimension: int = 0) -> Expr:
+        return self._id(Id.GLOBAL_ID, dimension)
+
+    def local_id(self, dimension: int = 0) -> Expr:
+        return self._id(Id.LOCAL_ID, dimension)
+
+    def workgroup_id(self, dimension: int = 0) -> Expr:
+        return self._id(Id.WORKGROUP_ID, dimension)
+
+    def workgroup_count(self, dimension: int = 0) -> Expr:
+        return self._id(Id.WORKGROUP_COUNT, dimension)
 
     def _in_f32(self, name: str, x: Expr) -> Expr:
         _require_value(x, f"{name}: the operand")
