@@ -32,7 +32,9 @@ class FileType(Enum):
     COMPRESSED = "a compressed file (unpack it first)"
     CUDA_BINARY = "a CUDA fat binary"
     MACH_O = "a macOS binary"
-    MLIR_BYTECODE = "MLIR bytecode (mlir-opt turns it into text)"
+    MLIR_BYTECODE = "MLIR bytecode (turn it into text with 'mlir-opt m.mlirbc -o m.mlir', or Arm's tosa-opt)"
+    TOSA = "a TOSA flatbuffer"
+    TFLITE = "a TensorFlow Lite model (convert it with 'tosa-converter-for-tflite m.tflite --text -o m.mlir')"
     LFS_POINTER = "a Git LFS pointer (fetch the real file with 'git lfs pull')"
     MSGPACK = "metadata as msgpack ('hsamd convert' reads it)"
     BINARY = "binary data"
@@ -70,6 +72,7 @@ MAGICS = {
     FileType.MLIR_BYTECODE: (b"ML\xefR",),
     FileType.LFS_POINTER: (b"version https://git-lfs",),
 }
+_FLATBUFFER_IDS = {b"TOSA": FileType.TOSA, b"TFL3": FileType.TFLITE}
 BIG_COFF_ID = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _ANY_MAGIC = tuple(magic for magics in MAGICS.values() for magic in magics)
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -120,6 +123,8 @@ def identify(data: memoryview | bytes, *, read_text: bool = False) -> FileType:
         return next(file_type for file_type, magics in MAGICS.items() if head.startswith(magics))
     if cut := _CUT_MAGICS.get(head):
         return cut
+    if head[4:8] in _FLATBUFFER_IDS and b"\0" in head[:4]:  # After the offset of the root, which no text resembles.
+        return _FLATBUFFER_IDS[head[4:8]]
     if head[12:28] == BIG_COFF_ID or (head.startswith(_COFF_MACHINES) and len(head) > 2 and not any(head[16:18])):
         return FileType.COFF
     if not head:

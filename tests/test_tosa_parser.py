@@ -6,9 +6,8 @@ import re
 import pytest
 
 import hsamd
-from hsamd.lowering.tosa.graph import Element, TensorType
+from hsamd.lowering.tosa.graph import Element, TensorType, UnreadableGraph
 from hsamd.lowering.tosa.mlir.parser import parse
-from hsamd.lowering.tosa.mlir.syntax import MlirSyntaxError
 from tests.support import judges, tosa_cases
 from tests.support.fixtures import EXAMPLES, cli, saved
 
@@ -109,7 +108,7 @@ def test_integers(literal, expected):
     ],
 )
 def test_mistakes(body, expected):
-    with pytest.raises(MlirSyntaxError, match=re.escape(expected)):
+    with pytest.raises(UnreadableGraph, match=re.escape(expected)):
         parse("graph", tosa_cases.function("%x: tensor<f32>", body))
 
 
@@ -129,7 +128,7 @@ def test_text_that_was_read_before_may_go_on_differently():
 
 
 def test_an_alias_has_one_meaning():
-    with pytest.raises(MlirSyntaxError, match="2:1: !t is defined twice"):
+    with pytest.raises(UnreadableGraph, match="2:1: !t is defined twice"):
         parse("graph", "!t = f32\n!t = i32")
 
 

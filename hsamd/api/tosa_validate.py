@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from hsamd.io import inputs
-from hsamd.lowering.ir.locations import Location
-from hsamd.lowering.tosa.mlir.parser import parse
-from hsamd.lowering.tosa.mlir.syntax import MlirSyntaxError
+from hsamd.lowering.tosa.graph import UnreadableGraph
 from hsamd.lowering.tosa.options import ValidationOptions
+from hsamd.lowering.tosa.reading import read_graph
 from hsamd.lowering.tosa.validation import validate
 from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.findings import Finding
@@ -18,9 +17,10 @@ def tosa_validate(
     *,
     on_error: Callable[[Error], None] | None = None,
 ) -> list[Finding]:
-    """All that is wrong with graphs in MLIR text. One that cannot be parsed is a finding too.
+    """All that is wrong with graphs in MLIR text or flatbuffers. One that cannot be parsed is a finding too.
 
-    A file that cannot be opened, or has no TOSA operation, raises `InputError`, unless `on_error` takes it.
+    A file that cannot be opened, needs converting or has no TOSA operation raises `InputError`, unless `on_error`
+    takes it.
     """
     if not isinstance(options, ValidationOptions | None):
         raise InputError(f"expected ValidationOptions, found {type(options).__name__}")
@@ -37,11 +37,9 @@ def tosa_validate(
 
 def _findings(given: inputs.Input, options: ValidationOptions) -> list[Finding]:
     try:
-        graph = parse(given.name, given.text("MLIR text") if given.data else "")
-    except MlirSyntaxError as error:
-        return [Finding("error", "tosa-syntax", str(error.location), None, error.cause)]
-    except InputError as error:
-        return [Finding("error", "tosa-syntax", str(Location(given.name, 1, 1)), None, str(error))]
+        graph = read_graph(given.name, given.data)
+    except UnreadableGraph as error:
+        return [Finding("error", "tosa-syntax", str(error.place), None, error.cause)]
     if not any(op.name.startswith("tosa.") for op in graph.module.walk()):
         # mlir-opt takes it for an empty module, but it is what a failed export leaves.
         if all(op.name == "builtin.module" for op in graph.module.walk()):

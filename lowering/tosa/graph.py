@@ -5,6 +5,24 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from hsamd.lowering.ir.locations import Location
+from hsamd.schemas.errors import InputError
+
+MAX_NESTING = 100
+SMALL_CONSTANT = 1 << 16
+"""The length above which validation does not read a constant."""
+EXPORT_AGAIN = (
+    "no tool converts that, so export the model again with a current one, as in "
+    "'tosa-converter-for-tflite m.tflite --text -o m.mlir' "
+    "or torch-mlir's fx.export_and_import(model, x, output_type='tosa')"
+)
+PartialShape = tuple[int | None, ...]
+"""A size that is not known is None."""
+
+
+class UnreadableGraph(InputError):
+    def __init__(self, place: Location | str, cause: str) -> None:
+        super().__init__(f"{place}: {cause}")
+        self.place, self.cause = place, cause
 
 
 class Element(NamedTuple):
@@ -18,8 +36,8 @@ class Element(NamedTuple):
 
 
 class TensorType(NamedTuple):
-    shape: tuple[int | None, ...] | None
-    """None if it is unranked. A dimension that is not known is None."""
+    shape: PartialShape | None
+    """None if it is unranked."""
     element: Element
 
     def __str__(self) -> str:
@@ -58,7 +76,7 @@ class Constant:
 
     @abstractmethod
     def to_bytes(self) -> bytes:
-        """The elements, or one for a splat: little-endian, with a byte for each bool. Raises `ValueError`."""
+        """The elements, or one for a splat: little-endian, in whole bytes each. Raises `ValueError`."""
 
 
 class Value:
@@ -114,3 +132,20 @@ class Graph(NamedTuple):
 
 CONSTANTS = {"tosa.const": "values", "tosa.const_shape": "values", "arith.constant": "value"}
 """The operations that are constants, and the attribute that holds the elements of each."""
+
+
+def element_count(shape: PartialShape | None) -> int | None:
+    """It stops counting where no tensor could go on, so that an absurd shape costs nothing."""
+    if shape is None or None in shape:
+        return None
+    count = 1
+    for size in shape:
+        count = min(count * (size or 0), 1 << 64)
+    return count
+
+
+def are_compatible(first: PartialShape | None, second: PartialShape | None) -> bool:
+    """Whether they could be the same once all sizes are known."""
+    if first is None or second is None or first == second:
+        return True
+    return len(first) == len(second) and all(a == b or None in (a, b) for a, b in zip(first, second, strict=True))

@@ -1,11 +1,14 @@
 """The launch plan: what a host must allocate, fill and launch to run a compiled graph. docs/tosa.md has its JSON."""
 
 import json
+import os
 from base64 import b64encode
 from dataclasses import asdict, dataclass, field
+from importlib import import_module
 from typing import Literal
 
-FORMAT_VERSION = 1
+from hsamd.schemas.errors import NotSupportedError
+
 Role = Literal["input", "output", "constant", "intermediate"]
 
 
@@ -16,7 +19,7 @@ class PlannedBuffer:
     name: str
     role: Role
     dtype: str
-    """`float32`, `int32` or `bool`, as in NumPy."""
+    """NumPy's name, such as `int8`, `float32` or `bool`."""
     shape: tuple[int, ...]
     bytes: int
 
@@ -55,6 +58,29 @@ class LaunchPlan:
     constants: dict[str, bytes] = field(repr=False)
     """The contents of each constant buffer, by its name."""
 
-    def to_json(self) -> str:
-        constants = {name: b64encode(data).decode() for name, data in self.constants.items()}
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "constants": constants}, indent=1) + "\n"
+    def to_json(self, weights: str | os.PathLike[str] | None = None) -> str:
+        """With the path of a file that holds `to_safetensors()`, the constants are left out."""
+        embedded = (
+            {} if weights is not None else {name: b64encode(data).decode() for name, data in self.constants.items()}
+        )
+        # A host that knows only format 1 must not run without the weights.
+        heading = {"format_version": 1} if weights is None else {"format_version": 2, "weights": os.path.basename(weights)}
+        return json.dumps({**heading, **asdict(self), "constants": embedded}, indent=1) + "\n"
+
+    def to_safetensors(self) -> bytes:
+        """The constants, each with its buffer's name, type and shape."""
+        require_extra("safetensors")
+        import numpy as np
+        from safetensors.numpy import save
+
+        held = (buffer for buffer in self.buffers if buffer.name in self.constants)
+        return save({one.name: np.frombuffer(self.constants[one.name], one.dtype).reshape(one.shape) for one in held})
+
+
+def require_extra(module: str) -> None:
+    try:
+        import_module(module)
+    except ImportError:
+        raise NotSupportedError(
+            f"compiling a TOSA graph needs {module}: pip install 'hsamd[tosa]', or for AMD GPUs 'hsamd[all]'"
+        ) from None

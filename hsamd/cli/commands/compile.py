@@ -10,20 +10,19 @@ examples:
 
 import os
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
 
 import hsamd
 from hsamd.api.compile import refuse_libraries
-from hsamd.api.compile_graph import CompiledGraph, is_graph
+from hsamd.api.compile_graph import CompiledGraph, is_graph, staged
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.io import files, inputs
+from hsamd.io import inputs
 from hsamd.schemas.errors import InputError, OutputError
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "input", metavar="IN", help="LLVM IR text or bitcode, or a TOSA graph in MLIR text; - for stdin"
+        "input", metavar="IN", help="LLVM IR text or bitcode, or TOSA as a flatbuffer or MLIR text; - for stdin"
     )
     parser.add_argument(
         "--target",
@@ -32,6 +31,14 @@ def configure(parser: ArgumentParser) -> None:
         help="the GPU, such as gfx942 or gfx90a:xnack-; for a graph also spirv, glsl, hlsl or metal",
     )
     parser.add_argument("--plan", metavar="FILE", help="write a graph's launch plan as JSON; - for stdout")
+    parser.add_argument("--weights", metavar="FILE", help="write a graph's constants as safetensors, not into the plan")
+    parser.add_argument(
+        "--input-shape",
+        action="append",
+        default=[],
+        metavar="1x8x8x3",
+        help="fix the dynamic dimensions of a graph's input; once for each such input, in their order",
+    )
     parser.add_argument(
         "--library", action="append", default=[], metavar="FILE", help="bitcode to link in, such as ocml.bc; repeatable"
     )
@@ -51,10 +58,13 @@ def run(options: Namespace, console: Console) -> None:
     settings = {name: getattr(options, name) for name in ("optimization", "code_object_version", "check")}
     if is_graph(given):
         refuse_libraries(options.library)
-        _deliver_graph(hsamd.compile_graph(given, options.target, **settings), options.code, options.plan, console)
+        graph = hsamd.compile_graph(given, options.target, input_shapes=options.input_shape, **settings)
+        _deliver_graph(graph, options.code, options.plan, options.weights, console)
         return
-    if options.plan is not None:
-        raise InputError(f"{given.name}: is no TOSA graph in MLIR text, and only a graph has a launch plan")
+    if options.plan is not None or options.weights is not None or options.input_shape:
+        raise InputError(
+            f"{given.name}: is no TOSA graph, and only a graph has a launch plan, weights and input shapes"
+        )
     code_object = hsamd.compile(
         given, options.target, libraries=options.library, allow_undefined=options.allow_undefined, **settings
     )
@@ -62,15 +72,17 @@ def run(options: Namespace, console: Console) -> None:
         console.deliver(code_object)
 
 
-def _deliver_graph(graph: CompiledGraph, output: str, plan: str | None, console: Console) -> None:
+def _deliver_graph(graph: CompiledGraph, output: str, plan: str | None, weights: str | None, console: Console) -> None:
+    if weights == "-":
+        raise OutputError("the plan names the file of weights; give --weights a path")
     if output == "-":
         if graph.is_directory or plan == "-":
             reason = "has a file for each kernel" if graph.is_directory else "and its plan cannot share standard output"
             raise OutputError(f"{graph.plan.target} {reason}; give -o a path")
-        with files.staged(plan, graph.plan.to_json().encode()) if plan is not None else nullcontext():
+        with staged({}, graph.plan, plan, weights):
             console.deliver(next(iter(graph.files.values())))
     elif plan == "-":
-        graph.save(output)
-        console.print(graph.named(os.path.basename(output)).plan.to_json())
+        graph.save(output, None, weights)
+        console.print(graph.named(os.path.basename(output)).plan.to_json(weights))
     else:
-        graph.save(output, plan)
+        graph.save(output, plan, weights)

@@ -1,4 +1,4 @@
-"""Check TOSA 1.0 graphs in MLIR text: their types, shapes, and the limits of a level.
+"""Check TOSA 1.0 graphs, as .tosa flatbuffers or MLIR text: their types, shapes, and the limits of a level.
 
 With --profile, a graph may use only that profile and the extensions that are named. With --profile and --strict, the
 verdict is that of MLIR 22's --tosa-validate. The exit status is 1 if there is a finding.
@@ -19,7 +19,7 @@ from hsamd.lowering.tosa.options import EXTENSIONS, LEVELS
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="GRAPH", help="a file of MLIR text; - for stdin")
+    parser.add_argument("paths", nargs="+", metavar="GRAPH", help="a flatbuffer or MLIR text; - for stdin")
     for flag, metavar, explanation in (
         ("--profile", "P,...", "pro_int (or bi), pro_fp (or mi); default: not checked"),
         ("--extension", "E,...", ", ".join(EXTENSIONS)),

@@ -6,26 +6,21 @@ Validation has checked its signature, but not all that MLIR verifies of shapes, 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, NoReturn
+from typing import NoReturn
+
+import numpy as np
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.builder import Expr
 from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
-from hsamd.lowering.tosa.codegen.tensors import SCALARS, Shape, Storage, Tensor
+from hsamd.lowering.tosa.codegen.tensors import SCALARS, Elements, Scalars, Shape, Storage, Tensor
 from hsamd.lowering.tosa.element_types import element_info
-from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Graph, Op, TensorType, Value
+from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Graph, Op, TensorType, Value, are_compatible
 from hsamd.schemas.errors import InputError, NotSupportedError
 
-try:
-    import numpy as np
-except ImportError:
-    raise NotSupportedError(
-        "compiling a TOSA graph needs NumPy: pip install 'hsamd[tosa]', or for AMD GPUs 'hsamd[all]'"
-    ) from None
-
+MAX_INTEGER = (1 << 31) - 1
 _MAX_BYTES = (1 << 32) - 1
-_MAX_INTEGER = (1 << 31) - 1
 
 
 @dataclass(eq=False)
@@ -65,57 +60,68 @@ class OpContext:
 
     # Operands
 
-    def input(self, index: int, rank: int | None = None, scalar: t.Scalar | None = None) -> Tensor:
+    def input(self, index: int, rank: int | None = None, scalar: t.Scalar | None = None, among: Scalars = ()) -> Tensor:
         value = self.op.operands[index]
         tensor = self.tensor(value)
         self.require(rank in (None, len(tensor.shape)), f"{value.name} is a {value.type}; expected rank {rank}")
-        self.require(scalar in (None, tensor.scalar), f"{value.name} is a {value.type}; expected elements of {scalar}")
+        self._require_elements(value, (scalar,) if scalar else among)
         return tensor
 
     def tensor(self, value: Value) -> Tensor:
         """An input or constant is made on first use, so that a refusal names an operator that needs it."""
         if value not in self._tensors:
-            scalar, shape = self._static_type(value)
-            storage = Storage(value.name, scalar, shape)
+            scalar, stated = self._require_elements(value, ()), getattr(value.type, "shape", None)
+            if stated is None or None in stated:
+                self.unsupported(f"{value.name} is a {value.type}; its shape must be known")
+            storage = self._storage(value.name, scalar, stated)
             if value.producer:
-                elements = self._elements(value)
-                if len(elements) == 1:
-                    storage.splat = elements[0].item()
-                else:
-                    storage.data = elements.tobytes()
-            self._tensors[value] = Tensor(storage, shape)
+                storage.hold(self._elements(value))
+            self._tensors[value] = Tensor(storage, stated)
         return self._tensors[value]
 
-    def _static_type(self, value: Value) -> tuple[t.Scalar, Shape]:
+    def _require_elements(self, value: Value, among: Scalars) -> t.Scalar:
         of = value.type
-        if not isinstance(of, TensorType) or str(of.element) not in SCALARS:
-            self.unsupported(f"{value.name} is a {of}; only tensors of f32, i32 and i1 are compiled")
-        shape = tuple(size for size in of.shape or () if size)
-        if shape != of.shape:
-            self.unsupported(f"{value.name} is a {of}; shapes must be static, and not empty")
-        scalar = SCALARS[of.element.name]
-        if prod(shape) * scalar.size > _MAX_BYTES or prod(shape) > _MAX_INTEGER:
-            self.unsupported(f"{value.name} is a {of}, which is too large for 32-bit indexes")
-        return scalar, shape
+        if not isinstance(of, TensorType) or of.element.name not in SCALARS:
+            self.unsupported(f"{value.name} is a {of}; only tensors of integers, f16, f32 and f64 are compiled")
+        if among and SCALARS[of.element.name] not in among:
+            self.invalid(
+                f"{value.name} is a {of}; expected elements of {' or '.join(map(_spelt, dict.fromkeys(among)))}"
+            )
+        return SCALARS[of.element.name]
 
-    def _elements(self, value: Value) -> np.ndarray[Any, np.dtype[Any]]:
-        """All of a constant's in a row, or just one if they are all alike."""
+    def _storage(self, name: str, scalar: t.Scalar, shape: Shape) -> Storage:
+        if min(shape, default=1) < 1:
+            self.unsupported(f"{name} has the shape {list(shape)}, and so no elements")
+        if prod(shape) * scalar.size > _MAX_BYTES or prod(shape) > MAX_INTEGER:
+            self.unsupported(f"{name} has the shape {list(shape)}, which is too large for 32-bit indexes")
+        return Storage(name, scalar, shape)
+
+    def _elements(self, value: Value) -> Elements:
+        """All of a constant's in a row, or just one for a splat."""
         if value.producer is None or value.producer.name not in CONSTANTS:
             self.unsupported(f"{value.name} must be a constant")
         producer = OpContext(self._graph, value.producer, self._tensors, self._nodes)
         constant = value.producer.attributes.get(CONSTANTS[value.producer.name])
         if not (isinstance(constant, Constant) and isinstance(constant.type, TensorType)):
             producer.unsupported("its values must be dense<...> or dense_resource<...>")
-        of = constant.type
-        producer.require(of == value.type or producer.name == "const_shape", f"its values are a {of}, not {value.type}")
-        if not (dtype := element_info(of.element.name).dtype):
+        of, info = constant.type, element_info(constant.type.element.name)
+        if isinstance(value.type, TensorType):
+            fits = of.shape == value.type.shape and info.bits == element_info(value.type.element.name).bits
+            producer.require(fits, f"its values are a {of}, not {value.type}")
+            info = element_info(value.type.element.name)
+        if not info.dtype:
             producer.unsupported(f"its values are a {of}")
         try:
-            elements = np.frombuffer(constant.to_bytes(), dtype)
+            data = np.frombuffer(constant.to_bytes(), np.uint8)
         except ValueError as error:
             producer.invalid(f"its values cannot be read: {error}")
-        bits = elements.view(f"u{elements.itemsize}")
-        return elements[:1] if (bits == bits[:1]).all() else elements
+        if info.bits == 1:
+            return data.astype(bool)
+        size = np.dtype(info.dtype).itemsize
+        if spare := 8 * size - info.bits:  # i4 and i48 are held in wider integers.
+            padded = np.pad(data.reshape(-1, info.size), [(0, 0), (0, size - info.size)])
+            return np.ravel(padded.view(info.dtype) << spare >> spare)
+        return data.view(info.dtype)
 
     def constant_integers(self, index: int, count: int) -> list[int]:
         """A shape, or another operand that must be known now."""
@@ -126,11 +132,10 @@ class OpContext:
         self.require(fits, f"{value.name} is a {value.type}; expected {count} integers")
         return [int(elements[index % len(elements)]) for index in range(count)]
 
-    def require_zero_points(self, *indexes: int) -> None:
-        """Only i8 may have another zero point than 0, so one that is given at run time is not read."""
-        for storage in (self.input(index).storage for index in indexes):
-            is_zero = storage.data is None and not storage.splat
-            self.require(is_zero, f"the zero point {storage.name} must be 0 for {storage.scalar}")
+    def zero_point(self, index: int, *among: t.Scalar) -> Tensor:
+        tensor = self.input(index, 1, among=among)
+        self.require(tensor.shape == (1,), f"the zero point {tensor.storage.name} must have one element")
+        return tensor
 
     # Attributes
 
@@ -145,22 +150,32 @@ class OpContext:
         self.require(_is_within(axis, 0) and axis < len(tensor.shape), f"'axis' is no axis of {list(tensor.shape)}")
         return axis
 
+    def flag(self, name: str) -> bool:
+        return bool(self.op.attributes.get(name))
+
     @property
     def propagates_nan(self) -> bool:
         return bool(self.op.attributes.get("nan_mode") != "IGNORE")
 
     # The result
 
-    @property
-    def stated(self) -> tuple[t.Scalar, Shape]:
-        """The type that the graph gives the result."""
-        return self._static_type(self.op.results[0])
+    def result_scalar(self, *among: t.Scalar) -> t.Scalar:
+        """The one that the graph states, where the operands leave a choice."""
+        return self._require_elements(self.op.results[0], among)
+
+    def stated_size(self, axis: int) -> int | None:
+        shape = getattr(self.op.results[0].type, "shape", None) or ()
+        return shape[axis] if axis < len(shape) else None
 
     def set_result(self, result: Tensor) -> None:
-        expected = "x".join([*map(str, result.shape), str(result.scalar).replace("bool", "i1")])
-        if self.stated != (result.scalar, result.shape):
-            self.invalid(f"its operands give a tensor<{expected}>, but its result is a {self.op.results[0].type}")
-        self._tensors[self.op.results[0]] = result
+        """It also fills in the sizes that the graph leaves open."""
+        value, scalar = self.op.results[0], self.result_scalar()
+        if not isinstance(value.type, TensorType) or not (
+            scalar == result.scalar and are_compatible(value.type.shape, result.shape)
+        ):
+            expected = "x".join([*map(str, result.shape), _spelt(result.scalar)])
+            self.invalid(f"its operands give a tensor<{expected}>, but its result is a {value.type}")
+        value.type, self._tensors[value] = value.type._replace(shape=result.shape), result
 
     def add_node(
         self,
@@ -172,7 +187,7 @@ class OpContext:
         is_elementwise: bool = False,
     ) -> Tensor:
         """Adds a node, whose result the operator may return or compute with."""
-        storage = Storage(self.op.results[0].name if self.op.results else "", scalar, tuple(shape))
+        storage = self._storage(self.op.results[0].name if self.op.results else "", scalar, tuple(shape))
         result = Tensor(storage, storage.shape)
         self._nodes.append(Node(self.name, self.location, inputs, result, compute, is_elementwise))
         return result
@@ -182,5 +197,10 @@ LowerOp = Callable[[OpContext], Tensor]
 """It gives the result as its operands imply it, which is then held against the stated type."""
 
 
+def _spelt(scalar: t.Scalar) -> str:
+    """As MLIR spells it."""
+    return "i1" if scalar == t.BOOL else str(scalar).replace("u", "ui")
+
+
 def _is_within(number: object, least: int) -> bool:
-    return type(number) is int and least <= number <= _MAX_INTEGER
+    return type(number) is int and least <= number <= MAX_INTEGER

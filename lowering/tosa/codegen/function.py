@@ -1,16 +1,17 @@
 """From a graph's entry function to nodes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from hsamd.lowering.tosa.codegen import elementwise, movement, reductions, windows
+from hsamd.lowering.tosa.codegen import elementwise, movement, reductions, resize, windows
 from hsamd.lowering.tosa.codegen.context import Node, OpContext
 from hsamd.lowering.tosa.codegen.tensors import Storage, Tensor
-from hsamd.lowering.tosa.graph import CONSTANTS, Graph, Op, Value
-from hsamd.schemas.errors import NotSupportedError
+from hsamd.lowering.tosa.graph import CONSTANTS, FunctionType, Graph, Op, TensorType, Value, are_compatible
+from hsamd.schemas.errors import InputError, NotSupportedError
 
 LOWERINGS = {
     f"tosa.{name}": lowering
-    for family in (elementwise, movement, reductions, windows)
+    for family in (elementwise, movement, reductions, resize, windows)
     for name, lowering in family.LOWERINGS.items()
 }
 
@@ -24,7 +25,7 @@ class Program(NamedTuple):
     """Those that an output needs, each after the ones that it reads."""
 
 
-def read_program(graph: Graph) -> Program:
+def read_program(graph: Graph, input_shapes: Sequence[Sequence[int]] = ()) -> Program:
     tensors: dict[Value, Tensor] = {}
     nodes: list[Node] = []
     function = OpContext(graph, _entry_function(graph), tensors, nodes)
@@ -32,6 +33,7 @@ def read_program(graph: Graph) -> Program:
     if other_blocks:
         function.unsupported("a function with several blocks")
     function.require(bool(block.ops) and block.ops[-1].name == "func.return", "it must end in a return")
+    _fix_inputs(graph.name, block.arguments, input_shapes)
     *body, return_ = (OpContext(graph, op, tensors, nodes) for op in block.ops)
     for context in body:
         if context.op.name in LOWERINGS:
@@ -40,6 +42,8 @@ def read_program(graph: Graph) -> Program:
             context.unsupported("hsamd cannot compile this operator")
     outputs = _outputs(return_, {node.result.storage for node in nodes})
     inputs = [function.tensor(argument).storage for argument in block.arguments]
+    sides = (tuple(value.type for value in side if value.type) for side in (block.arguments, return_.op.operands))
+    function.op.attributes["function_type"] = FunctionType(*sides)
     return Program(str(function.op.attributes.get("sym_name", "")), inputs, outputs, _needed(nodes, outputs))
 
 
@@ -52,6 +56,24 @@ def _entry_function(graph: Graph) -> Op:
     raise NotSupportedError(
         f"{graph.name}: not supported: it has {len(defined)} functions; expected one, or one called @main"
     )
+
+
+def _fix_inputs(name: str, inputs: list[Value], shapes: Sequence[Sequence[int]]) -> None:
+    """There is a shape for each input, or for each whose type leaves a size open."""
+    tensors = {value: value.type for value in inputs if isinstance(value.type, TensorType)}
+    dynamic = {value: of for value, of in tensors.items() if of.shape is None or None in of.shape}
+    if len(shapes) not in (len(dynamic), len(tensors)):
+        wanted = dynamic or tensors
+        types = " and ".join(f"{value.name} is a {of}" for value, of in wanted.items()) or "it has no input"
+        example = " ".join(f"--input-shape {'x'.join(str(n or 1) for n in of.shape or [1])}" for of in wanted.values())
+        problem = f"{len(shapes)} shapes are given" if shapes else "sizes must be known to compile"
+        raise InputError(
+            f"{name}: {types}, but {problem}" + f"; give one shape for each, as in {example}" * bool(wanted)
+        )
+    for (value, of), shape in zip((tensors if len(shapes) == len(tensors) else dynamic).items(), shapes, strict=True):
+        if not are_compatible(of.shape, tuple(shape)):
+            raise InputError(f"{name}: {value.name} is a {of}, which cannot have the shape {list(shape)}")
+        value.type = of._replace(shape=tuple(shape))
 
 
 def _outputs(return_: OpContext, unclaimed: set[Storage]) -> list[Tensor]:

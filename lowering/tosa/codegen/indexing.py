@@ -18,6 +18,9 @@ class WorkItem:
     def __init__(self, position: Expr, shape: Shape, buffers: dict[Storage, Expr], values: dict[Storage, Expr]) -> None:
         self.b: Builder = position.builder
         self._position, self._shape, self._buffers, self._values = position, shape, buffers, values
+        self.rounds = 1
+        """How often its innermost loop runs, at most."""
+        self._enclosing_rounds = 1
 
     @cached_property
     def coordinates(self) -> tuple[Expr, ...]:
@@ -34,7 +37,7 @@ class WorkItem:
     def read(self, tensor: Tensor, *coordinates: Expr) -> Expr:
         """A coordinate along an axis of size 1 is ignored, which is what broadcasting asks for."""
         if tensor.storage.splat is not None:
-            return self.b.constant(tensor.storage.splat, tensor.scalar)
+            return self.read_only_element(tensor)
         axes = zip(coordinates, tensor.shape, _strides(tensor.shape), strict=True)
         terms = [scaled(coordinate, stride) for coordinate, size, stride in axes if size > 1]
         return self._buffers[tensor.storage][reduce(add, terms) if terms else 0]
@@ -43,12 +46,16 @@ class WorkItem:
         """The element of an elementwise operator's input."""
         storage = tensor.storage
         if storage.splat is not None:
-            return self.b.constant(storage.splat, storage.scalar)
+            return self.read_only_element(tensor)
         if tensor.shape != self._shape:
             return self.read(tensor, *self.coordinates)
         if storage not in self._values:
             self._values[storage] = self._buffers[storage][self._position]
         return self._values[storage]
+
+    def read_only_element(self, tensor: Tensor) -> Expr:
+        storage = tensor.storage
+        return self._buffers[storage][0] if storage.splat is None else self.b.constant(storage.splat, storage.scalar)
 
     def read_along(self, tensor: Tensor, axis: int, coordinate: Expr) -> Expr:
         """At the work-item's own coordinates, but for one."""
@@ -56,9 +63,13 @@ class WorkItem:
 
     def each(self, count: int) -> Iterator[Expr]:
         """A loop from 0 to `count`. A long one is unrolled, since some drivers end a loop after 65,535 rounds."""
-        if count == 1:
-            yield self.b.constant(0, t.U32)
-            return
+        outer = self._enclosing_rounds
+        self._enclosing_rounds *= count
+        self.rounds = max(self.rounds, self._enclosing_rounds)
+        yield from self._loop(count) if count != 1 else [self.b.constant(0, t.U32)]
+        self._enclosing_rounds = outer
+
+    def _loop(self, count: int) -> Iterator[Expr]:
         unrolled = count - count % _UNROLLED if count > _LONG_LOOP else 0
         if unrolled:
             with self.b.for_range(0, unrolled, _UNROLLED) as first:

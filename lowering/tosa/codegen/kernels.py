@@ -11,7 +11,7 @@ from hsamd.lowering.signature.c_types import pointer_extent
 from hsamd.lowering.tosa.codegen.function import Program
 from hsamd.lowering.tosa.codegen.fusion import Group, fuse
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
-from hsamd.lowering.tosa.codegen.tensors import DTYPES, Storage
+from hsamd.lowering.tosa.codegen.tensors import Storage, dtype_of
 from hsamd.lowering.tosa.plan import LaunchPlan, PlannedArgument, PlannedBuffer, PlannedKernel, Role
 
 WORKGROUP_SIZE = 64
@@ -25,7 +25,7 @@ def write_kernels(program: Program) -> tuple[IrModule, LaunchPlan]:
     module, groups = IrModule(_identifier(program.name) or "graph"), list(fuse(program))
     buffers = _buffers(program, groups)
     kernels = tuple(_kernel(module, group, buffers) for group in groups)
-    constants = {buffer.name: storage.data for storage, buffer in buffers.items() if storage.data}
+    constants = {buffer.name: one.elements.tobytes() for one, buffer in buffers.items() if one.elements is not None}
     return module, LaunchPlan(module.name, "", tuple(buffers.values()), kernels, constants)
 
 
@@ -39,7 +39,7 @@ def _buffers(program: Program, groups: list[Group]) -> dict[Storage, PlannedBuff
     by_role: dict[Role, Iterable[Storage]] = {
         "input": program.inputs,
         "output": [tensor.storage for tensor in program.outputs],
-        "constant": dict.fromkeys(storage for group in groups for storage in group.reads if storage.data),
+        "constant": dict.fromkeys(storage for group in groups for storage in group.reads if storage.is_constant),
         "intermediate": [storage for group in groups for storage in group.writes],
     }
     buffers: dict[Storage, PlannedBuffer] = {}
@@ -51,7 +51,7 @@ def _buffers(program: Program, groups: list[Group]) -> dict[Storage, PlannedBuff
                 name += f"_{index}"
             taken.add(name)
             size = storage.count * storage.scalar.size
-            buffers[storage] = PlannedBuffer(name, role, DTYPES[storage.scalar], storage.shape, size)
+            buffers[storage] = PlannedBuffer(name, role, dtype_of(storage.scalar), storage.shape, size)
     return buffers
 
 

@@ -11,8 +11,9 @@ from hsamd.lowering.tosa.codegen.context import LowerOp, OpContext
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
 from hsamd.lowering.tosa.codegen.tensors import MAX_BUFFERS, Tensor, with_size
 
+_INDEXES = (t.I32, t.I64)
 _INFERRED = -1
-"""In the shape operand of a reshape, slice or tile: whatever the result's type says."""
+"""In the shape operand of a reshape, slice or tile: what the other sizes leave, or the result's type says."""
 
 
 def _rearranged(
@@ -22,15 +23,12 @@ def _rearranged(
     return op.add_node([source], source.scalar, shape, lambda item: item.read(source, *origin(item.coordinates)))
 
 
-def _sizes(op: OpContext, operand: int) -> tuple[int, ...]:
-    _, stated = op.stated
-    given = op.constant_integers(operand, len(stated))
-    return tuple(known if size == _INFERRED else size for size, known in zip(given, stated, strict=True))
-
-
 def _reshape(op: OpContext) -> Tensor:
-    source, shape = op.input(0), _sizes(op, 1)
-    op.require(prod(shape) == prod(source.shape), f"{list(source.shape)} cannot be reshaped to {list(shape)}")
+    source, sizes = op.input(0), op.constant_integers(1, getattr(op.op.operands[1].type, "rank", 0))
+    rest = prod(source.shape) // max(prod(size for size in sizes if size != _INFERRED), 1)
+    shape = tuple(rest if size == _INFERRED else size for size in sizes)
+    fits = prod(shape) == prod(source.shape) and min(shape, default=1) > 0
+    op.require(fits, f"{list(source.shape)} cannot be reshaped to {sizes}")
     return Tensor(source.storage, shape)
 
 
@@ -47,11 +45,13 @@ def _transpose(op: OpContext) -> Tensor:
 
 
 def _slice(op: OpContext) -> Tensor:
-    source, shape = op.input(0), _sizes(op, 2)
-    starts = op.constant_integers(1, len(source.shape))
-    fits = len(shape) == len(starts) and all(
-        0 <= start <= whole - size for start, size, whole in zip(starts, shape, source.shape, strict=True)
-    )
+    source = op.input(0)
+    starts, sizes = (op.constant_integers(index, len(source.shape)) for index in (1, 2))
+    shape = [
+        size if size != _INFERRED else op.stated_size(axis) or source.shape[axis] - starts[axis]
+        for axis, size in enumerate(sizes)
+    ]
+    fits = all(0 <= start <= whole - size for start, size, whole in zip(starts, shape, source.shape, strict=True))
     op.require(fits, f"{list(shape)} from {starts} does not lie within {list(source.shape)}")
     return _rearranged(op, source, shape, lambda at: [x + start for x, start in zip(at, starts, strict=True)])
 
@@ -64,13 +64,12 @@ def _reverse(op: OpContext) -> Tensor:
 
 
 def _tile(op: OpContext) -> Tensor:
-    source, (_, stated) = op.input(0), op.stated
+    source = op.input(0)
     multiples = op.constant_integers(1, len(source.shape))
     shape = [
-        size * (known // size if times == _INFERRED else times)
-        for size, times, known in zip(source.shape, multiples, stated, strict=False)
+        size * ((op.stated_size(axis) or 0) // size if times == _INFERRED else times)
+        for axis, (size, times) in enumerate(zip(source.shape, multiples, strict=True))
     ]
-    op.require(len(stated) == len(source.shape), "the result must have the input's rank")
     return _rearranged(op, source, shape, lambda at: [x % size for x, size in zip(at, source.shape, strict=True)])
 
 
@@ -85,7 +84,7 @@ def _pad(op: OpContext) -> Tensor:
         # The subtraction wraps, so one comparison finds the padding on both sides.
         inner = [x - before for x, before in zip(item.coordinates, padding[::2], strict=True)]
         within = (x < size for x, size in zip(inner, source.shape, strict=True))
-        value = b.variable(source.scalar, item.read(filler, b.constant(0, t.U32)))
+        value = b.variable(source.scalar, item.read_only_element(filler))
         with b.if_(reduce(and_, within, b.constant(True, t.BOOL))):
             value.store(item.read(source, *inner))
         return value.load()
@@ -124,17 +123,34 @@ def _joined(op: OpContext, parts: Sequence[Tensor], axis: int) -> Tensor:
 
 
 def _gather(op: OpContext) -> Tensor:
-    values, indexes = op.input(0, rank=3), op.input(1, 2, t.I32)
+    values, indexes = op.input(0, rank=3), op.input(1, 2, among=_INDEXES)
     batches, rows, channels = values.shape
     op.require(indexes.shape[0] == batches, f"the values have {batches} batches, and the indices {indexes.shape[0]}")
 
     def compute(item: WorkItem) -> Expr:
         batch, place, channel = item.coordinates
         # TOSA leaves the result of a stray index open, but it must not reach outside the buffer.
-        row = item.b.min(item.read(indexes, batch, place).bitcast(t.U32), rows - 1)
+        row = item.b.min(item.read(indexes, batch, place).to(t.U32), rows - 1)
         return item.read(values, batch, row, channel)
 
     return op.add_node([values, indexes], values.scalar, (*indexes.shape, channels), compute)
+
+
+def _scatter(op: OpContext) -> Tensor:
+    values, indexes = op.input(0, rank=3), op.input(1, 2, among=_INDEXES)
+    updates, (batches, _, channels) = op.input(2, 3, values.scalar), values.shape
+    fits = indexes.shape[0] == batches and updates.shape == (*indexes.shape, channels)
+    op.require(fits, f"{list(updates.shape)} cannot go into {list(values.shape)} at {list(indexes.shape)} indices")
+
+    def compute(item: WorkItem) -> Expr:
+        batch, row, channel = item.coordinates
+        value = item.b.variable(values.scalar, item.read(values, *item.coordinates))
+        for place in item.each(indexes.shape[1]):
+            with item.b.if_(item.read(indexes, batch, place) == row.to(indexes.scalar)):
+                value.store(item.read(updates, batch, place, channel))
+        return value.load()
+
+    return op.add_node([values, indexes, updates], values.scalar, values.shape, compute)
 
 
 LOWERINGS: dict[str, LowerOp] = {
@@ -144,6 +160,7 @@ LOWERINGS: dict[str, LowerOp] = {
     "pad": _pad,
     "reshape": _reshape,
     "reverse": _reverse,
+    "scatter": _scatter,
     "slice": _slice,
     "tile": _tile,
     "transpose": _transpose,

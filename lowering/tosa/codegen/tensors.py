@@ -2,16 +2,31 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.tosa.element_types import ELEMENT_TYPES
 
+
+def dtype_of(scalar: t.Scalar) -> str:
+    """NumPy's name, which the plan uses."""
+    return "bool" if scalar == t.BOOL else f"{scalar.kind}{scalar.bits}"
+
+
 Shape = tuple[int, ...]
-SCALARS: dict[str, t.Scalar] = {name: getattr(t, info.ir_type) for name, info in ELEMENT_TYPES.items() if info.ir_type}
+Scalars = tuple[t.Scalar, ...]
+Elements = np.ndarray[Any, np.dtype[Any]]
+BOOLS, FLOATS, INTEGERS = (t.BOOL,), (t.F16, t.F32, t.F64), (t.I8, t.I16, t.I32, t.I64, t.U8, t.U16, t.U32)
+NUMBERS = (*FLOATS, *INTEGERS)
+SCALARS = {
+    name: scalar
+    for name, info in ELEMENT_TYPES.items()
+    for scalar in (*BOOLS, *NUMBERS)
+    if dtype_of(scalar) == info.dtype
+}
 """By MLIR's name."""
-DTYPES = {scalar: ELEMENT_TYPES[name].dtype for name, scalar in SCALARS.items()}
-"""NumPy's names, which the plan uses."""
 MAX_BUFFERS = 16
 """For one kernel. Vulkan promises only 4, but desktop drivers have 16 or more, and Metal has 31."""
 
@@ -23,14 +38,26 @@ class Storage:
     name: str
     scalar: t.Scalar
     shape: Shape
-    data: bytes | None = None
-    """A constant's elements."""
+    elements: Elements | None = None
+    """A constant's, in a row."""
     splat: float | None = None
     """The one value of a constant whose elements are all alike. It goes into the code, and needs no buffer."""
 
     @property
     def count(self) -> int:
         return prod(self.shape)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.elements is not None or self.splat is not None
+
+    def hold(self, elements: Elements) -> None:
+        """Makes it a constant."""
+        bits = elements.view(f"u{elements.itemsize}")
+        if (bits == bits[0]).all():
+            self.splat = elements[0].item()
+        else:
+            self.elements = elements
 
 
 class Tensor(NamedTuple):

@@ -1,16 +1,15 @@
 """The elements of `dense<...>` and `dense_resource<...>`, in every way that MLIR writes them."""
 
 import re
-from array import array
-from math import prod
+import struct
+from math import copysign, inf, prod
 
-from hsamd.lowering.tosa.element_types import element_info
-from hsamd.lowering.tosa.graph import Constant, TensorType, Type
+from hsamd.lowering.tosa.element_types import ElementInfo, element_info
+from hsamd.lowering.tosa.graph import SMALL_CONSTANT, Constant, TensorType, Type
 
 Resources = dict[str, tuple[int, int]]
 """The span of each resource's hex digits, which start with four bytes of alignment."""
 _ALIGNMENT_DIGITS = 8
-_SMALL = 1 << 16
 _DECIMAL = re.compile(r"[\s\[]*(-?\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)", re.ASCII)
 _PUNCTUATION = str.maketrans("[],", "   ")
 _BOOLS = {"true": "1", "false": "0"}
@@ -23,7 +22,7 @@ class Dense(Constant):
         self.type, self._text, self._start, self._end, self._resources = of, text, start, end, resources
 
     def integers(self, *, of_any_size: bool = False) -> list[int] | None:
-        is_too_long = self._end - self._start > _SMALL and not of_any_size
+        is_too_long = self._end - self._start > SMALL_CONSTANT and not of_any_size
         if self._resources is not None or is_too_long or not isinstance(self.type, TensorType):
             return None
         text, element = self._text[self._start : self._end].strip(), self.type.element.name
@@ -48,19 +47,18 @@ class Dense(Constant):
         if not isinstance(self.type, TensorType) or not (info := element_info(self.type.element.name)).dtype:
             raise ValueError(f"it is a {self.type}")
         text, count = self._text[self._start : self._end].strip(), prod(size or 0 for size in self.type.shape or ())
-        width = -(-info.bits // 8)
+        width = info.size
         if self._resources is not None:
             if (name := text.strip('"')) not in self._resources:
                 raise ValueError(f"the file does not hold the resource '{name}'")
             start, end = self._resources[name]
             data = bytes.fromhex(self._text[start + _ALIGNMENT_DIGITS : end])
-            # Unlike a blob, a resource has a byte for each bool.
-            data = data.translate(b"\0" + b"\1" * 255) if info.bits == 1 else data
         elif text.startswith('"'):
             data = bytes.fromhex(text.strip('"').removeprefix("0x"))
-            data = _unpack_bits(data, count) if info.bits == 1 else data
+            # MLIR 22 packs eight bools into a byte, and later ones do not.
+            data = _unpack_bits(data, count) if info.bits == 1 and len(data) != count else data
         elif info.float_format:
-            data = _pack_floats(_words(text))
+            data = b"".join([_float(word, info) for word in _words(text)])
         else:
             data = b"".join([_integer(_BOOLS.get(word, word), info.bits, width) for word in _words(text)])
         if len(data) % width:
@@ -84,14 +82,13 @@ def _unpack_bits(data: bytes, count: int) -> bytes:
     return digits.encode().translate(bytes.maketrans(b"01", b"\0\1"))
 
 
-def _pack_floats(words: list[str]) -> bytes:
-    # Unlike `struct`, an array rounds what is too large to infinity.
-    data = bytearray(array("f", [0.0 if "x" in word else float(word) for word in words]))
-    # MLIR writes a float's bits where no short decimal is exact, as for infinities and NaNs.
-    for index, word in enumerate(words):
-        if "x" in word:
-            data[4 * index : 4 * index + 4] = _integer(word, 32, 4)
-    return bytes(data)
+def _float(word: str, info: ElementInfo) -> bytes:
+    if "x" in word:  # MLIR writes a float's bits where no short decimal is exact, as for infinities and NaNs.
+        return _integer(word, info.bits, info.size)
+    try:
+        return struct.pack(info.float_format, float(word))
+    except OverflowError:
+        return struct.pack(info.float_format, copysign(inf, float(word)))
 
 
 def _integer(word: str, bits: int, width: int) -> bytes:

@@ -1,4 +1,4 @@
-"""Operations in MLIR text: the generic form, and the custom forms that MLIR 22 gives TOSA, `func` and modules.
+"""Operations in MLIR text: the generic form, and the custom forms of TOSA, `func` and modules.
 
 Another dialect's custom form is passed over up to a line that starts a statement, keeping its results and regions.
 """
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hsamd.lowering.tosa.graph import Block, FunctionType, Graph, Op, Type, Value
-from hsamd.lowering.tosa.mlir.syntax import NAME, QUOTED, SPACE, WORD, Reader, token
+from hsamd.lowering.tosa.mlir.syntax import BARE, NAME, QUOTED, SPACE, WORD, Reader, token
 
 _USE = r"%[\w$.-]++(?:#\d+)?+"
 _VALUE, _VALUES = token(_USE), token(rf"{_USE}(?:, {_USE})*+")
@@ -17,14 +17,16 @@ _LABEL = token(r"\^[\w$.-]+")
 _ALIAS = token(r"[!#][\w$.-]+(?=\s*=)")
 _RESOURCE = re.compile(r'([\w$.-]+|"[^"\n]*")\s*:\s*"0x')
 _FOREIGN_TOKEN = token(rf"[\w$.^@#!%-]+|{QUOTED}|\S")
-_OPENS_REGION = re.compile(r"\{[ \t]*(?:\r?\n|//|%|\^)")
+_OPENS_REGION = re.compile(rf"\{{(?!{SPACE}(?:{BARE}|{QUOTED})\s*[=,])[ \t]*(?:\r?\n|//|%|\^|\"?tosa\.)")
+"""Not a dictionary, which may take several lines too."""
+_CLAUSE = token(r"[a-z_]\w*+(?=[(<])")
 _STATEMENT = re.compile(r'%[\w$.:%, -]+=|"|\^|\{-#|[!#][\w$.-]+\s*=|[A-Za-z_]\w*\.|(?:return|call|module)\b')
 _SHORT_NAMES = {"module": "builtin.module", "return": "func.return", "call": "func.call"}
 _ISOLATED = ("builtin.module", "func.func")
 
 
 def parse(name: str, text: str) -> Graph:
-    """Raises `MlirSyntaxError`."""
+    """Raises `UnreadableGraph`."""
     if "\r" in text:  # Alone, it ends a line too.
         text = re.sub(r"\r(?!\n)", "\n", text)
     parser = _Parser(name, text)
@@ -223,7 +225,15 @@ class _Parser(Reader):
         return self.signature(op)
 
     def functional(self, op: Op) -> Sequence[Type]:
+        """MLIR 22 writes `{axis = 0 : i32, nan_mode = IGNORE}`, and later ones `axis(0) nan_mode<IGNORE>`."""
         op.operands = self.operands()
+        while not self.at((":", "{")) and (key := self.take(_CLAUSE)):
+            if key in op.attributes:
+                self.fail("an attribute is given twice", self.token_end - len(key))
+            closing = ")" if self.at("(") else ">"
+            self.move_to(self.position + 1)
+            op.attributes[key] = self.attribute()
+            self.expect(closing)
         self.optional_attributes(op)
         return self.signature(op)
 
@@ -335,7 +345,8 @@ class _Parser(Reader):
 
     def foreign(self, op: Op, result_count: int) -> Sequence[Type | None]:
         introduced: list[Value] = []
-        while self.position < len(self.text) and not self.at("}") and not self.at_next_statement():
+        start, open_brackets = self.position, 0
+        while self.position < len(self.text) and not self.at("}") and (open_brackets or not self.at_next_statement()):
             if _OPENS_REGION.match(self.text, self.position):
                 self.region(op, introduced)
                 introduced = []
@@ -346,5 +357,8 @@ class _Parser(Reader):
                 if name.removesuffix("#0") not in self.values and all(name != value.name for value in introduced):
                     introduced.append(Value(name, None))
             elif not self.accept("->"):
+                open_brackets += self.at(("(", "[")) - self.at((")", "]"))
                 self.take(_FOREIGN_TOKEN)
+        if open_brackets:
+            self.fail(f"the brackets of {op.name} do not pair up", start)
         return [None] * result_count

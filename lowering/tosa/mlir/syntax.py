@@ -1,19 +1,16 @@
 """MLIR's tokens, types and attributes (the MLIR Language Reference)."""
 
 import re
-import struct
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 
 from hsamd.lowering.ir.locations import Location
-from hsamd.lowering.tosa.element_types import element_info
-from hsamd.lowering.tosa.graph import Element, FunctionType, ShapeType, TensorType, Type
+from hsamd.lowering.tosa.element_types import element_info, float_from_bits
+from hsamd.lowering.tosa.graph import MAX_NESTING, Element, FunctionType, ShapeType, TensorType, Type, UnreadableGraph
 from hsamd.lowering.tosa.mlir.dense import Dense, Resources
-from hsamd.schemas.errors import InputError
 
-MAX_NESTING = 100
 _T = TypeVar("_T")
 SPACE = r"\s*+(?://.*\s*)*+"
 QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
@@ -46,12 +43,6 @@ _ENUMERATOR = re.compile(r"<\s*(?:\w+[\s<]+)?(\w+)[\s>]+")
 """What follows the name in `#tosa.nan_mode<IGNORE>` or `#tosa<nan_mode<IGNORE>>`."""
 
 
-class MlirSyntaxError(InputError):
-    def __init__(self, location: Location, cause: str) -> None:
-        super().__init__(f"{location}: {cause}")
-        self.location, self.cause = location, cause
-
-
 class Reader:
     """`position` is always at the start of a token."""
 
@@ -79,7 +70,7 @@ class Reader:
         self.position = _SPACE.match(self.text, end).end()  # type: ignore[union-attr]
 
     def fail(self, cause: str, offset: int | None = None) -> NoReturn:
-        raise MlirSyntaxError(self.locate(self.position if offset is None else offset), cause)
+        raise UnreadableGraph(self.locate(self.position if offset is None else offset), cause)
 
     def expected(self, what: str) -> NoReturn:
         found = self.text[self.position : self.position + 24].split()[:1]
@@ -285,22 +276,22 @@ class Reader:
             return float(text) if "." in text else int(text)
         if not (isinstance(of, Element) and (info := element_info(of.name)).float_format):
             return int(text, 16)
-        size = struct.calcsize(info.float_format)
-        bits = int(text, 16) << 8 * size - info.bits
-        if not 0 <= bits < 1 << 8 * size:
+        if not 0 <= int(text, 16) < 1 << info.bits:
             self.fail(f"{text} is no {of}")
-        return float(struct.unpack(info.float_format, bits.to_bytes(size, "little"))[0])
+        return float_from_bits(int(text, 16), info)
 
     def _dialect_attribute(self) -> Any:
         start = self.position
         name = self.take(_NAMED) or self.expected("an attribute")
-        if self.at("<"):
-            body = self.bracketed()
-            enumerator = _ENUMERATOR.fullmatch(body)
-            return enumerator[1] if enumerator else name + body
-        if "." in name:
-            return name
-        return self.aliases[name] if name in self.aliases else self.fail(f"the attribute {name} is not defined", start)
+        if not self.at("<") and "." not in name:
+            return (
+                self.aliases[name] if name in self.aliases else self.fail(f"the attribute {name} is not defined", start)
+            )
+        body = self.bracketed() if self.at("<") else ""
+        if self.accept(":"):
+            self.type()
+        enumerator = _ENUMERATOR.fullmatch(body)
+        return enumerator[1] if enumerator else name + body
 
     def _dense(self, is_resource: bool) -> Dense:
         # Weights can be most of the file, and no element has a '>' in it.

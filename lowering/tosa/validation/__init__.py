@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterator
 
-from hsamd.lowering.tosa.graph import Graph, Op
+from hsamd.lowering.tosa.graph import EXPORT_AGAIN, Graph, Op
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.validation.cache_key import cache_key
 from hsamd.lowering.tosa.validation.conditions import conditions, constant_operands
 from hsamd.lowering.tosa.validation.level import level
+from hsamd.lowering.tosa.validation.old_syntax import old_spelling
 from hsamd.lowering.tosa.validation.op_view import Messages, OpView
 from hsamd.lowering.tosa.validation.operands import operand_values
 from hsamd.lowering.tosa.validation.operators import operator
@@ -42,6 +43,9 @@ def validate(graph: Graph, options: ValidationOptions) -> list[Finding]:
         messages = list(_check(op, options, rules))
         if not messages:
             passed.add(key)
+        elif messages[0][0] in ("tosa-signature", "tosa-operator") and (sign := old_spelling(op)):
+            message = f"{op.name}: by {sign}, this is the syntax from before TOSA 1.0; {EXPORT_AGAIN}"
+            return [Finding("error", "tosa-syntax", str(graph.locate(op.offset)), None, message)]
         for rule, message in messages:
             findings.append(Finding("error", rule, str(graph.locate(op.offset)), None, f"{op.name}: {message}"))
     return findings

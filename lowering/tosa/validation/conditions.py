@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from hsamd.lowering.tosa.validation.op_view import Messages, OpView, element_count, is_constant
+from hsamd.lowering.tosa.graph import element_count
+from hsamd.lowering.tosa.validation.op_view import Messages, OpView, is_constant
 
 CONSTANT_OPERANDS = {
     *("input_zp", "input1_zp", "weight_zp", "output_zp", "a_zp", "b_zp"),

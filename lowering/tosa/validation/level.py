@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from hsamd.lowering.tosa.element_types import element_info
-from hsamd.lowering.tosa.graph import TensorType
-from hsamd.lowering.tosa.validation.op_view import Messages, OpView, element_count
+from hsamd.lowering.tosa.graph import TensorType, element_count
+from hsamd.lowering.tosa.validation.op_view import Messages, OpView
 from hsamd.lowering.tosa.validation.shapes import KERNEL_AXES
 
 LIMITS = {

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Element, Op, TensorType, Value
+from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Element, Op, PartialShape, TensorType, Value, element_count
 from hsamd.lowering.tosa.options import ValidationOptions
 from hsamd.lowering.tosa.validation.operators import operator
 
-PartialShape = tuple[int | None, ...]
-"""A size that is not known is None."""
 Messages = Iterator[str]
 """What a rule yields: one for each thing that is wrong."""
 _LONGEST_SPLAT = 1 << 16
@@ -83,23 +81,6 @@ def element_of(value: Value) -> Element:
     # apply_scale takes scalars and vectors too.
     name = value.type.name
     return Element(name[:-1].rpartition("x")[2]) if name.startswith("vector<") else value.type
-
-
-def element_count(shape: PartialShape | None) -> int | None:
-    """It stops counting where no tensor could go on, so that an absurd shape costs nothing."""
-    if shape is None or None in shape:
-        return None
-    count = 1
-    for size in shape:
-        count = min(count * (size or 0), 1 << 64)
-    return count
-
-
-def are_compatible(first: PartialShape | None, second: PartialShape | None) -> bool:
-    """Whether they could be the same once all sizes are known."""
-    if first is None or second is None or first == second:
-        return True
-    return len(first) == len(second) and all(a == b or None in (a, b) for a, b in zip(first, second, strict=True))
 
 
 def format_shape(shape: PartialShape | None) -> str:

@@ -6,16 +6,8 @@ That leaves out `matmul` altogether.
 
 from collections.abc import Callable, Sequence
 
-from hsamd.lowering.tosa.graph import ShapeType, TensorType
-from hsamd.lowering.tosa.validation.op_view import (
-    Messages,
-    OpView,
-    PartialShape,
-    are_compatible,
-    element_count,
-    format_shape,
-    shape_of,
-)
+from hsamd.lowering.tosa.graph import PartialShape, ShapeType, TensorType, are_compatible, element_count
+from hsamd.lowering.tosa.validation.op_view import Messages, OpView, format_shape, shape_of
 
 KERNEL_AXES = {
     "tosa.conv2d": (1, 2),

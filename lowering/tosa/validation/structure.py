@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from hsamd.lowering.tosa.graph import FunctionType, Op, TensorType, Value
-from hsamd.lowering.tosa.validation.op_view import Messages, OpView, are_compatible, element_count, element_of, shape_of
+from hsamd.lowering.tosa.graph import FunctionType, Op, TensorType, Value, are_compatible, element_count
+from hsamd.lowering.tosa.validation.op_view import Messages, OpView, element_of, shape_of
 
 
 def module(op: Op) -> Messages:

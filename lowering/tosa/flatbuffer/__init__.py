@@ -1,0 +1,1 @@
+"""Reads `.tosa` files, the FlatBuffers that Arm's serialisation library writes."""
