@@ -64,7 +64,9 @@ class LaunchPlan:
             {} if weights is not None else {name: b64encode(data).decode() for name, data in self.constants.items()}
         )
         # A host that knows only format 1 must not run without the weights.
-        heading = {"format_version": 1} if weights is None else {"format_version": 2, "weights": os.path.basename(weights)}
+        heading = (
+            {"format_version": 1} if weights is None else {"format_version": 2, "weights": os.path.basename(weights)}
+        )
         return json.dumps({**heading, **asdict(self), "constants": embedded}, indent=1) + "\n"
 
     def to_safetensors(self) -> bytes:

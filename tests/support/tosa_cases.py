@@ -60,7 +60,7 @@ class Case:
         changes = {name: {"element": columns[base]} for name in self.values if (base := name.split(".")[0]) in columns}
         return self.having(**changes, **({"acc_type": columns["acc_type"]} if "acc_type" in columns else {}))
 
-    def _attribute(self, name, value):
+    def attribute(self, name, value):
         if isinstance(value, list):
             return f"array<{'i32' if name == 'perms' else 'i64'}: {', '.join(map(str, value))}>"
         if name in ("min_val", "max_val"):
@@ -74,7 +74,7 @@ class Case:
         operands = {name: value for name, value in self.values.items() if name.split(".")[0] not in result_names}
         arguments = ", ".join(f"%{name}: {value}" for name, value in operands.items() if value.values is None)
         lines = [f"%{name} = {value.definition()}" for name, value in operands.items() if value.values is not None]
-        attributes = ", ".join(f"{name} = {self._attribute(name, value)}" for name, value in self.attributes.items())
+        attributes = ", ".join(f"{name} = {self.attribute(name, value)}" for name, value in self.attributes.items())
         lines.append(
             f"{self.name} {', '.join(f'%{name}' for name in operands)} {{{attributes}}}"
             f" : ({', '.join(map(str, operands.values()))}) -> ({', '.join(map(str, results))})"

@@ -80,7 +80,9 @@ def argmax():
 
 
 def upsampling():
-    nearest, bilinear = nn.Upsample(scale_factor=2), nn.Upsample((9, 20), mode="bilinear")
+    # torch-mlir cannot export nn.Upsample's nearest mode.
+    nearest = Formula(lambda x: torch.ops.aten.upsample_nearest2d(x, [16, 16]))
+    bilinear = nn.Upsample((9, 20), mode="bilinear")
     return nn.Sequential(nn.Conv2d(3, 2, 1), nearest, nn.Conv2d(2, 2, 3), bilinear), image()
 
 

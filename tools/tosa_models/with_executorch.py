@@ -6,7 +6,6 @@ python tools/tosa_models/with_executorch.py FOLDER [MODEL ...]
 """
 
 import sys
-from multiprocessing import get_context
 from pathlib import Path
 
 import torch
@@ -66,8 +65,4 @@ if __name__ == "__main__":
     for suffix, models in (("", MODELS), ("_f16", IN_HALF), ("_int8", MODELS)):
         for make in models:
             if (name := make.__name__ + suffix) in wanted or not wanted:
-                # In a child, since one export leaves state behind that fails later ones.
-                arguments = folder / name, *build(make, half=suffix == "_f16"), "INT" if suffix == "_int8" else "FP"
-                child = get_context("fork").Process(target=export, args=arguments)
-                child.start()
-                child.join()
+                export(folder / name, *build(make, half=suffix == "_f16"), "INT" if suffix == "_int8" else "FP")

@@ -96,6 +96,12 @@ def convert(code: Code, value: int, source: t.Type, target: t.Type) -> int:
         return code.compute(Op.Select, target, value, constant(1, target), constant(0, target))
     if new == t.BOOL:
         return elementwise(code, Opcode.NE, source, target, (value, constant(0, source)))
+    if (old, new) == (t.I32, t.I64):
+        # Mesa 22.3 compares a plainly extended number with a constant as if it had no sign.
+        raised = code.compute(
+            Op.ShiftLeftLogical, target, code.compute(Op.SConvert, target, value), constant(32, target)
+        )
+        return code.compute(Op.ShiftRightArithmetic, target, raised, constant(32, target))
     if (old.kind, new.kind) in _CONVERSIONS:
         return code.compute(_CONVERSIONS[old.kind, new.kind], target, value)
     # Between signed and unsigned, the source says how to extend.

@@ -20,17 +20,16 @@ _FINDINGS_SHOWN = 5
 
 
 def lower(graph: Graph, input_shapes: Sequence[Sequence[int]] = ()) -> tuple[IrModule, LaunchPlan]:
-    """It fills in the sizes that the graph leaves open, which the level's limits need."""
-    _require_valid(graph, "none")
+    _require_valid(graph)
     program = read_program(graph, input_shapes)
-    _require_valid(graph, "8k")
+    if input_shapes:  # Sizes have been filled in, and some rules need them.
+        _require_valid(graph)
     return write_kernels(fold(program))
 
 
-def _require_valid(graph: Graph, level: str) -> None:
-    # With a profile named, MLIR 22 holds the length of a padding to the limit on ranks, which no image passes.
-    options = ValidationOptions(strict_operation_spec_alignment=True, level=level, extensions=EXTENSIONS)
-    # Exporters go beyond the types of TOSA 1.0, so each operator's lowering says which it takes.
+def _require_valid(graph: Graph) -> None:
+    options = ValidationOptions(strict_operation_spec_alignment=True, level="none", extensions=EXTENSIONS)
+    # Exporters go beyond the types and levels of TOSA 1.0, so the lowerings say for themselves what they take.
     if findings := [finding for finding in validate(graph, options) if finding.rule != "tosa-type"]:
         shown = [f"{finding.source}: {finding.message}" for finding in findings[:_FINDINGS_SHOWN]]
         more = len(findings) - len(shown)

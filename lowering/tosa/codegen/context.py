@@ -20,7 +20,9 @@ from hsamd.lowering.tosa.graph import CONSTANTS, Constant, Graph, Op, TensorType
 from hsamd.schemas.errors import InputError, NotSupportedError
 
 MAX_INTEGER = (1 << 31) - 1
-_MAX_BYTES = (1 << 32) - 1
+MAX_ATTRIBUTE = 1 << 24
+"""Of a stride, padding and the like, so that no coordinate wraps."""
+_MAX_BYTES, _MAX_RANK = (1 << 32) - 1, 16
 
 
 @dataclass(eq=False)
@@ -73,7 +75,8 @@ class OpContext:
             scalar, stated = self._require_elements(value, ()), getattr(value.type, "shape", None)
             if stated is None or None in stated:
                 self.unsupported(f"{value.name} is a {value.type}; its shape must be known")
-            storage = self._storage(value.name, scalar, stated)
+            self._require_shape(value.name, scalar, stated)
+            storage = Storage(value.name, scalar, stated)
             if value.producer:
                 storage.hold(self._elements(value))
             self._tensors[value] = Tensor(storage, stated)
@@ -89,12 +92,13 @@ class OpContext:
             )
         return SCALARS[of.element.name]
 
-    def _storage(self, name: str, scalar: t.Scalar, shape: Shape) -> Storage:
+    def _require_shape(self, name: str, scalar: t.Scalar, shape: Shape) -> None:
+        if len(shape) > _MAX_RANK:
+            self.unsupported(f"{name} has rank {len(shape)}; at most {_MAX_RANK} is compiled")
         if min(shape, default=1) < 1:
             self.unsupported(f"{name} has the shape {list(shape)}, and so no elements")
         if prod(shape) * scalar.size > _MAX_BYTES or prod(shape) > MAX_INTEGER:
             self.unsupported(f"{name} has the shape {list(shape)}, which is too large for 32-bit indexes")
-        return Storage(name, scalar, shape)
 
     def _elements(self, value: Value) -> Elements:
         """All of a constant's in a row, or just one for a splat."""
@@ -128,7 +132,9 @@ class OpContext:
         value = self.op.operands[index]
         elements = self._elements(value)
         stated = value.type.shape if isinstance(value.type, TensorType) else (getattr(value.type, "rank", None),)
-        fits = stated == (count,) and len(elements) in (1, count) and elements.dtype.kind == "i"
+        fits = (
+            stated == (count,) and count <= 2 * _MAX_RANK and len(elements) in (1, count) and elements.dtype.kind == "i"
+        )
         self.require(fits, f"{value.name} is a {value.type}; expected {count} integers")
         return [int(elements[index % len(elements)]) for index in range(count)]
 
@@ -142,7 +148,7 @@ class OpContext:
     def integers(self, name: str, count: int, least: int) -> list[int]:
         found = self.op.attributes.get(name)
         if not isinstance(found, list) or len(found) != count or not all(_is_within(one, least) for one in found):
-            self.invalid(f"'{name}' must be {count} integers of {least} or more")
+            self.invalid(f"'{name}' must be {count} integers from {least} to {MAX_ATTRIBUTE}")
         return found
 
     def axis(self, tensor: Tensor) -> int:
@@ -175,6 +181,7 @@ class OpContext:
         ):
             expected = "x".join([*map(str, result.shape), _spelt(result.scalar)])
             self.invalid(f"its operands give a tensor<{expected}>, but its result is a {value.type}")
+        self._require_shape(value.name, scalar, result.shape)
         value.type, self._tensors[value] = value.type._replace(shape=result.shape), result
 
     def add_node(
@@ -187,7 +194,7 @@ class OpContext:
         is_elementwise: bool = False,
     ) -> Tensor:
         """Adds a node, whose result the operator may return or compute with."""
-        storage = self._storage(self.op.results[0].name if self.op.results else "", scalar, tuple(shape))
+        storage = Storage(self.op.results[0].name if self.op.results else "", scalar, tuple(shape))
         result = Tensor(storage, storage.shape)
         self._nodes.append(Node(self.name, self.location, inputs, result, compute, is_elementwise))
         return result
@@ -203,4 +210,4 @@ def _spelt(scalar: t.Scalar) -> str:
 
 
 def _is_within(number: object, least: int) -> bool:
-    return type(number) is int and least <= number <= MAX_INTEGER
+    return type(number) is int and least <= number <= MAX_ATTRIBUTE

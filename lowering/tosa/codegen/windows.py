@@ -7,7 +7,7 @@ from math import inf, nan
 from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.builder import Expr
 from hsamd.lowering.tosa.codegen.arithmetic import apply_scale, extreme, less, limits, saturated, wide, widened
-from hsamd.lowering.tosa.codegen.context import MAX_INTEGER, LowerOp, OpContext
+from hsamd.lowering.tosa.codegen.context import MAX_ATTRIBUTE, LowerOp, OpContext
 from hsamd.lowering.tosa.codegen.indexing import WorkItem, scaled
 from hsamd.lowering.tosa.codegen.reductions import Products
 from hsamd.lowering.tosa.codegen.tensors import FLOATS, NUMBERS, Shape, Tensor
@@ -56,7 +56,7 @@ class _TransposedWindow(_Window):
     """Each pixel of the image spreads over a window of the result. A work-item finds the pixels that reach it."""
 
     def _padding(self, op: OpContext) -> list[int]:
-        return op.integers("out_pad", 4, least=-MAX_INTEGER)
+        return op.integers("out_pad", 4, least=-MAX_ATTRIBUTE)
 
     def _size(self, axis: int) -> int:
         spread = (self.image.shape[1 + axis] - 1) * self.stride[axis] + self.kernel[axis]
