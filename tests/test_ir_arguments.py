@@ -2,6 +2,8 @@
 
 import math
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ from hsamd.lowering import (
     signature_of,
     verify,
 )
+from tests.support.fixtures import ROOT
 
 
 def shader():
@@ -83,3 +86,16 @@ def test_numpy_scalars_are_numbers():
     with b.for_range(np.int64(4)) as i:
         x[i] = np.float32(2) * x[b.global_id(np.int64(0))] + b.construct(Vector(F32, 2), 1, 2)[np.int64(1)]
     assert serialize_spirv(module)
+
+
+@pytest.mark.slow
+def test_a_type_checker_knows_the_builders_functions():
+    calls = ["b.exp(x)", "b.min(x, 1)", "b.global_id()", "b.exp(1, 2, 3)", "b.min(x)", "b.fma(x, x)", "b.local_id('x')"]
+    lines = [
+        "from hsamd.lowering import Builder, Expr",
+        "def f(b: Builder, x: Expr) -> None:",
+        *(f"    {one}" for one in calls),
+    ]
+    words = [sys.executable, "-m", "mypy", "-c", "\n".join(lines)]
+    said = subprocess.run(words, cwd=ROOT, capture_output=True, text=True).stdout
+    assert {calls[int(line) - 3] for line in re.findall(r"<string>:(\d+): error", said)} == set(calls[3:])

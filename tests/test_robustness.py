@@ -10,7 +10,7 @@ from zipfile import ZIP_BZIP2, ZIP_LZMA
 import pytest
 
 import hsamd
-from tests.support import judges
+from tests.support import exports, judges
 from tests.support.containers import compressed, hip, kpack, split_library, zipped
 from tests.support.fixtures import EXAMPLES, assembly, built_from, compiled, saved
 
@@ -155,6 +155,16 @@ SUBJECTS = {
     "LLVM IR": ((EXAMPLES / "saxpy.ll").read_bytes, damaged_text, [generating]),
     "signatures": ((EXAMPLES / "kernels.signature.yaml").read_bytes, damaged_text, [generating]),
     "TOSA": ((EXAMPLES / "mlp.mlir").read_bytes, damaged_text, [hsamd.tosa_validate, hsamd.lower_graph]),
+    "TOSA flatbuffer": (
+        (exports.FOLDER / "executorch/cnn_int8.tosa").read_bytes,
+        damaged_bytes,
+        [hsamd.tosa_validate, hsamd.lower_graph],
+    ),
+    "quantised TOSA": (
+        (exports.FOLDER / "tflite/unet_int8.mlir").read_bytes,
+        damaged_text,
+        [lambda data: hsamd.lower_graph(data, input_shapes="1x8x8x3")],
+    ),
     "spec": ((EXAMPLES / "clear.spec.yaml").read_bytes, damaged_text, [hsamd.emit]),
 }
 

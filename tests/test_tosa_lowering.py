@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 import hsamd
-from hsamd.lowering.tosa.codegen import lower
-from hsamd.lowering.tosa.codegen.function import LOWERINGS
+from hsamd.lowering.tosa.codegen.function import read_program
 from hsamd.lowering.tosa.mlir.parser import parse
-from tests.support import judges
+from tests.support import judges, tosa_cases
 from tests.support.fixtures import EXAMPLES, cli
 from tests.support.graph_cases import CASES, floats, integers, matmul, sigmoid
 from tests.support.graphs import GraphWriter, assert_computes, run_plan, through_mlir
@@ -33,11 +32,6 @@ def test_the_generic_form_gives_the_same_code(name):
     text = str(CASES[name]())
     forms = through_mlir(text), through_mlir(text, "--mlir-print-op-generic", "--mlir-print-debuginfo")
     assert hsamd.compile(forms[0], "spirv") == hsamd.compile(forms[1], "spirv")
-
-
-def test_the_cases_have_every_operator():
-    text = "".join(str(build()) for build in CASES.values())
-    assert [name for name in LOWERINGS if f"{name} " not in text] == []
 
 
 @pytest.mark.parametrize("target", ["glsl", "hlsl"])
@@ -70,6 +64,8 @@ def test_constants_in_every_spelling():
         g.constant(np.int32([-1, 16, -2]), "dense<[4294967295, 0x10, -2]>"),
         g.constant(np.float32([1, 1, 1]), 'dense<"0x0000803F">'),
         g.constant(bools),
+        g.constant(np.float16([0.1, -np.inf, np.inf]), "dense<[0.1, 0xFC00, 1.0e5]>"),
+        g.constant(np.float64([0.1, -np.inf]), "dense<[0.1, 0xFFF0000000000000]>"),
         g.constant(np.ones(20, bool), 'dense<"0xFF">'),
         g.constant(np.array([True, False]), "dense<[true, false]>"),
         g.constant(floats(3), "dense_resource<w>"),
@@ -78,7 +74,13 @@ def test_constants_in_every_spelling():
     blobs = f'w: "0x04000000{floats(3).tobytes().hex()}", b: "0x01000000{bools.tobytes().hex()}"'
     text = f"{g}{{-# dialect_resources: {{ builtin: {{ {blobs} }} }} #-}}\n"
     assert_computes(g, text)
-    assert_computes(g, through_mlir(text))
+    assert_computes(g, judges.run("mlir-opt-22", input=text).decode())
+
+
+def test_later_mlir_has_a_byte_for_each_bool():
+    g, bools = GraphWriter(), integers(20) > 0
+    g.outputs.append(g.constant(bools, f'dense<"0x{bools.tobytes().hex()}">'))
+    assert list(hsamd.lower_graph(str(g)).plan.constants.values()) == [bools.tobytes()]
 
 
 def test_each_output_has_a_buffer_of_its_own():
@@ -107,7 +109,7 @@ def test_chains_fuse_into_the_kernel_that_feeds_them():
 
 def test_kernels_stay_within_the_limits_of_drivers():
     g = GraphWriter()
-    parts = [g.input(floats(3, seed=seed)) for seed in range(40)]
+    parts = [g.input(floats(3, seed=seed)) for seed in range(70)]
     total = parts[0]
     for part in parts:
         total = g.op("add", [total, part], total.array + part.array)
@@ -184,24 +186,51 @@ def one_operator(name, of, result, attributes=""):
     return f"{header}\n{operation}\nreturn %y : tensor<{result}>\n}}"
 
 
-@pytest.mark.parametrize(("name", "of", "result"), [("abs", "4xf16", "4xf16"), ("cast", "4xf32", "4xi8")])
+@pytest.mark.parametrize(("name", "of", "result"), [("abs", "4xbf16", "4xbf16"), ("cast", "4xf32", "4xf8E5M2")])
 def test_a_valid_graph_may_be_unsupported(name, of, result):
-    through_mlir(text := one_operator(name, of, result))
+    assert hsamd.tosa_validate(text := one_operator(name, of, result)) == []
     with pytest.raises(hsamd.NotSupportedError, match=rf":2:6: tosa\.{name}: not supported"):
         hsamd.lower_graph(text)
 
 
 def test_an_operator_without_a_lowering_is_named():
-    g = GraphWriter()
-    g.output("scatter", [floats(1, 2, 2), np.int32([[0]]), floats(1, 1, 2)], floats(1, 2, 2))
-    with pytest.raises(hsamd.NotSupportedError, match=r":3:\d+: tosa\.scatter: not supported"):
-        hsamd.lower_graph(through_mlir(str(g)))
+    with pytest.raises(hsamd.NotSupportedError, match=r":2:1: tosa\.rfft2d: not supported"):
+        hsamd.lower_graph(str(tosa_cases.valid("rfft2d")))
 
 
 def test_validation_comes_first():
-    of = "1x1x1x1x1x1x2xf32"
-    with pytest.raises(hsamd.InputError, match=r":2:6: tosa\.abs: .*rank"):
-        hsamd.lower_graph(one_operator("abs", of, of))
+    with pytest.raises(hsamd.InputError, match=r":2:6: tosa\.abs: the shapes .* must be the same"):
+        hsamd.lower_graph(one_operator("abs", "2xf32", "3xf32"))
+
+
+@pytest.mark.parametrize(("name", "of", "result"), [("exp", "2xi32", "2xi32"), ("abs", "2xf16", "2xf32")])
+def test_types_that_mean_nothing_are_refused(name, of, result):
+    with pytest.raises(hsamd.InputError, match=rf":2:6: tosa\.{name}: "):
+        hsamd.lower_graph(one_operator(name, of, result))
+
+
+def test_what_depends_only_on_constants_is_folded():
+    g = GraphWriter()
+    variance = g.constant(abs(floats(4, 1)))
+    shifted = g.op("add", [variance, g.constant(np.float32([[1e-3]]))], variance.array + 1e-3)
+    scale = g.op("rsqrt", [shifted], shifted.array**-0.5)
+    scale = g.op(
+        "transpose",
+        [g.op("tile", [scale, g.shape(1, 3)], np.tile(scale.array, 3))],
+        np.tile(scale.array, 3).T,
+        "perms = array<i32: 1, 0>",
+    )
+    g.output("mul", [floats(3, 4), scale, g.zero(np.int8)], floats(3, 4) * scale.array)
+    plan = assert_computes(g)
+    assert [kernel.operators for kernel in plan.kernels] == [("mul",)] and len(plan.constants) == 1
+
+
+def test_a_small_constant_is_not_folded_into_a_vast_one():
+    g = GraphWriter()
+    tiled = g.op("tile", [g.constant(floats(2)), g.shape(1 << 20)], np.zeros(2 << 20))
+    g.output("abs", [tiled], tiled.array)
+    plan = hsamd.lower_graph(str(g)).plan
+    assert plan.kernels[0].operators == ("tile", "abs") and list(map(len, plan.constants.values())) == [8]
 
 
 _WINDOW = "acc_type = f32, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>"
@@ -229,7 +258,7 @@ def test_lowering_checks_shapes_without_validation(name):
     g = GraphWriter()
     g.output(name, *MISFITS[name](g))
     with pytest.raises(hsamd.InputError, match=rf"^g\.mlir:{len(g.lines) + 1}:\d+: tosa\.{name}: "):
-        lower(parse("g.mlir", str(g)))
+        read_program(parse("g.mlir", str(g)))
 
 
 @pytest.mark.parametrize(

@@ -198,3 +198,44 @@ def test_a_file_without_tosa_does_not_pass():
 def test_an_empty_file_is_no_valid_graph(text):
     with pytest.raises(hsamd.InputError, match="holds no operation"):
         hsamd.tosa_validate(text)
+
+
+FOREIGN = {
+    "typed attribute": '%y = "a.b"() {place = #vendor.device<"gpu"> : !vendor.handle, other = #vendor.none : i1} : () -> !t',
+    "dictionary on several lines": """%y = linalg.generic {
+        indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
+        iterator_types = ["parallel"]} ins(%x : !t) outs(%x : !t) {
+      ^bb0(%in: f32, %out: f32):
+        linalg.yield %in : f32
+      } -> !t""",
+    "arguments on several lines": """%y = affine.for %i = 0 to 4 iter_args(
+        %carried = %x) -> (!t) {
+        affine.yield %carried : !t
+      }""",
+    "name without a dialect": """%w = arith.constant 1 : i32
+      unrealized_conversion_cast %w : i32 to i64
+      %y = unrealized_conversion_cast %w : i32 to !t""",
+}
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_other_dialects_are_passed_over(name):
+    lines = FOREIGN[name], "%z = tosa.abs %y : (!t) -> !t"
+    text = "!t = tensor<4xf32>\n" + tosa_cases.function("%x: !t", *lines)
+    assert hsamd.tosa_validate(text) == []
+    assert len(hsamd.tosa_validate(text, hsamd.ValidationOptions("pro_int"))) == 1
+    judges.run("mlir-opt-22", "--allow-unregistered-dialect", input=text)
+
+
+def test_tosa_within_another_dialects_region_of_one_line_is_judged():
+    text = tosa_cases.function("%x: tensor<f64>", "scf.execute_region { tosa.abs %x : (tensor<f64>) -> tensor<f64> }")
+    assert [finding.rule for finding in hsamd.tosa_validate(text)] == ["tosa-type"]
+
+
+def test_the_custom_form_of_later_mlir():
+    clauses = "min_val(0xFF800000 : f32) max_val(6.0 : f32) nan_mode<IGNORE> {a.b}"
+    graph = parse(
+        "graph", tosa_cases.function("%x: tensor<f32>", f"tosa.clamp %x {clauses} : (tensor<f32>) -> tensor<f32>")
+    )
+    expected = {"min_val": float("-inf"), "max_val": 6.0, "nan_mode": "IGNORE", "a.b": True}
+    assert list(graph.module.walk())[2].attributes == expected

@@ -9,7 +9,7 @@ import hsamd
 from tests.support import judges
 from tests.support.vulkan import Lavapipe, recompile
 
-_ELEMENTS = {"float32": "f32", "int32": "i32", "int8": "i8", "bool": "i1"}
+_ELEMENTS = {"float16": "f16", "float32": "f32", "float64": "f64", "int32": "i32", "int8": "i8", "bool": "i1"}
 
 
 def type_of(array):

@@ -1,4 +1,4 @@
-"""Each operator in each combination of types, with random shapes, attributes and elements that TOSA defines a result for."""
+"""Each operator in each combination of types, with random shapes, attributes and elements that have a result."""
 
 from dataclasses import dataclass
 
@@ -104,8 +104,9 @@ class RandomGraph:
         attributes |= {"acc_type": types["acc_type"]} if "acc_type" in types else {}
         spelt = Case(name, {"input": Tensor((), row[0])}, {}).attribute
         self._results[result] = str(Tensor(tuple(result_shape), row[-1]))
+        written = ", ".join(f"{key} = {spelt(key, value)}" for key, value in attributes.items())
         self._lines.append(
-            f"{result} = tosa.{name} {', '.join(named)} {{{', '.join(f'{k} = {spelt(k, v)}' for k, v in attributes.items())}}}"
+            f"{result} = tosa.{name} {', '.join(named)} {{{written}}}"
             f" : ({', '.join(map(str, named.values()))}) -> {self._results[result]}"
         )
         self.descriptions.append(self._lines[-1])

@@ -107,8 +107,12 @@ def export(path, make, variant):
     keras.utils.set_random_seed(0)
     (flatbuffer := path.with_suffix(".tflite")).write_bytes(convert(keras.Model(*make()), variant))
     subprocess.run(["tosa-converter-for-tflite", flatbuffer, "--text", "-o", path.with_suffix(".mlir")], check=True)
-    plain_kernels = tf.lite.experimental.OpResolverType.BUILTIN_REF
-    interpreter = tf.lite.Interpreter(str(flatbuffer), experimental_op_resolver_type=plain_kernels)
+    kernels = tf.lite.experimental.OpResolverType
+    try:
+        interpreter = tf.lite.Interpreter(str(flatbuffer), experimental_op_resolver_type=kernels.BUILTIN_REF)
+    except ValueError:  # Not every operator has a reference kernel.
+        tuned = kernels.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        interpreter = tf.lite.Interpreter(str(flatbuffer), experimental_op_resolver_type=tuned)
     interpreter.allocate_tensors()
     arrays = {}
     for index, one in enumerate(interpreter.get_input_details()):

@@ -17,11 +17,15 @@ _LABEL = token(r"\^[\w$.-]+")
 _ALIAS = token(r"[!#][\w$.-]+(?=\s*=)")
 _RESOURCE = re.compile(r'([\w$.-]+|"[^"\n]*")\s*:\s*"0x')
 _FOREIGN_TOKEN = token(rf"[\w$.^@#!%-]+|{QUOTED}|\S")
-_OPENS_REGION = re.compile(rf"\{{(?!{SPACE}(?:{BARE}|{QUOTED})\s*[=,])[ \t]*(?:\r?\n|//|%|\^|\"?tosa\.)")
+_RESULTS = r"%[\w$.:%, -]+="
+_OPENS_REGION = re.compile(rf"\{{(?!{SPACE}(?:{BARE}|{QUOTED})\s*[=,])[ \t]*(?:\r?\n|//|{_RESULTS}|\^|\"?tosa\.)")
 """Not a dictionary, which may take several lines too."""
 _CLAUSE = token(r"[a-z_]\w*+(?=[(<])")
-_STATEMENT = re.compile(r'%[\w$.:%, -]+=|"|\^|\{-#|[!#][\w$.-]+\s*=|[A-Za-z_]\w*\.|(?:return|call|module)\b')
-_SHORT_NAMES = {"module": "builtin.module", "return": "func.return", "call": "func.call"}
+_SHORT_NAMES = {
+    **{name: f"builtin.{name}" for name in ("module", "unrealized_conversion_cast")},
+    **{name: f"func.{name}" for name in ("return", "call", "call_indirect", "constant")},
+}
+_STATEMENT = re.compile(rf'{_RESULTS}|"|\^|\{{-#|[!#][\w$.-]+\s*=|[A-Za-z_]\w*\.|(?:{"|".join(_SHORT_NAMES)})\b(?!\()')
 _ISOLATED = ("builtin.module", "func.func")
 
 
@@ -87,7 +91,8 @@ class _Parser(Reader):
         offset, name = self.position, self.take(NAME) or self.expected("an operation")
         is_generic = name[0] == '"'
         op = Op(name[1:-1] if is_generic else _SHORT_NAMES.get(name, name), offset, parent)
-        if "." not in op.name:
+        # Within its own regions, a dialect may leave out its name.
+        if "." not in op.name and not is_generic and parent.name.startswith(("builtin.", "func.", "tosa.")):
             self.fail(f"expected an operation, found '{op.name}'", offset)
         types: Sequence[Type | None]
         if is_generic:
