@@ -43,7 +43,8 @@ def chunks_of(pieces: Iterable[Piece], size: int = CHUNK) -> Iterator[memoryview
     """The pages of mapped files are given back as it goes, so that they do not pile up as this process's memory."""
     maps: set[mmap.mmap] = set()
     touched = 0
-    for view in map(memoryview, pieces):
+    for piece in pieces:
+        view = memoryview(piece)
         for start in range(0, len(view), size):
             if isinstance(view.obj, mmap.mmap):
                 maps.add(view.obj)

@@ -255,7 +255,9 @@ def test_the_prefetch_size_of_a_newer_llvm(gpu, nops, lines):
     code = ".fill 1, 4, 0xbf800000\n" * nops + "s_endpgm\n.Lend:"
 
     def linked(size):
-        return hsamd.link(with_code(code, gpu).replace(".end_amdhsa_k", f".amdhsa_inst_pref_size {size}\n.end_amdhsa_k"))
+        return hsamd.link(
+            with_code(code, gpu).replace(".end_amdhsa_k", f".amdhsa_inst_pref_size {size}\n.end_amdhsa_k")
+        )
 
     assert linked("instprefsize(.Lend-clear)") == linked(lines)
 

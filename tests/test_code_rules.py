@@ -214,4 +214,6 @@ def test_a_barrier_needs_the_stores_to_lds_done():
     assert not hsamd.check(sound, waits=True)
     wait, barrier, nop = (struct.pack("<I", word) for word in (0xBF8CC07F, 0xBF8A0000, 0xBF800000))
     (finding,) = hsamd.check(sound.replace(wait + barrier, nop + barrier), waits=True)
-    assert re.match(r"'s_barrier' .* but 'ds_write_b32 .* may not have reached LDS yet; wait for lgkmcnt", finding.message)
+    assert re.match(
+        r"'s_barrier' .* but 'ds_write_b32 .* may not have reached LDS yet; wait for lgkmcnt", finding.message
+    )

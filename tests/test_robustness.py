@@ -10,8 +10,8 @@ from zipfile import ZIP_BZIP2, ZIP_LZMA
 import pytest
 
 import hsamd
-from tests.support.containers import COMPRESSORS, aks2, compressed, hip, kdb, kpack, rpm, split_library, tarred, zipped
 from tests.support import exports, judges, triton_cache
+from tests.support.containers import COMPRESSORS, aks2, compressed, hip, kdb, kpack, rpm, split_library, tarred, zipped
 from tests.support.fixtures import EXAMPLES, assembly, built_from, compiled, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::hsamd.Remark")

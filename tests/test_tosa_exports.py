@@ -138,7 +138,8 @@ def test_a_file_that_needs_converting(command, head, advice):
     ],
 )
 def test_the_syntax_from_before_1_0_is_one_finding(operation):
-    text = f"!t = tensor<1x2x2xf32>\nfunc.func @main(%x: !t) -> !t {{\n%y = {operation}\n%z = {operation}\nreturn %y : !t\n}}"
+    body = f"%y = {operation}\n%z = {operation}\nreturn %y : !t"
+    text = f"!t = tensor<1x2x2xf32>\nfunc.func @main(%x: !t) -> !t {{\n{body}\n}}"
     (finding,) = hsamd.tosa_validate(text)
     assert "the syntax from before TOSA 1.0" in finding.message and "tosa-converter-for-tflite" in finding.message
     with pytest.raises(hsamd.InputError, match=r":3:6: .* before TOSA 1\.0"):

@@ -188,7 +188,8 @@ def one_operator(name, of, result, attributes=""):
 
 @pytest.mark.parametrize(("name", "of", "result"), [("abs", "4xbf16", "4xbf16"), ("cast", "4xf32", "4xf8E5M2")])
 def test_a_valid_graph_may_be_unsupported(name, of, result):
-    assert hsamd.tosa_validate(text := one_operator(name, of, result)) == []
+    text = one_operator(name, of, result)
+    assert hsamd.tosa_validate(text) == []
     with pytest.raises(hsamd.NotSupportedError, match=rf":2:6: tosa\.{name}: not supported"):
         hsamd.lower_graph(text)
 

@@ -201,7 +201,7 @@ def test_an_empty_file_is_no_valid_graph(text):
 
 
 FOREIGN = {
-    "typed attribute": '%y = "a.b"() {place = #vendor.device<"gpu"> : !vendor.handle, other = #vendor.none : i1} : () -> !t',
+    "typed attribute": '%y = "a.b"() {place = #my.device<"gpu"> : !my.handle, other = #my.none : i1} : () -> !t',
     "dictionary on several lines": """%y = linalg.generic {
         indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
         iterator_types = ["parallel"]} ins(%x : !t) outs(%x : !t) {

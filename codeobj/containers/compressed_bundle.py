@@ -150,7 +150,12 @@ def compress_bundle(plain: Sequence[Piece]) -> list[Piece]:
     from hashlib import md5
 
     checksum = md5(usedforsecurity=False)
-    hashing = Thread(target=lambda: [checksum.update(chunk) for chunk in chunks_of(plain)])
+
+    def hash_it() -> None:
+        for chunk in chunks_of(plain):
+            checksum.update(chunk)
+
+    hashing = Thread(target=hash_it)
     hashing.start()
     stream = zstd_stream(plain)
     hashing.join()

@@ -170,7 +170,9 @@ class Reader(dict[Key, Any], Generic[T]):
 
     def __init__(self, decoder: Decoder, describe: Callable[[Operation], T] | None = None) -> None:
         self.decoder, self.operations = decoder, Memo(self._decode, _OPERATIONS_REMEMBERED)
-        self.jumps = Memo(lambda encoding: decoder.decode(encoding).jump, _OPERATIONS_REMEMBERED)
+        self.jumps: Memo[bytes, int | None] = Memo(
+            lambda encoding: decoder.decode(encoding).jump, _OPERATIONS_REMEMBERED
+        )
         self._describe = describe
         self._has_banks = "vgpr-banks" in decoder.isa.features
 

@@ -80,11 +80,7 @@ class _Program:
     def _with_unknown_calls(self, kernels: list[Node]) -> tuple[Edges, Edges]:
         """The graph, in which a call through a pointer leads to every function, as in a program compiled whole."""
         graph = self._graph
-        unknown = {
-            node
-            for node in reached_from(kernels, graph.callees)
-            if self._needs.calls_unknown(node)
-        }
+        unknown = {node for node in reached_from(kernels, graph.callees) if self._needs.calls_unknown(node)}
         callees, callers = dict(graph.callees), dict(graph.callers)
         functions = set(graph.functions() if unknown else ())
         # One node for each object stands between, so that the edges do not multiply.

@@ -113,8 +113,8 @@ CodeChanges = Callable[[list[Pair]], list[str | None]]
 def compare_builds(before: Build, after: Build, code_changes: CodeChanges | None = None) -> Diff:
     groups = audiences(before, after)
     successors: dict[str, list[str]] = {old: [] for old in before}
-    for old_target, group in ((target, group) for group in groups for target in group.old):
-        successors[old_target] = sorted({*successors[old_target], *group.new})
+    for group in groups:
+        successors |= {target: sorted({*successors[target], *group.new}) for target in group.old}
     continued = {new for targets in successors.values() for new in targets}
     found = Counter[_Found]((change, None) for change in _target_changes(groups, successors, after))
     for group in groups:

@@ -119,7 +119,8 @@ def add_up(measures: Iterable[Measure]) -> Sizes:
 
 def _by_bundle(measures: Iterable[Measure]) -> Iterator[list[Measure]]:
     for bundle, group in groupby(measures, key=lambda one: one.plain_bundle):
-        yield from [list(group)] if bundle else ([one] for one in group)
+        members = list(group)
+        yield from [members] if bundle else ([one] for one in members)
 
 
 def _saved_by_keeping(removable: Counter[Target]) -> dict[str, int]:

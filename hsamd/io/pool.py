@@ -50,7 +50,7 @@ class Pool:
                 yield self._take(index), (text, pickle.loads(rest)) if rest else None
 
     def _runs(self, processes: int) -> Iterator[range]:
-        """Neighbours have much in common, so one worker gets many. Towards the end it gets fewer, or others would idle."""
+        """Neighbours have much in common, so one worker gets many; near the end fewer, or others would idle."""
         start, weight, left = 0, 0, sum(self._weights)
         for stop, one in enumerate(self._weights, 1):
             weight += one

@@ -133,7 +133,8 @@ def _payload(node: Node, data: memoryview) -> Payload | None:
 
 def plan_bundles(job: Job, node: Node, data: memoryview) -> list[BundlePlan]:
     """For bundles with only zeros between them. Their sources are those that a scan gives."""
-    found, offset = [], skip_zeros(data, 0)
+    found: list[tuple[int, AnyBundle]] = []
+    offset = skip_zeros(data, 0)
     while offset < len(data):
         if identify(data[offset:]) in (FileType.CODE_OBJECT, FileType.OFFLOAD_BINARY):
             raise UnknownLayout(f"it has {describe(data[offset:])} among its bundles")

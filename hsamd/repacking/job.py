@@ -1,6 +1,7 @@
 """What a repack is asked to do, and what it has met so far."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from hsamd.checks.fit.choice import choose, devices, is_seen, rank
@@ -48,8 +49,10 @@ class Job:
         self.edited: set[str] = set()
         self.has_found_code = False
         self._matched: set[Target] = set()
-        for kept, dropped in ((kept, dropped) for kept in keep for dropped in drop if dropped.describes(kept)):
-            raise InputError(f"{kept} cannot be kept if {dropped} is dropped")
+        self._devices = [(gpu, device) for gpu in keep for device in devices(gpu)]
+        for kept, dropped in product(keep, drop):
+            if dropped.describes(kept):
+                raise InputError(f"{kept} cannot be kept if {dropped} is dropped")
 
     @property
     def is_only_editing(self) -> bool:
@@ -67,7 +70,7 @@ class Job:
         codes = {entry: Code(entry.target, entry.target, entry.id, entry.position) for entry in table if entry.size}
         self.has_found_code |= any(entry.role == "code" for entry in codes)
         chosen: set[Code | None] = set()
-        for gpu, device in ((gpu, device) for gpu in self.keep for device in devices(gpu)):
+        for gpu, device in self._devices:
             own = {choose(list(codes.values()), device, prefers_one_dash=is_old) for is_old in (False, True)}
             # An entry that HIP passes over may be for another runtime, such as OpenMP's.
             own |= {code for code in codes.values() if not is_seen(code) and rank(code.label, device) is not None}
@@ -82,7 +85,7 @@ class Job:
     def keeps(self, target: Target | None) -> bool:
         """For code that is in no bundle."""
         self.has_found_code = True
-        served = {gpu for gpu in self.keep if any(rank(target, device) is not None for device in devices(gpu))}
+        served = {gpu for gpu, device in self._devices if rank(target, device) is not None}
         self._matched |= served
         return not target or bool(served) or not (self._is_dropped(target) or self.keep)
 

@@ -5,11 +5,11 @@ import shutil
 import stat
 from functools import partial
 
-from hsamd.codeobj.buffers import gather, read_file, reason
+from hsamd.codeobj.buffers import read_file, reason
 from hsamd.codeobj.containers.tree import Member, Node
 from hsamd.codeobj.fatbin.image import Mismatch, require
 from hsamd.codeobj.file_types import identify
-from hsamd.codeobj.pieces import chunks_of, is_same, size_of
+from hsamd.codeobj.pieces import is_same, size_of
 from hsamd.io import files
 from hsamd.io.inputs import Input
 from hsamd.repacking.files import REWRITABLE, rewrite_file
@@ -41,12 +41,6 @@ def _verify(rewritten: Rewritten, data: memoryview) -> None:
         raise
     except Error as error:
         raise Mismatch(str(error)) from error
-
-
-def repacked_bytes(job: Job, given: Input) -> bytes:
-    rewritten = _rewritten(job, given)
-    _verify(rewritten, data := gather(chunks_of(rewritten.pieces)))
-    return bytes(data)
 
 
 def repack_file(job: Job, given: Input, output: str) -> tuple[int, int]:

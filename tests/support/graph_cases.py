@@ -1,4 +1,4 @@
-"""TOSA graphs with NumPy's results: edge cases of f32, i32 and i1, and three models. Each case fills a `GraphWriter`."""
+"""TOSA graphs with NumPy's results: edge cases of f32, i32 and i1, and three models. Each fills a `GraphWriter`."""
 
 import math
 

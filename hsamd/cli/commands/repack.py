@@ -57,8 +57,7 @@ def run(options: Namespace, console: Console) -> None:
         for source, size, reason in parts:
             console.print(printable(f"{heading}: {source} ({in_bytes(size)}): {reason}") + "\n")
     share = f" ({result.size_after / result.size_before:.0%})" if result.size_before else ""
-    console.print(
-        f"{printable(options.destination)}: {in_bytes(result.size_before)} before, {in_bytes(result.size_after)} after{share}\n"
-    )
+    sizes = f"{in_bytes(result.size_before)} before, {in_bytes(result.size_after)} after{share}"
+    console.print(f"{printable(options.destination)}: {sizes}\n")
     if result.rocm:
         console.print(f"The rewritten code needs ROCm {result.rocm}.\n")
