@@ -6,7 +6,7 @@ from itertools import pairwise
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.reader import Elf
 from hsamd.codeobj.fatbin.elf_layout import Layout, Site, overlap
-from hsamd.codeobj.fatbin.elf_pointers import RELATIVE, file_offset, pointers_into
+from hsamd.codeobj.fatbin.elf_pointers import RELATIVE, file_offset, pointers_into, tables_of_the_loader
 from hsamd.codeobj.fatbin.image import Image, Moved, UnknownLayout, as_splices, require
 from hsamd.codeobj.pieces import Piece, is_same, size_of, spliced
 
@@ -56,39 +56,53 @@ class ElfImage(Image):
         return spliced(self.data, layout.splices(block, self._values))
 
     def _patched(self, section: r.Section) -> list[Piece]:
-        return spliced(self.elf.contents(section), as_splices(self._values, section.offset, section.size))
+        return self._expected(section.offset, len(self.elf.contents(section)))
+
+    def _expected(self, offset: int, size: int) -> list[Piece]:
+        """A stretch of the old file, with the new addresses."""
+        return spliced(self.data[offset:][:size], as_splices(self._values, offset, size))
 
     def verify_host(self, new: Image) -> None:
         assert isinstance(new, ElfImage)
-        old, elf = self.elf, new.elf
-        loads = [segment for segment in elf.segments if segment.type == r.PT_LOAD]
-        require(all(a.vaddr + a.memsz <= b.vaddr for a, b in pairwise(loads)), "the order of its segments")
-        require(all((load.vaddr - load.offset) % (load.align or 1) == 0 for load in loads), "a segment's alignment")
-        require(elf.header[:7] == old.header[:7] and len(elf.sections) == len(old.sections), "its header")
-        for index, (was, now) in enumerate(zip(old.sections, elf.sections, strict=True)):
-            what = f"section {old.section_names[was.name]}"
+        require(new.elf.header[:7] == self.elf.header[:7], "its header")
+        self._verify_sections(new.elf)
+        self._verify_other_segments(new.elf)
+        self._verify_memory(new.elf)
+
+    def _verify_sections(self, new: Elf) -> None:
+        require(len(new.sections) == len(self.elf.sections), "the count of its sections")
+        for index, (was, now) in enumerate(zip(self.elf.sections, new.sections, strict=True)):
+            what = f"section {self.elf.section_names[was.name]}"
             if index != self.index:
                 same_place = index in self._moved or was.addr == now.addr
                 require(same_place and was == now._replace(addr=was.addr, offset=was.offset), what)
-                require(is_same(self._patched(was), elf.contents(now)), what)
+                require(is_same(self._patched(was), new.contents(now)), what)
             if now.flags & r.SHF_ALLOC and now.size and now.file_end:
-                require(file_offset(elf, now.addr, now.size) == now.offset, what)
-        others = [[one for one in file.segments if one.type != r.PT_LOAD] for file in (old, elf)]
+                require(file_offset(new, now.addr, now.size) == now.offset, what)
+        before, after = ([index for _, index in tables_of_the_loader(elf)] for elf in (self.elf, new))
+        require(before == after, "its dynamic section")
+
+    def _verify_other_segments(self, new: Elf) -> None:
+        starts = {section.offset for section in self.elf.sections if section.size}
+        others = ([one for one in elf.segments if one.type != r.PT_LOAD] for elf in (self.elf, new))
         for was, now in zip(*others, strict=True):
-            if was.type != r.PT_PHDR and was.filesz and not overlap(was.offset, was.filesz, 0, r.HEADER.size):
-                expected = spliced(
-                    self.data[was.offset :][: was.filesz], as_splices(self._values, was.offset, was.filesz)
-                )
-                require(is_same(expected, elf.data[now.offset :][: now.filesz]), f"its segment of type {was.type:#x}")
-        for load in (segment for segment in old.segments if segment.type == r.PT_LOAD):
-            for start, end in self._own_stretches(load, elf):
-                address = load.vaddr + start - load.offset
-                holder = next((one for one in loads if 0 <= address - one.vaddr <= one.filesz - (end - start)), None)
+            # Not the headers, nor the stale segments that old versions of patchelf leave where the headers grow.
+            if was.filesz and was.offset in starts:
+                is_kept = is_same(self._expected(was.offset, was.filesz), new.data[now.offset :][: now.filesz])
+                require(is_kept, f"its segment of type {was.type:#x}")
+
+    def _verify_memory(self, new: Elf) -> None:
+        loads = [segment for segment in new.segments if segment.type == r.PT_LOAD]
+        require(all(a.vaddr + a.memsz <= b.vaddr for a, b in pairwise(loads)), "the order of its segments")
+        require(all((load.vaddr - load.offset) % (load.align or 1) == 0 for load in loads), "a segment's alignment")
+        ends = {one.vaddr + one.memsz for one in loads}
+        for load in (segment for segment in self.elf.segments if segment.type == r.PT_LOAD):
+            for start, end in self._own_stretches(load, new):
+                address, size = load.vaddr + start - load.offset, end - start
+                holder = next((one for one in loads if 0 <= address - one.vaddr <= one.filesz - size), None)
                 require(holder and holder.flags == load.flags, f"the memory at {address:#x} is not loaded as it was")
-                loaded = elf.data[file_offset(elf, address, end - start) :][: end - start]
-                expected = spliced(self.data[start:end], as_splices(self._values, start, end - start))
-                require(is_same(expected, loaded), f"the memory at {address:#x}")
-            ends = (one.vaddr + one.memsz for one in loads)
+                loaded = new.data[file_offset(new, address, size) :][:size]
+                require(is_same(self._expected(start, size), loaded), f"the memory at {address:#x}")
             require(load.memsz == load.filesz or load.vaddr + load.memsz in ends, "its zero-filled memory")
 
     def _own_stretches(self, load: r.Segment, new: Elf) -> list[tuple[int, int]]:

@@ -9,28 +9,17 @@ from itertools import count
 from typing import NamedTuple
 
 from hsamd.codeobj.containers.bundle import PAGE
-from hsamd.codeobj.containers.host_file import DYNAMIC
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.reader import Elf
-from hsamd.codeobj.fatbin.elf_pointers import SHT_RELR, SYMBOL_VALUE
-from hsamd.codeobj.fatbin.image import ADDRESS, as_splices
+from hsamd.codeobj.fatbin.elf_pointers import SHT_RELR, SYMBOL_VALUE, tables_of_the_loader
+from hsamd.codeobj.fatbin.image import as_splices
 from hsamd.codeobj.pieces import Piece, Splice, zeros
 from hsamd.schemas.metadata.document import round_up
 
 _VERSION_TABLES = (0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF)
-
-
 _SHT_GNU_HASH = 0x6FFFFFF6
-
-
 _MOVABLE = {r.SHT_NOTE, r.SHT_HASH, _SHT_GNU_HASH, r.SHT_DYNSYM, r.SHT_STRTAB, r.SHT_RELA, SHT_RELR, *_VERSION_TABLES}
 """Only the dynamic section and the program headers say where these are."""
-
-
-_ADDRESS_TAGS = {4, 5, 6, 7, 23, 36, 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFE}
-"""DT_HASH, STRTAB, SYMTAB, RELA, JMPREL, RELR, GNU_HASH, VERSYM, VERDEF and VERNEED."""
-
-
 _WORTH_KEEPING_ALIGNED = 16
 """Alignment to 2 MiB is given up where fewer such units than this are freed. x86-64's pages have 4 KiB."""
 
@@ -83,8 +72,12 @@ class Layout:
     def plan(site: Site, size: int, has_grown: bool) -> "Layout | None":
         """None if the program headers that it takes have no room."""
         added = len(Layout(site, size, [], has_grown=has_grown, is_split=True).segments()) - len(site.elf.segments)
-        tables = _tables_in_the_way(site.elf, added * r.SEGMENT.size)
-        return None if tables is None else Layout(site, size, tables, has_grown=has_grown, is_split=True)
+        # patchelf adds a header, and one for each note. It clears the way only if the sections are in the file's order.
+        spare = 1 + len(site.elf.sections_of_type(r.SHT_NOTE))
+        tables = _tables_in_the_way(site.elf, added + spare)
+        if tables is None and _tables_in_the_way(site.elf, added) != []:
+            return None
+        return Layout(site, size, tables or [], has_grown=has_grown, is_split=True)
 
     def _shifted(self, offset: int) -> int:
         return offset - self.cut if offset >= self.site.header.file_end else offset
@@ -129,15 +122,13 @@ class Layout:
 
     def addresses_of_tables(self) -> dict[int, int]:
         """The new values of the dynamic entries and the symbols that name the moved tables, by their places."""
-        elf, values = self.elf, {}
+        elf = self.elf
         shifts = {index: self.address + offset - elf.sections[index].addr for index, offset in self.offsets.items()}
-        by_address = {elf.sections[index].addr: shift for index, shift in shifts.items()}
-        for table in elf.sections_of_type(r.SHT_DYNAMIC):
-            for place, (tag, value) in zip(
-                count(table.offset, DYNAMIC.size), DYNAMIC.iter_unpack(elf.table(table, DYNAMIC))
-            ):
-                if tag in _ADDRESS_TAGS and value in by_address:
-                    values[place + ADDRESS.size] = value + by_address[value]
+        values = {
+            place: elf.sections[index].addr + shifts[index]
+            for place, index in tables_of_the_loader(elf)
+            if index in shifts
+        }
         for table in (*elf.sections_of_type(r.SHT_DYNSYM), *elf.sections_of_type(r.SHT_SYMTAB)) if shifts else ():
             for place, symbol in zip(count(table.offset, r.SYMBOL.size), elf.symbols(table)):
                 if symbol.shndx in shifts:
@@ -163,12 +154,12 @@ class Layout:
         return splices + [one for one in as_splices(values, 0, length) if not header.phoff <= one[0] < table_end]
 
 
-def _tables_in_the_way(elf: Elf, room: int) -> list[int] | None:
-    """The sections to move so that the program headers have this much more room. None if that cannot be had."""
-    if room <= 0:
+def _tables_in_the_way(elf: Elf, headers: int) -> list[int] | None:
+    """The sections to move to make room for this many more program headers. None if that cannot be had."""
+    if headers <= 0:
         return []
     start = elf.header.phoff + len(elf.segments) * r.SEGMENT.size
-    end = start + room
+    end = start + headers * r.SEGMENT.size
     if not any(
         one.type == r.PT_LOAD and one.offset <= elf.header.phoff and end <= one.offset + one.filesz
         for one in elf.segments

@@ -1,9 +1,9 @@
-"""Every place in a linked ELF file that holds the address of a bundle."""
+"""Every place in a linked ELF file that holds the address of a bundle, or of a table that may have to move."""
 
 from collections.abc import Iterator
 from itertools import count
 
-from hsamd.codeobj.containers.host_file import WRAPPER, WRAPPER_SECTIONS
+from hsamd.codeobj.containers.host_file import DYNAMIC, WRAPPER, WRAPPER_SECTIONS
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.reader import Elf
 from hsamd.codeobj.fatbin.image import ADDRESS, Pointer, UnknownLayout
@@ -13,6 +13,8 @@ RELATIVE = {r.EM_X86_64: 8, r.EM_AARCH64: 1027}
 """The type of the relocation that adds the load address, by machine."""
 _ADDEND, SYMBOL_VALUE, _SYMBOL_SIZE = 16, 8, 16
 """Offsets of fields in their records."""
+_ADDRESS_TAGS = {4, 5, 6, 7, 23, 36, 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFE}
+"""DT_HASH, STRTAB, SYMTAB, RELA, JMPREL, RELR, GNU_HASH, VERSYM, VERDEF and VERNEED."""
 
 
 def file_offset(elf: Elf, address: int, size: int) -> int | None:
@@ -50,6 +52,16 @@ def pointers_into(elf: Elf, index: int) -> list[Pointer]:
     if not wrappers:
         raise UnknownLayout("it has no wrappers, so what refers to its bundles is not known")
     return pointers
+
+
+def tables_of_the_loader(elf: Elf) -> Iterator[tuple[int, int | None]]:
+    """For each address in the dynamic section, its place and the index of the section that starts there."""
+    by_address = {one.addr: index for index, one in enumerate(elf.sections) if one.flags & r.SHF_ALLOC and one.size}
+    for table in elf.sections_of_type(r.SHT_DYNAMIC):
+        entries = DYNAMIC.iter_unpack(elf.table(table, DYNAMIC))
+        for place, (tag, value) in zip(count(table.offset, DYNAMIC.size), entries):
+            if tag in _ADDRESS_TAGS:
+                yield place + ADDRESS.size, by_address.get(value)
 
 
 def _stored_at(elf: Elf, address: int) -> tuple[int, int] | None:
