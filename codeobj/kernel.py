@@ -136,6 +136,8 @@ class Program:
     def _relocations(self) -> Iterator[tuple[Place, Relocation]]:
         elf = self.elf
         for table in elf.sections_of_type(r.SHT_RELA):
+            if not (elf.is_linked or elf.section(table.info).flags & r.SHF_ALLOC):
+                continue  # Debug information has most of them.
             symbols, names = elf.symbols(elf.section(table.link)), elf.strings(elf.section(table.link).link)
             for offset, kind, index, addend in r.RELA.iter_unpack(elf.table(table, r.RELA)):
                 if index < len(symbols):

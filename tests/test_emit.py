@@ -58,6 +58,7 @@ def test_descriptors_equal_the_assemblers(target):
     assert descriptors(ours) == descriptors(expected)
     assert ELFFile(BytesIO(ours))["e_flags"] == ELFFile(BytesIO(expected))["e_flags"]
     assert judges.readelf_documents(ours)
+    assert not [finding for finding in hsamd.check(ours, code=False) if finding.severity == "error"]
     assert set(settings_of(GPUS[gpu])) == set(directives_known_for(gpu)) - {"reserve_xnack_mask"}
 
 
@@ -293,6 +294,20 @@ def test_a_refusal_names_the_line_the_kernel_and_the_cause(changes, line, messag
 def test_refusals_from_python(make, message):
     with pytest.raises(hsamd.Error, match=message):
         hsamd.emit(make(), "gfx942")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "signature", "rule"),
+    [
+        ([hsamd.Parameter(4, 4, "global_buffer")], {}, "pointer-layout"),
+        (["char", hsamd.Parameter(8, 1, "global_buffer", address_space="constant")], {}, "pointer-layout"),
+        ([hsamd.Parameter(8, 8, "dynamic_shared_pointer")], {}, "lds-pointer-size"),
+        ([], {"reqd_workgroup_size": [64, 0]}, "required-workgroup-size"),
+    ],
+)
+def test_a_signature_that_no_compiler_makes_meets_the_rules_on_metadata(parameters, signature, rule):
+    with pytest.raises(hsamd.CheckError, match=rule):
+        hsamd.emit([kernel("regular"), kernel("k", parameters, signature=signature)], "gfx942")
 
 
 def test_limits_on_the_figures_of_finished_code():

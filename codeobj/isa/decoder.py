@@ -149,6 +149,7 @@ class Decoder:
 _decoder = cache(Decoder)
 
 
+@cache
 def decoder_for(gpu: str, wave: int | None = None) -> Decoder | None:
     """None if the tables do not have the GPU. GPUs with one instruction set share a decoder."""
     isa = instruction_set(gpu, wave)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from hsamd.checks.refusal import refuse_errors
+from hsamd.checks.refusal import refuse_errors, refuse_errors_in_code
 from hsamd.codeobj.elf.kernel_writer import write_kernels
 from hsamd.io import inputs
 from hsamd.lowering.emit.kernels import lower
@@ -54,8 +54,12 @@ def _emit(specs: SpecSet, requested_target: Target | None, requested_version: in
     target = _choose_target(requested_target, specs.target, check)
     version = choose_version(requested_version, specs.code_object_version, target)
     with gc_paused():
-        written = write_kernels(target, version, *lower(specs, target, version, check))
-        if check:
+        document, kernels = lower(specs, target, version, check)
+        written = write_kernels(target, version, document, kernels)
+        # Lowering has refused all else that the rules on metadata could find.
+        if check and all(spec.signature.is_regular for spec in specs.kernels):
+            refuse_errors_in_code(written, document)
+        elif check:
             refuse_errors(written)
     return written
 

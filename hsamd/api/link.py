@@ -43,16 +43,15 @@ def link(
         relocatables = _as_objects(given, settings, check)
     with gc_paused():
         linked = linker.link([(one.name, one.data) for one in relocatables], allow_undefined=allow_undefined)
-    if check:
-        from hsamd.checks.refusal import refuse_errors
+        if check:
+            from hsamd.checks.refusal import refuse_errors
 
-        try:
-            with gc_paused():
+            try:
                 refuse_errors(linked, remark_on=["pointer-alignment"])
-        except CheckError as error:
-            whole = relocatables[0].name if len(relocatables) == 1 else "the linked code object"
-            error.within((settings and _line_of(error, linked, given, settings)) or whole)
-            raise
+            except CheckError as error:
+                whole = relocatables[0].name if len(relocatables) == 1 else "the linked code object"
+                error.within((settings and _line_of(error, linked, given, settings)) or whole)
+                raise
     return linked
 
 

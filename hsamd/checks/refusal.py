@@ -9,7 +9,7 @@ from hsamd.codeobj.kernel import Program
 from hsamd.schemas.errors import CheckError, and_more, remark
 from hsamd.schemas.findings import Finding
 from hsamd.schemas.metadata.dialects import path_in
-from hsamd.schemas.metadata.document import Document
+from hsamd.schemas.metadata.document import Document, kernels_of
 
 
 def refuse_errors(code_object: bytes, *, remark_on: Collection[str] = ()) -> None:
@@ -17,6 +17,14 @@ def refuse_errors(code_object: bytes, *, remark_on: Collection[str] = ()) -> Non
     findings, document = check_code_object(AmdgpuElf(memoryview(code_object)), _code_check)
     _refuse(findings, document)
     _remark_once_each([finding for finding in findings if finding.rule in remark_on], document)
+
+
+def refuse_errors_in_code(code_object: bytes, document: Document) -> None:
+    """For a code object whose metadata, `document`, and descriptors are known to be sound."""
+    program = Program(AmdgpuElf(memoryview(code_object)))
+    check = _code_check(program)
+    kernels = enumerate(map(program.kernel, kernels_of(document)))
+    _refuse([one.under("amdhsa.kernels", index) for index, kernel in kernels for one in check(kernel)], document)
 
 
 def _code_check(program: Program) -> CodeCheck:

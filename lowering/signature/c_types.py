@@ -1,5 +1,7 @@
 """The types that C, OpenCL C and HIP have names for, as clang lays them out for AMD GPUs."""
 
+from functools import cache
+
 from hsamd.lowering.signature.extents import Extent, naturally_aligned
 
 _IMAGE_SHAPES = "1d 1d_array 1d_buffer 2d 2d_array 2d_depth 2d_array_depth 2d_msaa 2d_array_msaa 2d_msaa_depth"
@@ -46,5 +48,6 @@ def built_in_types(language: str | None) -> dict[str, Extent]:
     return HIP_TYPES if language == "HIP" else OPENCL_TYPES
 
 
+@cache
 def pointer_extent(address_space: str) -> Extent:
     return naturally_aligned(4 if address_space in ("local", "private", "region") else 8)

@@ -83,6 +83,13 @@ class Parameter:
             if values[key] is not None:
                 values[key] = check(key, values[key])
 
+    @property
+    def is_regular(self) -> bool:
+        """False for a pointer that was given another size or alignment than a compiler's."""
+        if self.value_kind == "global_buffer":
+            return (self.size, self.align) == pointer_extent(self.address_space or "global")
+        return self.value_kind != "dynamic_shared_pointer" or (self.size, self.align) == pointer_extent("local")
+
     @staticmethod
     def parse(declaration: str, types: Mapping[str, Extent] = OPENCL_TYPES) -> "Parameter":
         """What clang makes of a declaration such as `global const float* restrict x`."""
@@ -181,6 +188,11 @@ class KernelSignature:
     def required_work_items(self) -> int | None:
         """The work-items in a workgroup of the required size."""
         return (prod(self.reqd_workgroup_size) or None) if self.reqd_workgroup_size else None
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether a compiler could have made it: its pointers are regular, and no required dimension is 0."""
+        return all(self.reqd_workgroup_size or ()) and all(parameter.is_regular for parameter in self.parameters)
 
     def require_launchable(self) -> None:
         """Raise if the required size exceeds the limit. LLVM lets that through, so IR is not held to it."""

@@ -2,6 +2,7 @@
 
 import struct
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -173,19 +174,12 @@ def _encode(node: Any, packer: Any, depth: int) -> bytes:
     if depth > MAX_NESTING:
         raise MetadataError(TOO_DEEP)
     if isinstance(node, dict):
-        if set(map(type, node)) <= _TEXT and all(map(str.isascii, node)):
-            keys = sorted(node)
-            if set(map(type, node.values())) <= _PLAIN:
-                return packer.pack({key: node[key] for key in keys})  # type: ignore[no-any-return]
-        else:
-            keys = sorted(node, key=key_order)
-        parts = [packer.pack_map_header(len(node))]
-        for key in keys:
-            value = node[key]
-            parts += (
-                packer.pack(key),
-                packer.pack(value) if type(value) in _PLAIN else _encode(value, packer, depth + 1),
-            )
+        ordered = _in_order(*node) | node
+        if _PLAIN.issuperset(map(type, node.values())):
+            return packer.pack(ordered)  # type: ignore[no-any-return]
+        pack, parts = packer.pack, [packer.pack_map_header(len(node))]
+        for key, value in ordered.items():
+            parts += pack(key), pack(value) if type(value) in _PLAIN else _encode(value, packer, depth + 1)
         return b"".join(parts)
     if type(node) is SharedList:
         return once(_encode_shared, node)
@@ -199,9 +193,14 @@ def _encode(node: Any, packer: Any, depth: int) -> bytes:
     return packer.pack(node)  # type: ignore[no-any-return]
 
 
+@lru_cache(maxsize=256, typed=True)
+def _in_order(*keys: Any) -> dict[Any, None]:
+    """Most maps have the keys of an earlier one."""
+    return dict.fromkeys(sorted(keys, key=key_order))
+
+
 def _encode_shared(items: SharedList) -> bytes:
     return _encode(list(items), msgpack.Packer(unicode_errors="surrogateescape"), 0)
 
 
-_TEXT = frozenset([str])
 _PLAIN = frozenset([str, int, bool])
