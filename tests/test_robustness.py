@@ -10,7 +10,7 @@ from zipfile import ZIP_BZIP2, ZIP_LZMA
 import pytest
 
 import hsamd
-from tests.support import exports, judges, triton_cache
+from tests.support import exports, hosts, judges, triton_cache
 from tests.support.containers import COMPRESSORS, aks2, compressed, hip, kdb, kpack, rpm, split_library, tarred, zipped
 from tests.support.fixtures import EXAMPLES, assembly, built_from, compiled, saved
 
@@ -146,6 +146,15 @@ def generating(data):
     return hsamd.generate(data, "gfx942")
 
 
+def repacking(data, **options):
+    """Its own check finding a mistake would be a fault of the writer's, or damage that the reader let through."""
+    try:
+        hsamd.repack(data, "repacked", **options)
+    except hsamd.OutputError as error:
+        raise AssertionError from error
+
+
+REPACKING = [partial(repacking, keep="gfx1030"), partial(repacking, compress=True), hsamd.size]
 LINKING = [lambda data: hsamd.link([data, library()]), lambda data: hsamd.link([data], allow_undefined=True)]
 SUBJECTS = {
     "code object": (compiled, damaged_bytes, EDITING),
@@ -162,6 +171,11 @@ SUBJECTS = {
     "zip": (lambda: zipped({"a/k.co": compiled(), "b": "text"}), damaged_bytes, READING),
     "bzip2 zip": (lambda: zipped({"k.co": compiled()}, ZIP_BZIP2), damaged_bytes, READING),
     "LZMA zip": (lambda: zipped({"k.co": compiled()}, ZIP_LZMA), damaged_bytes, READING),
+    "library to repack": (lambda: hosts.linked("-fuse-ld=bfd", "-shared", "-s"), damaged_bytes, REPACKING),
+    "program to repack": (lambda: hosts.linked("-fuse-ld=lld", "-no-pie", "-s"), damaged_bytes, REPACKING),
+    "DLL to repack": (hosts.dll, damaged_bytes, REPACKING),
+    "zip to repack": (lambda: zipped({"k": hip("--cuda-device-only"), "a.dist-info/RECORD": "k,,"}), damaged_bytes, REPACKING),
+    "compressed bundles to repack": (compressed_bundles, damaged_bytes, REPACKING),
     "static library": (static_library, damaged_bytes, READING),
     "tar": (lambda: tarred({"a/" * 80 + "k.co": compiled(), "b": b"text"}), damaged_bytes, READING),
     **{f"{kind} tar": (partial(packed_tar, kind), damaged_bytes, READING) for kind in COMPRESSORS},

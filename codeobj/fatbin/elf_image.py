@@ -19,6 +19,8 @@ class ElfImage(Image):
         elf = self.elf
         if elf.header.type == r.ET_REL:
             raise UnknownLayout("it is an object that is not linked yet")
+        if not (elf.header.shnum and elf.header.phnum < 0xFF00):
+            raise UnknownLayout("it has more sections or segments than its header can count")
         if elf.header.machine not in RELATIVE:
             raise UnknownLayout("it is for neither x86-64 nor AArch64")
         if any(data[elf.size :]):
@@ -107,10 +109,14 @@ class ElfImage(Image):
 
     def _own_stretches(self, load: r.Segment, new: Elf) -> list[tuple[int, int]]:
         """Of the old file: a segment but for the headers, and for the bundles with the padding after them."""
-        table = self.elf.header.phoff
-        gaps = [(0, r.HEADER.size), (table, table + new.header.phnum * r.SEGMENT.size)]
-        gaps.append((self.header.offset, self.load.offset + self.site.following - self.load.vaddr))
-        gaps += [(self.elf.sections[index].offset, self.elf.sections[index].file_end) for index in self._moved]
+        header, sections = self.elf.header, self.elf.sections
+        table_ends = [header.phoff + new.header.phnum * r.SEGMENT.size, *(sections[one].file_end for one in self._moved)]
+        gaps = [
+            (0, r.HEADER.size),
+            (header.phoff, max(table_ends)),
+            (header.shoff, header.shoff + len(sections) * r.SECTION.size),
+            (self.header.offset, self.load.offset + self.site.following - self.load.vaddr),
+        ]
         stretches, start, end = [], load.offset, load.offset + load.filesz
         for gap_start, gap_end in sorted(gaps):
             stretches.append((start, min(gap_start, end)))

@@ -169,6 +169,8 @@ def _tables_in_the_way(elf: Elf, headers: int) -> list[int] | None:
     for segment in sorted(elf.segments, key=lambda segment: segment.offset):
         if segment.type != r.PT_LOAD and overlap(segment.offset, segment.filesz, start, end - start):
             end = max(end, segment.offset + segment.filesz)
+    if overlap(elf.header.shoff, len(elf.sections) * r.SECTION.size, start, end - start):
+        return None
     tables = [index for index, one in enumerate(elf.sections) if one.file_end > start and one.offset < end and one.size]
     for section in (elf.sections[index] for index in tables):
         is_movable = section.type in _MOVABLE or elf.section_names[section.name] == ".interp"
