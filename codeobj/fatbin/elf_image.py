@@ -10,6 +10,8 @@ from hsamd.codeobj.fatbin.elf_pointers import RELATIVE, file_offset, pointers_in
 from hsamd.codeobj.fatbin.image import Image, Moved, UnknownLayout, as_splices, require
 from hsamd.codeobj.pieces import Piece, is_same, size_of, spliced
 
+_MAX_ALIGNMENT = 1 << 30
+
 
 class ElfImage(Image):
     name = ".hip_fatbin"
@@ -25,13 +27,15 @@ class ElfImage(Image):
             raise UnknownLayout("it is for neither x86-64 nor AArch64")
         if any(data[elf.size :]):
             raise UnknownLayout("other data follows the ELF file, and may depend on its place")
+        _require_headers_to_agree(elf)
         indexes = [index for index, section in enumerate(elf.sections) if elf.section_names[section.name] == self.name]
-        self.index = indexes[0]
+        if len(indexes) != 1:
+            raise UnknownLayout(f"it has {len(indexes)} sections {self.name}")
+        (self.index,) = indexes
         self.header = header = elf.sections[self.index]
         self.section = elf.contents(header)
         around = [one for one in elf.segments if overlap(one.vaddr, one.memsz, header.addr, header.size)]
-        is_loaded = file_offset(elf, header.addr, header.size) == header.offset
-        if len(indexes) > 1 or len(around) > 1 or not is_loaded or len(self.section) != header.size:
+        if [one.type for one in around] != [r.PT_LOAD] or not (header.flags & r.SHF_ALLOC and self.section):
             raise UnknownLayout(f"its {self.name} is not one stretch of one segment")
         self.load = around[0]
         self.site = Site(elf, self.index, header, self.load, self._following())
@@ -79,24 +83,18 @@ class ElfImage(Image):
                 same_place = index in self._moved or was.addr == now.addr
                 require(same_place and was == now._replace(addr=was.addr, offset=was.offset), what)
                 require(is_same(self._patched(was), new.contents(now)), what)
-            if now.flags & r.SHF_ALLOC and now.size and now.file_end:
-                require(file_offset(new, now.addr, now.size) == now.offset, what)
         before, after = ([index for _, index in tables_of_the_loader(elf)] for elf in (self.elf, new))
         require(before == after, "its dynamic section")
 
     def _verify_other_segments(self, new: Elf) -> None:
-        starts = {section.offset for section in self.elf.sections if section.size}
         others = ([one for one in elf.segments if one.type != r.PT_LOAD] for elf in (self.elf, new))
         for was, now in zip(*others, strict=True):
-            # Not the headers, nor the stale segments that old versions of patchelf leave where the headers grow.
-            if was.filesz and was.offset in starts:
+            if was in _of_sections(self.elf):
                 is_kept = is_same(self._expected(was.offset, was.filesz), new.data[now.offset :][: now.filesz])
                 require(is_kept, f"its segment of type {was.type:#x}")
 
     def _verify_memory(self, new: Elf) -> None:
         loads = [segment for segment in new.segments if segment.type == r.PT_LOAD]
-        require(all(a.vaddr + a.memsz <= b.vaddr for a, b in pairwise(loads)), "the order of its segments")
-        require(all((load.vaddr - load.offset) % (load.align or 1) == 0 for load in loads), "a segment's alignment")
         ends = {one.vaddr + one.memsz for one in loads}
         for load in (segment for segment in self.elf.segments if segment.type == r.PT_LOAD):
             for start, end in self._own_stretches(load, new):
@@ -130,3 +128,31 @@ class ElfImage(Image):
         after = min([*starts, load_end])
         is_padding = not any(self.data[header.file_end :][: min(after, load.vaddr + load.filesz) - end])
         return after if is_padding else end
+
+
+def _of_sections(elf: Elf) -> list[r.Segment]:
+    """Not the headers' segment, nor the stale ones that old versions of patchelf leave where the headers grow."""
+    starts = {section.offset for section in elf.sections if section.size}
+    return [one for one in elf.segments if one.type != r.PT_LOAD and one.filesz and one.offset in starts]
+
+
+def _require_headers_to_agree(elf: Elf) -> None:
+    """The loader goes by the segments, and hsamd by the sections too. It holds for what is read back as well."""
+    header, loads = elf.header, [one for one in elf.segments if one.type == r.PT_LOAD]
+    stored = [one for one in elf.sections if one.size and one.file_end]
+    loaded = [(one.addr, one.size, one.offset) for one in stored if one.flags & r.SHF_ALLOC]
+    loaded += [(one.vaddr, one.filesz, one.offset) for one in _of_sections(elf)]
+    stretches = [(0, r.HEADER.size), (header.phoff, header.phnum * r.SEGMENT.size)]
+    stretches += [(header.shoff, header.shnum * r.SECTION.size), *((one.offset, one.size) for one in stored)]
+    if any(a.vaddr + a.memsz > b.vaddr for a, b in pairwise(loads)):
+        raise UnknownLayout("its segments overlap or are out of order")
+    for load in loads:
+        is_aligned = load.align.bit_count() <= 1 and not (load.vaddr - load.offset) % (load.align or 1)
+        if not is_aligned or load.filesz > min(load.memsz, len(elf.data) - load.offset) or load.memsz >> 47:
+            raise UnknownLayout(f"its segment at {load.vaddr:#x} cannot be loaded")
+    if any(file_offset(elf, address, size) != offset for address, size, offset in loaded):
+        raise UnknownLayout("its sections are not where its segments load them")
+    if any(start + size > following for (start, size), (following, _) in pairwise(sorted(stretches))):
+        raise UnknownLayout("its sections or headers overlap")
+    if any(one.addralign > _MAX_ALIGNMENT or one.addralign.bit_count() > 1 for one in stored):
+        raise UnknownLayout("a section has an impossible alignment")
