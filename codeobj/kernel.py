@@ -6,12 +6,12 @@ Where they disagree, the code is the truth, then the descriptor, then the metada
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.codeobj.descriptor.fields import Descriptor, read_descriptor
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.schemas.caching import cached_property
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.metadata.document import Document, name_of
 

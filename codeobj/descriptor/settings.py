@@ -157,10 +157,15 @@ def build_descriptor(values: Values, target: Target) -> Descriptor:
         "accum_offset": _granules(values.get("accum_offset", 0), ACCUM_GRANULE),
     }
     words = dict.fromkeys(Descriptor._fields, 0)
-    for name, setting in settings_of(gpu).items():
-        if stored[name] and setting.bits:
-            words[setting.bits.word] |= stored[name] << setting.bits.shift
-    return Descriptor(**words)
+    for name, word, shift in _places(gpu):
+        if stored[name]:
+            words[word] |= stored[name] << shift
+    return Descriptor._make(words.values())
+
+
+@cache
+def _places(gpu: Gpu) -> list[tuple[str, str, int]]:
+    return [(name, bits.word, bits.shift) for name, setting in settings_of(gpu).items() if (bits := setting.bits)]
 
 
 def _granules(registers: int, granule: int) -> int:

@@ -1,12 +1,12 @@
 """An AMDGPU ELF file: its code object version, its target, its metadata notes and its kernel symbols."""
 
 from contextlib import suppress
-from functools import cached_property
 
 from hsamd.codeobj.elf import notes, records as r
 from hsamd.codeobj.elf.flags import MACHINE_MASK, target_from_flags, target_from_isa_note
 from hsamd.codeobj.elf.notes import Note, read_notes
 from hsamd.codeobj.elf.reader import Elf
+from hsamd.schemas.caching import cached_property
 from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.errors import Error, located
 from hsamd.schemas.gpu.table import PROCESSORS_BY_MACHINE

@@ -1,6 +1,5 @@
 """Reading little-endian ELF64: code objects, and the host files that carry them."""
 
-from functools import cached_property
 from itertools import repeat
 from struct import Struct
 from typing import Any, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 from hsamd.codeobj.buffers import take, unpack
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.records import Header, Section, Segment, Symbol
+from hsamd.schemas.caching import cached_property
 from hsamd.schemas.errors import InputError
 
 _WITHOUT_CONTENTS = (r.SHT_NULL, r.SHT_NOBITS)

@@ -1,6 +1,5 @@
 """One relocatable object, as the linker holds it."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 from hsamd.codeobj.containers.walk import holds_more_code
@@ -10,6 +9,7 @@ from hsamd.codeobj.elf.notes import METADATA
 from hsamd.codeobj.elf.reader import Strings
 from hsamd.codeobj.elf.writer import OutputSection, OutputSymbol
 from hsamd.codeobj.file_types import FileType, describe, identify
+from hsamd.schemas.caching import cached_property
 from hsamd.schemas.errors import InputError, LinkError
 from hsamd.schemas.metadata.document import Document
 

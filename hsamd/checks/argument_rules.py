@@ -49,12 +49,14 @@ def check_arguments(
         argument = examine(Argument, node, is_v2, own)
         if argument and not is_v2 and Access.DEFAULT in (argument.access, argument.actual_access):
             own.append(UNKNOWN_VALUE.at((), "only V2 has the access 'default'; leave the key out"))
-        findings += [finding.under(".args", position) for finding in own]
+        for finding in own:
+            findings.append(finding.under(".args", position))
         if argument and argument.offset is not None:
             placed.append(Placed(position, argument, argument.offset, argument.offset + argument.size))
     arguments = ArgumentList(placed, len(placed) == len(nodes), segment_size, version)
     for function, declared, _ in rule.entries:
-        findings += [declared.at((".args", one.position), message) for one, message in function(arguments)]
+        for one, message in function(arguments):
+            findings.append(declared.at((".args", one.position), message))
     # An argument that is unsound or misplaced leaves a hole, which is no second mistake.
     if arguments.is_whole and not any(finding.severity == "error" for finding in findings):
         findings += _unlisted_bytes(arguments, alignment or 0)

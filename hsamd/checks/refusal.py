@@ -14,7 +14,9 @@ from hsamd.schemas.metadata.document import Document, kernels_of
 
 def refuse_errors(code_object: bytes, *, remark_on: Collection[str] = ()) -> None:
     """For a code object that was just made. `remark_on` has the rules whose warnings are passed on."""
-    findings, document = check_code_object(AmdgpuElf(memoryview(code_object)), _code_check)
+    elf = AmdgpuElf(memoryview(code_object))
+    # Of the rules on loading, the writer can break only that on several notes, by passing an input's V2 note on.
+    findings, document = check_code_object(elf, _code_check, loads=len(elf.metadata_notes) < 2)
     _refuse(findings, document)
     _remark_once_each([finding for finding in findings if finding.rule in remark_on], document)
 

@@ -54,13 +54,15 @@ class Checked(NamedTuple):
             yield finding._replace(source=source_of(finding.path), kernel=kernel, message=message)
 
 
-def check_code_object(elf: AmdgpuElf, code_check: Callable[[Program], CodeCheck | None] | None = None) -> Checked:
-    """Without `code_check`, the machine code is not read."""
+def check_code_object(
+    elf: AmdgpuElf, code_check: Callable[[Program], CodeCheck | None] | None = None, *, loads: bool = False
+) -> Checked:
+    """Without `code_check`, the machine code is not read. `loads` says that its ELF structure is known to be sound."""
     try:
         document = elf.read_document()
     except (InputError, MetadataError) as error:
         return Checked([UNREADABLE_NOTE.at((), f"{error}; write the note again with 'hsamd embed'")], {})
-    findings = check_loading(elf) if elf.is_linked else []
+    findings = check_loading(elf) if elf.is_linked and not loads else []
     program = Program(elf)
     kernels = KernelChecker(program, code_check(program) if code_check else None) if elf.sections else None
     if document is not None:

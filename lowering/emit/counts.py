@@ -1,5 +1,7 @@
 """The registers that a kernel gets: those that its spec states, or else those that its code names."""
 
+from operator import le
+
 from hsamd.codeobj.bodies import Body
 from hsamd.codeobj.calls import Calls
 from hsamd.codeobj.descriptor.settings import PRELOAD_LENGTH
@@ -16,6 +18,7 @@ def counts_for(spec: KernelSpec, gpu: Gpu, check: bool) -> RegisterCounts:
     """Without `check`, a stated count may be below the code's. The SGPRs that the inputs fill are not included."""
     resources = spec.resources
     stated = resources.sgprs, resources.agprs, resources.vgprs
+    as_stated = RegisterCounts(*[count or 0 for count in stated])
     decoder = decoder_for(gpu.name, resources.wavefront_size or spec.signature.wavefront_size)
     if decoder is None:
         for file in ("vgprs", "sgprs"):
@@ -25,11 +28,12 @@ def counts_for(spec: KernelSpec, gpu: Gpu, check: bool) -> RegisterCounts:
                     "resources",
                     file,
                 )
-        return RegisterCounts(*(count or 0 for count in stated))
+        return as_stated
     code = reader_for(decoder).read(spec.code)
-    if any(named > (count or 0) for named, count in zip(code.counts, stated, strict=True)):
-        function = Function(spec.signature.name, 0, 0, len(spec.code))
-        code = Body(function, code, Calls({}, {}, []), bool(resources.settings.get(PRELOAD_LENGTH))).without_data().code
+    if None not in (resources.sgprs, resources.vgprs) and all(map(le, code.counts, as_stated)):
+        return as_stated
+    function = Function(spec.signature.name, 0, 0, len(spec.code))
+    code = Body(function, code, Calls({}, {}, []), bool(resources.settings.get(PRELOAD_LENGTH))).without_data().code
     for file, count, named in zip(RegisterCounts._fields, stated, code.counts, strict=True):
         if check and count is not None and count < named:
             offset = code.beyond(file, named - 1)[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from hsamd.codeobj.descriptor.settings import PREFIX, SETTINGS
@@ -41,10 +41,6 @@ _FREE_SETTINGS = dict.fromkeys(setting.name for setting in SETTINGS if setting.n
 _INSTRUCTION_ALIGNMENT = 4
 
 
-def _optional(check: validators.Check) -> validators.Check:
-    return lambda what, value: None if value is None else check(what, value)
-
-
 def _settings(what: str, stated: Any) -> Mapping[str, int]:
     if not isinstance(stated, Mapping):
         raise validators.mismatch(what, "a map such as {ieee_mode: 0}", stated)
@@ -65,12 +61,9 @@ def _settings(what: str, stated: Any) -> Mapping[str, int]:
 
 
 _CHECKS: dict[str, validators.Check] = {
-    **dict.fromkeys(("vgprs", "sgprs", "agprs"), _optional(validators.integer)),
-    **dict.fromkeys(("lds", "scratch"), validators.integer),
+    **dict.fromkeys(("vgprs", "sgprs", "agprs", "lds", "scratch", "wavefront_size"), validators.integer),
     **dict.fromkeys(("dynamic_stack", "private_segment_buffer", "flat_scratch_init"), validators.flag),
-    **dict.fromkeys(("dispatch_ptr", "queue_ptr", "dispatch_id"), validators.flag),
-    "kernarg_ptr": _optional(validators.flag),
-    "wavefront_size": _optional(validators.integer),
+    **dict.fromkeys(("dispatch_ptr", "queue_ptr", "dispatch_id", "kernarg_ptr"), validators.flag),
     "workgroup_ids": validators.one_of(("none", "x", "y", "z", "xy", "xz", "yz", "xyz")),
     "workitem_ids": validators.one_of(("x", "xy", "xyz")),
     "settings": _settings,
@@ -117,11 +110,16 @@ class Resources:
     def __post_init__(self) -> None:
         values = vars(self)
         for key, check in _CHECKS.items():
+            if values[key] is _DEFAULTS[key]:
+                continue
             try:
                 values[key] = check(key, values[key])
             except MetadataError as error:
                 error.path = ("resources", key, *(error.path or ()))
                 raise
+
+
+_DEFAULTS = {one.name: one.default for one in fields(Resources)}
 
 
 @dataclass(frozen=True)
