@@ -130,6 +130,23 @@ def test_a_signature_gives_the_metadata(wave):
     assert not [finding for finding in hsamd.check(linked) if finding.severity == "error"]
 
 
+@pytest.mark.parametrize("vgprs", [2, 250])
+def test_a_signature_without_a_limit_gets_the_workgroup_that_emit_gives(vgprs):
+    code = without_metadata(assembly()).replace("kernarg_size 16", "kernarg_size 12")
+    code = code.replace("next_free_vgpr 2", f"next_free_vgpr {vgprs}")
+    linked = hsamd.link([saved("k.s", code), saved("k.yaml", SIGNATURE.replace(", max_flat_workgroup_size: 256", ""))])
+    spec = hsamd.KernelSpec(hsamd.KernelSignature("k"), hsamd.Resources(vgprs=vgprs), bytes.fromhex("0000b0bf"))
+    ours, emitted = (hsamd.load(one).metadata.kernels[0] for one in (linked, hsamd.emit(spec, "gfx1100")))
+    assert ours.max_flat_workgroup_size == emitted.max_flat_workgroup_size == (1024 if vgprs == 2 else 640)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_included_file_with_a_byte_order_mark(encoding):
+    saved("macros.inc", ".set N, 1\n".encode(encoding))
+    with pytest.raises(hsamd.Error, match=r"macros\.inc: line 1: .* without a byte order mark"):
+        hsamd.link(saved("k.s", '.include "macros.inc"\n' + assembly()))
+
+
 def test_kernels_without_metadata_are_remarked_on():
     with pytest.warns(hsamd.Remark, match="name a signature YAML"):
         hsamd.link(without_metadata(assembly()))

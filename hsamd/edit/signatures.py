@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.file_types import FileType
+from hsamd.codeobj.kernel import Program
 from hsamd.edit.code_objects import embed_metadata
 from hsamd.io.inputs import Input
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.signature.layout import metadata_for
 from hsamd.schemas.encodings import msgpack_codec
 from hsamd.schemas.errors import LinkError, located
+from hsamd.schemas.gpu import limits
 from hsamd.schemas.metadata.document import Document, kernels_of, merge, name_of
 
 
@@ -33,10 +35,22 @@ def with_signatures(objects: Sequence[Input], files: Sequence[Input], check: boo
         symbols = [] if payload.elf.metadata_notes else [one for one in payload.elf.kernel_symbols if one in by_symbol]
         if symbols:
             kernels, names = zip(*map(by_symbol.__getitem__, symbols), strict=True)
-            note = msgpack_codec.encode(root | {"amdhsa.kernels": list(kernels)})
+            program = Program(payload.elf)
+            note = msgpack_codec.encode(
+                root | {"amdhsa.kernels": [_largest_workgroup(program, k) | k for k in kernels]}
+            )
             payload = embed_metadata(payload, Input(" and ".join(dict.fromkeys(names)), memoryview(note)), check)
         described.update(symbols)
         results.append(Input(payload.source, payload.data))
     for kernel, name in map(by_symbol.__getitem__, sorted(by_symbol.keys() - described)):
         raise LinkError(f"{name}: no assembly file without a metadata block has a kernel '{name_of(kernel)}'")
     return results
+
+
+def _largest_workgroup(program: Program, kernel: Document) -> Document:
+    """For a signature that states no limit: as in `emit`, the most work-items whose VGPRs fit."""
+    if not (descriptor := program.kernel(kernel).descriptor):
+        return {}
+    gpu = program.elf.target.gpu
+    usage = descriptor.allocated_vgprs(gpu), descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode)
+    return {".max_flat_workgroup_size": limits.largest_workgroup(gpu, *usage)}

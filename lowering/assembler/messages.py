@@ -26,6 +26,8 @@ def messages_in(printed: str) -> list[Message]:
             shown = f", in '{statement.strip()[:120]}'" if statement.strip() else ""
             if text == "invalid HSA metadata":  # That is all that LLVM says of a key that is missing or wrong.
                 shown = " in the block that ends here; 'hsamd check' names the key"
+            elif text == "invalid character in input" and line == "1" and is_placed and file != _OWN_FILE:
+                shown = "; save an included file as UTF-8 without a byte order mark"
             messages.append(Message(kind != "warning", place, text + shown))
         elif messages and not messages[-1].place:  # A macro's body has no lines, so the place is where it is used.
             messages[-1] = messages[-1]._replace(place=place)
