@@ -6,9 +6,15 @@ from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
+import msgpack
+
 import hsamd
 from benchmarks import library
 from benchmarks.timing import Job, command, in_turn
+from hsamd.codeobj.elf import records
+from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.codeobj.isa.code import reader_for
+from hsamd.codeobj.isa.decoder import decoder_for
 
 OBJECTS, COPIES = 50, 5
 KERNEL = """define amdgpu_kernel void @{}(ptr addrspace(1) %pointer, float %x) {{
@@ -38,6 +44,22 @@ def variants(code_object: bytes) -> Iterator[bytes]:
         for key, spills in zip((b".sgpr_spill_count", b".vgpr_spill_count"), divmod(number, 128), strict=True):
             variant = variant.replace(key + b"\0", key + bytes([spills]))
         yield variant
+
+
+def least_work(paths: list[Path], *, reads_code: bool) -> None:
+    """What no linker in Python can skip. It lays nothing out, follows no call, applies no rule and writes no file."""
+    reader, field, word = reader_for(decoder_for(library.GPU)), struct.Struct("<Q"), bytearray(8)
+    for path in paths:
+        elf = AmdgpuElf(memoryview(path.read_bytes()))
+        symbols, names = elf.symbols(elf.symbol_table), elf.strings(elf.symbol_table.link)
+        _ = {names.raw(symbol.name): symbol for symbol in symbols[elf.symbol_table.info :]}
+        for table in elf.sections_of_type(records.SHT_RELA):
+            for offset, _, index, addend in records.RELA.iter_unpack(elf.contents(table)):
+                field.pack_into(word, 0, (symbols[index].value + addend - offset) % 2**64)
+        msgpack.packb(msgpack.unpackb(elf.metadata_notes[0].contents))
+        for section in elf.sections if reads_code else ():
+            if section.flags & records.SHF_EXECINSTR:
+                reader.read(bytes(elf.contents(section)))
 
 
 def jobs(scratch: Path) -> Iterator[Job]:
@@ -70,3 +92,5 @@ def jobs(scratch: Path) -> Iterator[Job]:
     peer = command("ld.lld-22", "-shared", *paths, "-o", scratch / "parts.co")
     yield Job(name, lambda: hsamd.link(paths), peer, 1, rounds=11)
     yield Job(f"{name}, unchecked", lambda: hsamd.link(paths, check=False), peer, rounds=11)
+    yield Job(f"{name}: the floor", lambda: least_work(paths, reads_code=False), peer, rounds=11)
+    yield Job(f"{name}: the floor, with decoding", lambda: least_work(paths, reads_code=True), peer, rounds=11)

@@ -84,6 +84,8 @@ def test_a_frame_that_the_code_does_not_show_is_refused_unless_a_symbol_does():
     caller = built(CALLER, "gfx906", option)
     with pytest.raises(hsamd.LinkError, match="kernel 'k' has a fixed stack, but calls 'heavy'"):
         hsamd.link([caller, built(LARGE_LEAF, "gfx906", option)])
+    unchecked = hsamd.link([caller, built(LARGE_LEAF, "gfx906", option)], check=False)
+    assert kernel_k(unchecked).private_segment_fixed_size == kernel_k(caller).private_segment_fixed_size
     with_symbols = judges.assemble(built(LARGE_LEAF, "gfx906", option, "-S"), "gfx906")
     assert kernel_k(hsamd.link([caller, with_symbols])).private_segment_fixed_size > 32_000
 

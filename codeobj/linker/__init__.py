@@ -17,7 +17,11 @@ from hsamd.schemas.metadata.document import Document
 
 
 def link(
-    objects: Sequence[tuple[str, memoryview]], *, allow_undefined: bool = False, document: Document | None = None
+    objects: Sequence[tuple[str, memoryview]],
+    *,
+    allow_undefined: bool = False,
+    allow_unknown_frames: bool = False,
+    document: Document | None = None,
 ) -> bytes:
     """`objects` pairs bytes with the name that errors call them by. `document` takes the place of their notes."""
     if not objects:
@@ -34,7 +38,7 @@ def link(
     if len(inputs) > 1:
         from hsamd.codeobj.linker.callees import raise_register_counts
 
-        raised = raise_register_counts(inputs, symbols)
+        raised = raise_register_counts(inputs, symbols, allow_unknown_frames)
     notes = merge_notes(inputs, symbols, flags, raised, document)
     exported, local = symbols.for_output(relocator.imports)
     kept = [*sections.values(), relocator.got] if relocator.got.size else list(sections.values())

@@ -37,10 +37,12 @@ class _Kernel(NamedTuple):
     descriptor: Descriptor
 
 
-def raise_register_counts(inputs: Sequence[InputObject], symbols: SymbolTable) -> dict[bytes, RaisedCounts]:
+def raise_register_counts(
+    inputs: Sequence[InputObject], symbols: SymbolTable, allow_unknown_frames: bool
+) -> dict[bytes, RaisedCounts]:
     """By descriptor symbol, the kernels whose figures fall short."""
     program = _Program(inputs, symbols)
-    changes = ((kernel.symbol, program.cover(kernel)) for kernel in program.calling_out)
+    changes = ((kernel.symbol, program.cover(kernel, allow_unknown_frames)) for kernel in program.calling_out)
     return {symbol.name: RaisedCounts(symbol, *change) for symbol, change in changes if change}
 
 
@@ -91,7 +93,7 @@ class _Program:
             callers |= {node: callers.get(node, set()) | {anywhere} for node in functions}
         return callees, callers
 
-    def cover(self, kernel: _Kernel) -> tuple[Descriptor, Document] | None:
+    def cover(self, kernel: _Kernel, allow_unknown_frames: bool) -> tuple[Descriptor, Document] | None:
         node, descriptor = kernel.node, kernel.descriptor
         name = node.function.decode(errors="replace")
         with located(node.item.name):
@@ -108,10 +110,11 @@ class _Program:
                 )
             # LLVM sets the bit in V4 too, but there it assumes a fixed size for what it cannot see.
             is_dynamic = descriptor.uses_dynamic_stack and node.item.version >= 5
-            if calls and not is_dynamic and (callee := self._unsized.get(node)):
+            if calls and not (is_dynamic or allow_unknown_frames) and (callee := self._unsized.get(node)):
                 raise LinkError(
                     f"kernel '{name}' has a fixed stack, but calls {_describe(callee)}, whose code does not show"
-                    " its frame; compile for code object V5 or later, or as one unit"
+                    " its frame; compile for code object V5 or later, or as one unit, or pass --no-check if"
+                    f" {descriptor.private_segment_fixed_size:,} bytes of stack are enough"
                 )
             if not (gpu := GPUS.get(self._processor)):
                 raise LinkError(

@@ -42,7 +42,8 @@ def link(
         settings = _settings(given, None if target is None else Target.parse(target), folders, defsym or {})
         relocatables = _as_objects(given, settings, check)
     with gc_paused():
-        linked = linker.link([(one.name, one.data) for one in relocatables], allow_undefined=allow_undefined)
+        named = [(one.name, one.data) for one in relocatables]
+        linked = linker.link(named, allow_undefined=allow_undefined, allow_unknown_frames=not check)
         if check:
             from hsamd.checks.refusal import refuse_errors
 
