@@ -1,7 +1,7 @@
 """Takes every code object under the given paths to assembly and back, as tests/test_round_trip.py does with a sample.
 
     python tools/compile_triton_kernels.py .cache/triton
-    python tools/prove_round_trip.py .cache/triton .cache/real/rocrand .cache/real/aiter-unzipped
+    python tools/prove_round_trip.py .cache/triton .cache/real/rocrand .cache/real/aiter
 
 It fails if an object comes back changed, or if 1% of a path's objects are refused.
 """
