@@ -17,16 +17,18 @@ from benchmarks import (
     reading,
     reporting,
     scaling,
+    shrinking,
     start_up,
     tosa,
 )
 from benchmarks.timing import HEADING, measure, peak_memory
 from tests.support import real_files
 
+_ON_SHIPPED_FILES = (reading, machine_code, packaging, shrinking, models)
 wanted = " ".join(sys.argv[1:])
 print(HEADING)
 with tempfile.TemporaryDirectory() as scratch:
-    for group in (reading, machine_code, packaging, models, generating, linking, emitting, compiling, launching, tosa):
+    for group in (*_ON_SHIPPED_FILES, generating, linking, emitting, compiling, launching, tosa):
         for job in group.jobs(Path(scratch)):
             if wanted in job.name:
                 print(measure(job), flush=True)

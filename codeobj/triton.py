@@ -44,6 +44,8 @@ def is_hsaco_file(code_object: Payload) -> bool:
 
 def triton_files(code_object: Payload, kernels: list[Document]) -> TritonFiles:
     """Raises if the JSON file is damaged, or is for another kernel."""
+    if (lds := code_object.node.member.dynamic_lds) is not None:  # AOTriton's archives state it.
+        return TritonFiles(lds)
     if len(kernels) != 1 or not is_hsaco_file(code_object):
         return NO_FILES
     stored, ir = read_siblings(code_object.node, (".json", ".ttir"))

@@ -301,12 +301,6 @@ def test_a_bundle_cannot_hold_two_objects_for_one_gpu():
         hsamd.bundle([compiled(gpu="gfx90a"), compiled(gpu="gfx90a:xnack+")])
 
 
-def test_editing_a_container_says_to_extract_first():
-    saved("k.o", hip(targets=("gfx906",)))
-    assert "hsamd extract" in cli("set", "k.o", ".vgpr_count=1", "-o", "new", status=2).err
-    assert "hsamd extract" in cli("embed", "k.o", saved("m.yaml", hsamd.dump("k.o")), "-o", "new", status=2).err
-
-
 def test_long_work_shows_progress_on_a_terminal_only():
     os.mkfifo("slow")
     ours, theirs = pty.openpty()

@@ -1,6 +1,8 @@
 """Output never destroys what it was not asked to."""
 
+import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -111,3 +113,14 @@ def test_an_edit_keeps_the_owner_and_the_mode():
     status = os.stat("k.co")
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (*owner, 0o640)
     assert Path("k.co").read_bytes() != compiled()
+
+
+@pytest.mark.parametrize("command", ["list", "kernels", "args", "size", "coverage"])
+def test_markdown_has_the_rows_of_csv_and_keeps_names_as_text(command):
+    path = saved("a|`b` @c.co", compiled())
+    heading, rule, *rows = cli(command, path, "--format", "markdown").out.splitlines()
+    columns, *records = csv.reader(cli(command, path, "--format", "csv").out.splitlines())
+    assert heading.replace("`", "") == f"| {' | '.join(columns)} |" and rule.count("---") == len(columns)
+    assert len(rows) == len(records) > 0
+    assert all(len(re.split(r"(?<!\\)\|", row)) == len(columns) + 2 for row in rows)
+    assert ("`` a\\|`b` @c.co ``" in rows[0]) == (path in records[0])

@@ -195,3 +195,9 @@ def test_list_says_where_and_how_each_entry_is_stored():
     rows = list(hsamd.list_entries(bytes(64) + packed))
     assert {(row.offset, row.compression) for row in rows} == {(64, "zlib")}
     assert 0 < sum(row.stored for row in rows) <= len(packed)
+
+
+def test_the_lds_that_an_aotriton_archive_states_counts():
+    archive = aks2({"k": compiled(22, 5, "gfx942", " kernel void k(global float* x, int n) {}")}, lds=1 << 17)
+    assert [row.lds for row in hsamd.kernels(archive)] == [1 << 17]
+    assert [verdict.fits for verdict in hsamd.check_gpu(archive, "gfx942")] == [False]

@@ -52,11 +52,15 @@ class Member(NamedTuple):
 
     @property
     def binary(self) -> str | None:
-        return self.unit and (self.unit.rpartition("#")[0] or self.unit)
+        return self.unit and binary_of(self.unit)
 
     @staticmethod
     def plain(name: str, role: Role, offset: int, size: int) -> "Member":
         return Member(name, role, offset, size, size)
+
+
+def binary_of(unit: str) -> str:
+    return unit.rpartition("#")[0] or unit
 
 
 class Traits(NamedTuple):

@@ -17,7 +17,7 @@ from hsamd.schemas.gpu.table import PROCESSORS
 from hsamd.schemas.gpu.target import Target
 
 Grouping = Literal["target", "library", "template", "kernel"]
-_SLICE, _SAMPLED_SHARE = 1 << 15, 32
+_SLICES, _SAMPLED_SHARE, _LEAST_SLICE = 4, 8, 1 << 15
 _REWRITTEN = (FileType.ELF, FileType.COFF, FileType.BUNDLE, FileType.COMPRESSED_BUNDLE)
 
 
@@ -37,7 +37,7 @@ class Sizes(NamedTuple):
     """The largest first."""
     total: SizeRow
     saved_by_compressing: int
-    """An estimate from samples."""
+    """An estimate from samples, which tends to be too low."""
     saved_by_keeping: dict[str, int]
     """For each GPU, if it alone were kept."""
 
@@ -90,9 +90,9 @@ def _checksum(data: memoryview) -> int:
 
 def _sample(data: memoryview) -> bytes:
     """From the same relative places in each entry, where the code for one GPU is most like that for the next."""
-    count = max(len(data) // (_SLICE * _SAMPLED_SHARE), 4)
-    step = max(len(data) // count, _SLICE)
-    return b"".join(data[start : start + _SLICE] for start in range(0, len(data), step))
+    size = max(len(data) // (_SLICES * _SAMPLED_SHARE), _LEAST_SLICE)
+    step = max(len(data) // _SLICES, size)
+    return b"".join(data[start : start + size] for start in range((step - size) // 2, len(data), step))
 
 
 def add_up(measures: Iterable[Measure]) -> Sizes:

@@ -49,13 +49,8 @@ def check(
     for name in ignored - RULES.keys():
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
     with start_pass([] if isinstance(sources, Metadata | dict) else sources, target, kernel) as scan:
-        scan.sources, scan.is_gate, checker = (
-            at_least_one(scan.sources),
-            True,
-            Checker(scan.kernels, code=code, waits=waits),
-        )
-
-        scan.assembles = True
+        scan.sources, scan.is_gate, scan.assembles = at_least_one(scan.sources), True, True
+        checker = Checker(scan.kernels, code=code, waits=waits)
 
         def check_one(payload: Payload) -> list[Finding]:
             if payload.is_code_object:

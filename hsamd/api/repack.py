@@ -10,7 +10,7 @@ from hsamd.io.filters import TargetFilter, Targets
 from hsamd.io.scan import Openable, name_of_source, one_code_object
 from hsamd.repacking.job import Edit, Job, RepackedPart
 from hsamd.repacking.output import repack_file, repack_folder
-from hsamd.schemas.errors import InputError
+from hsamd.schemas.errors import InputError, remark
 from hsamd.schemas.gpu import releases
 from hsamd.schemas.gpu.target import Target
 
@@ -47,7 +47,11 @@ def repack(
     edits = dict(_edit(name_of_source(source), old, new, check) for old, new in (replace or {}).items())
     if len(edits) < len(replace or {}):
         raise InputError("one code object is replaced twice")
-    return run_job(Job(_gpus(keep), _gpus(drop), compress, edits, check, on_progress), source, output)
+    job = Job(_gpus(keep), _gpus(drop), compress, edits, check, on_progress)
+    result = run_job(job, source, output)
+    if compress is not None and result.rocm is None:
+        remark(f"{name_of_source(source)}: has no bundle that hsamd could {'' if compress else 'de'}compress")
+    return result
 
 
 def run_job(job: Job, source: inputs.Source, output: inputs.Path) -> Repacked:

@@ -19,7 +19,7 @@ def check_triton(code_object: Payload, document: Document) -> list[Finding]:
 
 
 def _check(code_object: Payload, kernels: list[Document]) -> list[Finding]:
-    if len(kernels) != 1 or not is_hsaco_file(code_object):
+    if len(kernels) != 1 or not (is_hsaco_file(code_object) or code_object.node.member.dynamic_lds):
         return []
     (kernel,), files = kernels, triton_files(code_object, kernels)
     gpu, static = GPUS.get(code_object.elf.target.processor), kernel.get(".group_segment_fixed_size")

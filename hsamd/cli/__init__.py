@@ -17,34 +17,47 @@ from hsamd.cli.options import StoreOnce, add_output
 from hsamd.codeobj.buffers import input_watcher
 from hsamd.schemas.errors import CheckError, Error, Remark
 
-COMMANDS = {
-    "dump": "show the metadata of every code object",
-    "list": "list the GPU code in files, libraries and wheels",
-    "check": "find mistakes, and answer 'will it run on this GPU?'",
-    "coverage": "show which GPUs each library serves, and which ROCm it needs",
-    "kernels": "show each kernel's registers, spills, LDS and occupancy",
-    "diff": "show what changed between two builds, or gate on it",
-    "snapshot": "write a baseline for diff, to commit",
-    "args": "show a kernel's argument layout, or a host struct for it",
-    "descriptor": "decode kernel descriptors",
-    "disasm": "show machine code, or what is at an address",
-    "explain": "show why a kernel uses what it uses, and where",
-    "report": "write one HTML page about a library",
-    "convert": "convert metadata between YAML, JSON, msgpack, assembly and V2",
-    "generate": "derive metadata from LLVM IR or kernel signatures",
-    "embed": "write metadata into a code object",
-    "set": "change metadata fields in a code object or a YAML file",
-    "extract": "take code objects out of their containers",
-    "bundle": "put code objects into an offload bundle",
-    "size": "show where the bytes of GPU code go",
-    "repack": "drop GPUs from a library or wheel, compress it, or replace its code",
-    "link": "link relocatable objects and assembly into a loadable code object",
-    "emit": "write a loadable code object from signatures and raw machine code",
-    "compile": "compile LLVM IR or a TOSA graph into a code object or shaders",
-    "tosa-validate": "check a TOSA graph against a profile and a level",
-    "schema": "print the JSON Schema of metadata",
-    "completion": "print a completion script for bash, zsh or fish",
+_TASKS = {
+    "Will it run?": {
+        "check": "find mistakes in kernels, and ask about a GPU or a ROCm release",
+        "coverage": "show which GPUs each library serves, and which ROCm it needs",
+    },
+    "Look inside": {
+        "list": "list the GPU code in files, libraries, wheels and packages",
+        "dump": "show the metadata of every code object",
+        "disasm": "show machine code, or what is at an address",
+        "args": "show a kernel's argument layout, or a host struct for it",
+        "descriptor": "decode kernel descriptors",
+        "report": "write one HTML page about a library",
+    },
+    "Tune and gate kernels": {
+        "kernels": "show each kernel's registers, spills, LDS and occupancy",
+        "explain": "show why a kernel uses what it uses, and where",
+        "diff": "show what changed between two builds, or gate on it",
+        "snapshot": "write a baseline for diff, to commit",
+    },
+    "Shrink and package": {
+        "size": "show where the bytes of GPU code go",
+        "repack": "drop GPUs from a library or wheel, compress it, or replace its code",
+        "extract": "take code objects out of their containers",
+        "bundle": "put code objects into an offload bundle",
+    },
+    "Write metadata": {
+        "set": "change metadata fields or descriptor settings",
+        "embed": "write metadata into a code object",
+        "generate": "derive metadata from LLVM IR or kernel signatures",
+        "convert": "convert metadata between YAML, JSON, msgpack, assembly and V2",
+        "schema": "print the JSON Schema of metadata",
+    },
+    "Build code objects": {
+        "link": "link relocatable objects and assembly into a loadable code object",
+        "emit": "write a loadable code object from signatures and raw machine code",
+        "compile": "compile LLVM IR or a TOSA graph into a code object or shaders",
+        "tosa-validate": "check a TOSA graph against a profile and a level",
+    },
+    "Set up a shell": {"completion": "print a completion script for bash, zsh or fish"},
 }
+COMMANDS = {name: summary for commands in _TASKS.values() for name, summary in commands.items()}
 """Each is the module of that name in `commands`, with `configure(parser)` and `run(options, console)`."""
 
 # With a fixed width, argparse need not import shutil, which takes longer than dumping a small file.
@@ -69,10 +82,12 @@ def command_parser(name: str) -> argparse.ArgumentParser:
 
 
 def _top_parser() -> argparse.ArgumentParser:
+    lines = ["Read, check, shrink and write AMD GPU code objects, without ROCm or LLVM."]
+    for task, commands in _TASKS.items():
+        lines += "", task, *(f"  {name:<15}{summary}" for name, summary in commands.items())
     parser = argparse.ArgumentParser(
         "hsamd",
-        description="Read, check, generate and write AMD GPU code objects and their HSA metadata.\n\ncommands:\n"
-        + "\n".join(f"  {name:<15}{summary}" for name, summary in COMMANDS.items()),
+        description="\n".join(lines),
         epilog="example:\n  hsamd dump saxpy.co\n\n'hsamd COMMAND --help' explains a command.\n"
         "Exit status: 0 fine, 1 the answer is no, 2 could not do it.",
         formatter_class=_Formatter,

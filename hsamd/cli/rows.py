@@ -1,4 +1,4 @@
-"""Rows as a table, JSON or CSV."""
+"""Rows as a table, JSON, CSV or Markdown."""
 
 import os
 import re
@@ -7,10 +7,11 @@ from itertools import islice
 from operator import getitem
 from typing import Any
 
+from hsamd.cli import markdown
 from hsamd.cli.console import Console
 from hsamd.schemas.display import printable
 
-FORMATS = ("table", "json", "csv")
+FORMATS = ("table", "json", "csv", "markdown")
 Row = Sequence[Any]
 Shortener = Callable[[str, int], str]
 _BATCH = 200
@@ -39,13 +40,15 @@ def print_rows(
 
 
 def line_writer(format: str, columns: Sequence[str]) -> Callable[[Row], str]:
-    """What turns a row into a line of JSON or CSV."""
+    """What turns a row into a line of JSON, CSV or Markdown."""
     if format == "json":
         from json import dumps
 
-        members = [_Column(dumps, f'"{name}": ') for name in columns]
+        members = [_Column(dumps, f"{dumps(name)}: ") for name in columns]
         return lambda row: "{" + ", ".join(map(getitem, members, row)) + "}"
-    cells = [_Column(_csv_cell) for _ in columns]
+    cells = [_Column(markdown.cell if format == "markdown" else _csv_cell) for _ in columns]
+    if format == "markdown":
+        return lambda row: markdown.line(map(getitem, cells, row))
     return lambda row: ",".join(map(getitem, cells, row))
 
 
@@ -63,8 +66,8 @@ class _Column(dict[Any, str]):
 
 
 def print_lines(console: Console, format: str, columns: Sequence[str], lines: Iterator[str]) -> None:
-    """A JSON array of the lines, or CSV under its heading."""
-    heading = ",".join(columns) + "\n"
+    """A JSON array of the lines, or the lines under their heading."""
+    heading = markdown.heading(columns) if format == "markdown" else ",".join(map(_csv_cell, columns)) + "\n"
     start, between, end, empty = ("[\n", ",\n", "\n]\n", "[]\n") if format == "json" else (heading, "\n", "\n", heading)
     before = start
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from hsamd.checks.fit.code import bounds_of
@@ -41,8 +42,8 @@ class BundlePlan:
         self.is_compressed = self.was_compressed if job.compress is None else job.compress
         self.is_edited = job.has_edits_in(node.source + "!")
         self.has_new_entries = len(self.kept) < len(self.table) or self.is_edited
-        self._edited: dict[int, bytes] = {}
-        """The digests of new code, by position."""
+        self._digests: dict[int, bytes] = {}
+        """By position, of new code and of what would have to be unpacked again to be compared."""
 
     @property
     def is_changed(self) -> bool:
@@ -76,7 +77,8 @@ class BundlePlan:
                 payload = _payload(node, data)
             if payload and node.source in self.job.edits:
                 payload = Payload(node, payload.type, data := self.job.edit(payload))
-                self._edited[entry.position] = digest_of([data])
+            if self.was_compressed or node.source in self.job.edits:
+                self._digests[entry.position] = digest_of([data])
             if payload and self.job.compress is not None:
                 with located(node.source):
                     self._note_bounds(payload, runtime)
@@ -103,23 +105,22 @@ class BundlePlan:
         return compress_bundle(plain) if self.is_compressed else plain
 
     def verify(self, data: memoryview) -> None:
-        """`data` starts with the new bundle. The old one is read anew."""
+        """`data` starts with the new bundle."""
+        source = self.node.source
         if not self.is_changed:
-            require(is_same([self.bundle.data], data[: len(self.bundle.data)]), self.node.source)
+            require(is_same([self.bundle.data], data[: len(self.bundle.data)]), source)
             return
-        new, old = _open(data), _open(self.bundle.data)
-        require(isinstance(new, CompressedBundle) == self.is_compressed, self.node.source)
-        expected = sorted((entry for entry in self.table if entry.position in self.kept), key=lambda one: one.position)
-        found = sorted(new.table(), key=lambda entry: entry.position)
-        require([entry.id for entry in found] == ([entry.id for entry in expected] or [HOST_ID]), self.node.source)
-        written = {entry.position: new.read(entry) if entry.size else b"" for entry in new.members()}
-        now_at = {entry.position: position for position, entry in enumerate(expected)}
-        for entry in old.members():
-            if entry.position in self._edited:
-                require(digest_of([written[now_at[entry.position]]]) == self._edited[entry.position], str(entry.id))
-            elif entry.position in now_at:
-                was = old.read(entry) if entry.size else b""
-                require(is_same([was], written[now_at[entry.position]]), f"{self.node.source}: {entry.id}")
+        new, in_order = _open(data), attrgetter("position")
+        require(isinstance(new, CompressedBundle) == self.is_compressed, source)
+        expected = sorted((entry for entry in self.table if entry.position in self.kept), key=in_order)
+        ids = [entry.id for entry in sorted(new.table(), key=in_order)]
+        require(ids == ([entry.id for entry in expected] or [HOST_ID]), source)
+        for entry in new.members() if expected else ():
+            was, written = expected[entry.position], new.read(entry) if entry.size else b""
+            if was.position in self._digests:
+                require(digest_of([written]) == self._digests[was.position], f"{source}: {entry.id}")
+            else:
+                require(is_same([self.bundle.read(was)] if was.size else [], written), f"{source}: {entry.id}")
 
 
 def _payload(node: Node, data: memoryview) -> Payload | None:

@@ -102,7 +102,8 @@ class Job:
         """Before the output gets its name."""
         for source in self.edits.keys() - self.edited:
             holder = next((part for part in self.untouched if source.startswith(part.source)), None)
-            raise InputError(f"{source}: cannot be changed: {holder.reason if holder else 'it is not kept'}")
+            cause = f"{holder.reason}; name this source itself to edit a copy" if holder else "it is not kept"
+            raise InputError(f"{source}: cannot be changed: {cause}")
         if not self.has_found_code:
             raise InputError(f"{name}: found no AMD GPU code in it")
         for gpu in self.keep:

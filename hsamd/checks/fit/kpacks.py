@@ -11,6 +11,7 @@ from itertools import product
 from hsamd.checks.fit.code import Code
 from hsamd.checks.fit.holdings import File, Folder
 from hsamd.codeobj.containers.kpack import KpackReference
+from hsamd.codeobj.containers.tree import binary_of
 from hsamd.schemas.gpu import releases
 from hsamd.schemas.gpu.table import PROCESSORS
 from hsamd.schemas.gpu.target import Target
@@ -91,10 +92,6 @@ class SplitLibrary:
                 found = ([code for code in archive.units.get(unit, ()) if code.label == target] for unit in self.units)
                 return [[code._replace(bounds=(*code.bounds, releases.KPACK)) for code in codes] for codes in found]
         return [[] for _ in self.units]
-
-
-def binary_of(unit: str) -> str:
-    return unit.rpartition("#")[0] or unit
 
 
 def _compatible(device: Target) -> Iterator[Target]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from hsamd.checks.fit.code import Code
 from hsamd.checks.fit.holdings import File, Folder
-from hsamd.checks.fit.kpacks import Archives, SplitLibrary, binary_of
+from hsamd.checks.fit.kpacks import Archives, SplitLibrary
 from hsamd.checks.fit.names import gpus_in, is_named_for
+from hsamd.codeobj.containers.tree import binary_of
 from hsamd.schemas.gpu import releases
 from hsamd.schemas.gpu.releases import Bound
 from hsamd.schemas.gpu.target import Target

@@ -1,6 +1,6 @@
 """Show a table of libraries against GPUs: the kernels in each cell, and the ROCm releases that load each library.
 
-It ends with the GPUs that all of them serve. In JSON and CSV that is the last row, whose source is "all".
+It ends with the GPUs that all of them serve. In the other formats that is the last row, whose source is "all".
 
 example:
   hsamd coverage examples

@@ -8,7 +8,6 @@ examples:
   hsamd diff examples/saxpy.o examples/saxpy.co --fail-on abi,spills,scratch --format markdown
 """
 
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from operator import attrgetter
@@ -16,7 +15,7 @@ from operator import attrgetter
 import hsamd
 from hsamd.analysis.diff import GATES, Change, Diff
 from hsamd.analysis.names import shorten
-from hsamd.cli import options as shared
+from hsamd.cli import markdown, options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.rows import FORMATS, keep_end, label_shortener, print_rows, print_table
 from hsamd.schemas.display import counted, printable
@@ -36,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
         "--fail-on", action="append", default=[], metavar="GATE,...", help=", ".join(GATES) + ", or all"
     )
     parser.add_argument("--code", action="store_true", help="also show the instructions that differ")
-    shared.add_format(parser, *FORMATS, "markdown")
+    shared.add_format(parser, *FORMATS)
 
 
 def run(options: Namespace, console: Console) -> None:
@@ -110,13 +109,13 @@ def _print_markdown(console: Console, result: Diff) -> None:
             change._replace(demangled=shorten(change.demangled, _MARKDOWN_NAME_WIDTH))
             for change in result.changes[:_MARKDOWN_ROWS]
         ]
-        parts += _markdown_table(_TOTALS, _totals(result)), _markdown_table(*_table(shown))
+        parts += "\n", markdown.table(_TOTALS, _totals(result)), "\n", markdown.table(*_table(shown))
     if len(result.changes) > _MARKDOWN_ROWS:
         parts.append(f"\nand {len(result.changes) - _MARKDOWN_ROWS:,} more\n")
     room, left_out = _MARKDOWN_SIZE - sum(map(len, parts)), 0
     for change in (change for change in result.changes if change.instructions):
         text = f"# {_heading(change)}\n{_instructions(change)}"
-        fence = "``" + _fence_for(text)
+        fence = "``" + markdown.fence_for(text)
         if len(text) < room:
             parts.append(f"\n{fence}diff\n{text}{fence}\n")
             room -= len(parts[-1])
@@ -125,21 +124,3 @@ def _print_markdown(console: Console, result: Diff) -> None:
     console.print(
         "".join(parts) + f"\nThere is no room for the code of {counted(left_out, 'kernel')}.\n" * bool(left_out)
     )
-
-
-def _markdown_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    lines = [headings, ["---"] * len(headings), *([_markdown_cell(value) for value in row] for row in rows)]
-    return "\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def _markdown_cell(value: object) -> str:
-    """Anything but plain words and figures is a code span, in which nothing is markup, a link or a mention."""
-    text = "" if value is None else printable(str(value))
-    if re.fullmatch(r"[a-z0-9 ]*|\d+ -> \d+", text):
-        return text
-    fence, padding = _fence_for(text), " " * ("`" in text)
-    return fence + padding + text.replace("|", "\\|") + padding + fence
-
-
-def _fence_for(text: str) -> str:
-    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

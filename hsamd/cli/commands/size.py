@@ -50,7 +50,8 @@ def run(options: Namespace, console: Console) -> None:
 
 
 def _print_savings(console: Console, sizes: "hsamd.Sizes") -> None:
-    console.print(f"\nrepack --compress would save about {in_bytes(sizes.saved_by_compressing)}.\n")
+    saved = sizes.saved_by_compressing
+    console.print(f"\nrepack --compress would save {f'about {in_bytes(saved)}' if saved else 'nothing'}.\n")
     if by_saving := sorted(sizes.saved_by_keeping.items(), key=lambda item: item[1]):
         ends = (f"{in_bytes(saved)} for {gpu}" for gpu, saved in dict([by_saving[0], by_saving[-1]]).items())
         console.print(f"repack --keep with one GPU would save about {', up to '.join(ends)}.\n")
