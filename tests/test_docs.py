@@ -15,10 +15,11 @@ import hsamd
 import hsamd.lowering
 from hsamd.cli import COMMANDS, command_module
 from tests.support import judges
-from tests.support.fixtures import EXAMPLES, ROOT, cli
+from tests.support.fixtures import EXAMPLES, ROOT, cli, on_a_terminal, real_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-_BLOCK = re.compile(r"^```(\w+)(?: title=\"(.+?)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(r"^```(\w+)(?: title=\"(.+?)\"|( terminal))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_SHIPPED = {"ort.whl": "onnxruntime", "librocsparse.so": "rocsparse"}
 _ABSENT_PROGRAM = re.compile(r"(\S+): command not found|needs the program (\S+) on the PATH")
 
 
@@ -55,13 +56,19 @@ def assert_shows(expected, actual):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page):
     program = ""
-    for language, title, body in _BLOCK.findall(page.read_text()):
+    for language, title, on_terminal, body in _BLOCK.findall(page.read_text()):
         if title:
             Path(title).write_text(body)
         elif language == "python":
             program += body
         elif language == "console":
             for line, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body, re.MULTILINE):
+                for name in _SHIPPED.keys() & set(line.split()) - set(os.listdir()):
+                    os.symlink(real_file(_SHIPPED[name]), name)
+                if on_terminal and line.startswith("hsamd "):
+                    shown = on_a_terminal(*shlex.split(line)[1:])
+                    assert_shows(expected, re.sub(r"(?m)^.*\r", "", shown))  # Progress is written over.
+                    continue
                 result = shell(line)
                 assert_shows(expected, result.stdout)
                 assert result.returncode == 0 or re.search("error|hsamd: ", expected), line
