@@ -7,7 +7,7 @@ many SGPRs, AGPRs and VGPRs it needs. Searching those bytes finds the few instru
 import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import accumulate, compress
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
@@ -17,6 +17,7 @@ from hsamd.codeobj.isa.decoder import LONGEST, Decoder, Operation
 from hsamd.codeobj.isa.forms import Flow, Form, Kind
 from hsamd.codeobj.isa.memo import Memo
 from hsamd.codeobj.isa.registers import AGPRS, FIRST_BIT, SGPRS, RegisterCounts
+from hsamd.schemas.caching import cached_property
 
 T = TypeVar("T")
 _REMEMBERED = 400_000
@@ -116,6 +117,8 @@ class Code:
     @cached_property
     def branches(self) -> dict[int, int]:
         """The offset of each instruction that states a target, and that target. It may lie anywhere."""
+        if not _WITH_TARGET.search(self.roles):
+            return {}
         jumps = map(self._reader.jumps.__getitem__, self.encodings_of(_WITH_TARGET))
         pairs = zip(self.find(_WITH_TARGET), jumps, strict=True)
         return {offset: offset + jump for offset, jump in pairs if jump is not None}
@@ -277,6 +280,8 @@ def _outline_part(role: int, size: int, sgprs: int, agpr_bits: int, bits: int) -
 
 
 def _greatest(values: bytes) -> int:
+    if len(values) < 32:
+        return max(values, default=0)
     present = _EVERY_BYTE.translate(None, _EVERY_BYTE.translate(None, values))
     return present[-1] if present else 0
 

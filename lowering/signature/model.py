@@ -244,9 +244,11 @@ def _parameters(kernel: str, stated: str | Iterable[Parameter | str], language: 
     parameters = []
     for index, item in enumerate(split_declarations(stated) if isinstance(stated, str) else stated):
         try:
-            if not isinstance(item, Parameter | str):
+            if isinstance(item, str):
+                item = _declared(item, language)
+            elif not isinstance(item, Parameter):
                 raise validators.mismatch("it", "a Parameter or a declaration such as 'float a'", item)
-            parameters.append(_declared(item, language) if isinstance(item, str) else item)
+            parameters.append(item)
         except Error as error:
             raise error.within(f"kernel '{kernel}', parameter {index}") from None
     return tuple(parameters)

@@ -1,6 +1,6 @@
 """Target IDs: a processor, and the xnack and sramecc settings that code was built for."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from hsamd.schemas.errors import TargetError, did_you_mean
@@ -45,12 +45,7 @@ class Target(NamedTuple):
     @property
     def gpu(self) -> Gpu:
         """As `table_row`, but it also raises if the processor's figures are not known."""
-        row = self.table_row
-        if not isinstance(row, Gpu):
-            raise TargetError(
-                f"hsamd opens code for {row.name}, but does not know its registers, limits or descriptor fields"
-            )
-        return row
+        return _gpu_of(self)
 
     def describes(self, other: "Target") -> bool:
         """Whether `other` has this processor and every feature that this ID states."""
@@ -64,6 +59,16 @@ class Target(NamedTuple):
     def parse(text: "str | Target") -> "Target":
         """Read a product name, a short ID, or a full one with any triple. The processor need not be a known one."""
         return text if isinstance(text, Target) else _parse(str(text))
+
+
+@cache
+def _gpu_of(target: Target) -> Gpu:
+    row = target.table_row
+    if not isinstance(row, Gpu):
+        raise TargetError(
+            f"hsamd opens code for {row.name}, but does not know its registers, limits or descriptor fields"
+        )
+    return row
 
 
 @lru_cache(maxsize=256)
