@@ -66,9 +66,10 @@ def jobs(scratch: Path) -> Iterator[Job]:
     peer = command("ld.lld-22", "-shared", scratch / "k.o", "-o", scratch / "k.co")
     small = relocatable(scratch / "k.o", ["store"])
     yield Job("`link`, one small kernel", lambda: hsamd.link([small]), peer, 50, rounds=21, calls=50)
-    unseen = iter(list(islice(variants(small), 22 * 50)))  # Making them is not part of the job.
+    unseen = iter(list(islice(variants(small), 2 * 22 * 50)))  # Making them is not part of the job.
     name = "`link`, the same with code, arguments and figures that it has not seen"
     yield Job(name, lambda: hsamd.link([next(unseen)]), peer, 40, rounds=21, calls=50)
+    yield Job(f"{name}, unchecked", lambda: hsamd.link([next(unseen)], check=False), peer, rounds=21, calls=50)
     source = Path(__file__).parents[1] / "examples/clear.s"
     options = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-filetype=obj"]
     assemble = command("llvm-mc-22", *options, source, "-o", scratch / "k.o")

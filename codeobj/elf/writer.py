@@ -5,7 +5,7 @@ The layout is lld's. ROCr reads `.symtab` and the section headers, comgr `.dynsy
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, starmap
+from itertools import starmap
 from struct import Struct, pack
 
 from hsamd.codeobj.elf import records as r
@@ -201,12 +201,13 @@ class SharedObject:
                 )
         self._store(0, b"".join(headers))
 
-        name, position = 1, self._table_offset
+        name, headers, record = 1, [], r.SECTION.pack
         for s in self._sections:
-            position += r.SECTION.size
-            fields = (s.type, s.flags, s.address, s.offset, s.size, s.link, s.info, s.alignment, s.entsize)
-            r.SECTION.pack_into(self.image, position, name, *fields)
+            headers.append(
+                record(name, s.type, s.flags, s.address, s.offset, s.size, s.link, s.info, s.alignment, s.entsize)
+            )
             name += len(s.name) + 1
+        self._store(self._table_offset + r.SECTION.size, b"".join(headers))
         return bytes(self.image)
 
     def _store(self, offset: int, data: bytes) -> None:
@@ -214,11 +215,8 @@ class SharedObject:
 
 
 def _pack_symbols(symbols: Sequence[OutputSymbol], first_name: int) -> bytes:
-    names = accumulate([len(symbol.name) + 1 for symbol in symbols], initial=first_name)
-    record = r.SYMBOL.pack
-    return b"".join(
-        [
-            record(name, s.info, s.other, s.section.index, s.section.address + s.offset, s.size)
-            for s, name in zip(symbols, names, strict=False)
-        ]
-    )
+    name, records, record = first_name, [], r.SYMBOL.pack
+    for s in symbols:
+        records.append(record(name, s.info, s.other, s.section.index, s.section.address + s.offset, s.size))
+        name += len(s.name) + 1
+    return b"".join(records)

@@ -27,8 +27,8 @@ def merge_notes(
     stored: list[Note] = []
     for item in inputs:
         with located(item.name):
-            others += [note for note in item.elf.notes if note.kind != METADATA]
-        stored += [note for note in item.elf.notes if note.kind == METADATA]
+            for note in item.elf.notes:
+                (stored if note.kind == METADATA else others).append(note)
     if document is None and (not stored or len(stored) == len(inputs) == 1):
         return pack_notes(others + stored)
     if document is None:

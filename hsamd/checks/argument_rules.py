@@ -74,13 +74,13 @@ def _unlisted_bytes(arguments: ArgumentList, segment_alignment: int) -> Iterator
     end, largest = 0, max(_lowest_bit(segment_alignment), _POINTER_SIZE)
     for one in sorted(arguments.placed, key=lambda one: one.start):
         largest = max(largest, _lowest_bit(one.argument.size))
-        is_explained = one.start - end < min(_lowest_bit(one.start), largest)
-        if one.start > end and not is_explained and not one.argument.value_kind.is_hidden:
+        gap = one.start - end
+        if gap > 0 and gap >= min(_lowest_bit(one.start), largest) and not one.argument.value_kind.is_hidden:
             yield UNLISTED_BYTES.at((".args", one.position), describe(end, one.start))
         end = max(end, one.end)
     # The block of hidden arguments has unused slots.
-    has_hidden = any(one.argument.value_kind.is_hidden for one in arguments.placed)
-    if not has_hidden and (size := arguments.segment_size or 0) > round_up(end, largest):
+    size = arguments.segment_size or 0
+    if size > round_up(end, largest) and not any(one.argument.value_kind.is_hidden for one in arguments.placed):
         yield UNLISTED_BYTES.at((".kernarg_segment_size",), describe(end, size))
 
 
@@ -147,6 +147,8 @@ def _lds_pointer_size(arguments: ArgumentList) -> Messages:
 
 @rule("hidden-argument", "warning")
 def _hidden_argument(arguments: ArgumentList) -> Messages:
+    if not any(one.argument.value_kind.is_hidden for one in arguments.placed):
+        return
     yield from (found for found in _beyond_segment(arguments) if found[0].argument.value_kind.is_hidden)
     if arguments.version is None:
         return

@@ -48,6 +48,8 @@ def _may_stop(body: Body, offset: int, size: int, flow: Flow | None) -> bool:
 def _stray_branches(body: Body) -> dict[int, str]:
     code, stray = body.code, {}
     targets, size = code.branches | body.calls.far_jumps, len(code.data)
+    if not targets:
+        return {}
     astray = set(targets.values())
     astray.difference_update(code.starts_among(astray))
     for offset, target in [branch for branch in targets.items() if branch[1] in astray] if astray else ():

@@ -75,7 +75,8 @@ def _build_each(nodes: Any, model: type[_M]) -> list[_M]:
         fields = absent | stated
         if child:
             try:
-                fields[child.name] = [*once(_build_each, stated.get(child.name, ()), child.holds)]
+                members = stated.get(child.name)
+                fields[child.name] = [*once(_build_each, members, child.holds)] if members else []
             except _Invalid as invalid:
                 raise _Invalid([finding.under(len(models), child.alias) for finding in invalid.findings]) from None
         # This is `model_construct`, without its search of each field for aliases and defaults.
