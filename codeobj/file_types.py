@@ -52,6 +52,7 @@ class FileType(Enum):
     ASSEMBLY = "AMDGPU assembly ('hsamd convert' reads its metadata)"
     METADATA = "metadata as text ('hsamd convert' reads it)"
     SIGNATURES = "a signature YAML ('hsamd generate' reads it)"
+    SNAPSHOT = "a snapshot of kernels ('hsamd diff' reads it)"
     WEB_PAGE = "a web page"
     SOURCE_CODE = "source code (compile it with clang first)"
     PTX = "CUDA PTX"
@@ -121,6 +122,7 @@ _TEXT_PATTERNS = {
         (?:define|declare|source_filename|module\s+asm|target\s+(?:triple|datalayout))\b(?!\s*:)
         | [@%!$^](?:"[^"]*+"|[^\s=]++)\s*=))""",
     FileType.ASSEMBLY: rb"\n[ \t]*+\.(?:amdgcn_target|amdhsa_kernel|amdgpu_metadata|amd_amdgpu_hsa_metadata)\b",
+    FileType.SNAPSHOT: rb'"hsamd_snapshot"\s*:',
     FileType.METADATA: rb"""\n[ \t{"']*+(?:amdhsa\.\w+|SymbolName)["']?[ \t]*:""",
     FileType.SIGNATURES: rb"""(?i)[\n{,][ \t]*+["']?(?:kernels?|parameters|name)["']?[ \t]*:""",
     FileType.WEB_PAGE: rb"(?i)<!DOCTYPE html|<html",
@@ -128,7 +130,7 @@ _TEXT_PATTERNS = {
     FileType.PTX: rb"\.visible \.entry|\.target sm_",
 }
 _STARTS_AS_YAML = rb"""(?x)(?:\s|\#.*+)*+(?:--- | %YAML | %TAG | \{(?!-\#) | ["']?\w++["']?[ \t]*:\s)"""
-_HOLD_YAML = (FileType.ASSEMBLY, FileType.METADATA, FileType.SIGNATURES)
+_HOLD_YAML = (FileType.ASSEMBLY, FileType.SNAPSHOT, FileType.METADATA, FileType.SIGNATURES)
 """Tried first then, since YAML's comment `#a = b` looks like MLIR, and a line `%d = x` in a block of text like IR."""
 
 _MACHINES = {3: "an x86", 21: "a PowerPC", 40: "an Arm", 62: "an x86-64", 183: "an AArch64", 243: "a RISC-V"}

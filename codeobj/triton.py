@@ -24,6 +24,10 @@ _OPTIONS: dict[str, tuple[str, object]] = {
 }
 """Those that people tune. Each has its word in a label, and the value that goes without saying."""
 _DOT = re.compile(rb": tensor<(?:\d{1,9}x)?(\d{1,9})x(\d{1,9})x[a-z]\w*> \* tensor<(?:\d{1,9}x){1,2}?(\d{1,9})x[a-z]")
+_PARAMETERS = re.compile(rb"tt\.func public @[^(\n]*\((.*)")
+_PARAMETER = re.compile(r"%([\w.$-]+): (!tt\.ptr<)?(\w+)?", re.ASCII)
+_ADDED_ARGUMENTS = ("global_scratch", "profile_scratch")
+"""The launcher passes these after a kernel's own (triton/backends/amd/driver.c, 3.9)."""
 _SHAPE = re.compile(rb"tensor<((?:\d{1,9}x){1,8})")
 
 
@@ -32,6 +36,13 @@ class TritonFiles(NamedTuple):
     """None without the JSON file."""
     configuration: str | None = None
     """Such as `tile=64x64x32 warps=4 stages=2`."""
+    parameters: tuple[str, ...] = ()
+    """The names of those that are passed at launch, if each is one argument of the kernel."""
+
+    def argument_names(self, count: int) -> tuple[str, ...]:
+        """For a kernel with so many explicit arguments. Empty if they do not match the parameters."""
+        names = (*self.parameters, *_ADDED_ARGUMENTS)
+        return names if self.parameters and len(names) == count else ()
 
 
 NO_FILES = TritonFiles()
@@ -49,11 +60,18 @@ def triton_files(code_object: Payload, kernels: list[Document]) -> TritonFiles:
     stored, ir = read_siblings(code_object.node, (".json", ".ttir"))
     with located(sibling_name(code_object.node, ".json")):
         options = _options(stored, name_of(kernels[0]), code_object.elf.target.processor)
+    signature = _PARAMETERS.search(ir)
+    parameters = _PARAMETER.findall(signature[1].decode(errors="replace")) if signature else []
+    pointees = dict.fromkeys(type_name for _, is_pointer, type_name in parameters if is_pointer and type_name)
     words = [f"tile={tile}"] if (tile := _tile(ir)) else []
     for key, (word, usual) in _OPTIONS.items():
         if isinstance(value := options.get(key), int | str) and value != usual:
             words.append(f"{word}={value}")
-    return TritonFiles(options.get("shared"), " ".join(words) or None)
+    if pointees:
+        words.append(f"types={'+'.join(pointees)}")
+    # A type of Triton's own, such as a tensor descriptor, may become several arguments.
+    names = tuple(name for name, _, _ in parameters) if all(type_name for *_, type_name in parameters) else ()
+    return TritonFiles(options.get("shared"), " ".join(words) or None, names)
 
 
 def names_triton(code_object: Payload) -> bool:

@@ -83,6 +83,7 @@ def test_the_command():
     cli("snapshot", saved("build/k.co", compiled()), "-o", "kernels.lock")
     assert "no changes" in cli("diff", "kernels.lock", "build", "--fail-on", "all", "--target", "gfx906").out
     assert "no code for gfx942" in cli("diff", "kernels.lock", "kernels.lock", "--target", "gfx942", status=2).err
+    assert "a snapshot of kernels" in cli("kernels", "kernels.lock", status=2).err
     saved("build/cut.co", compiled()[:900])
     assert not cli("snapshot", "build", status=2).out
     cli("snapshot", "build", "-o", "kernels.lock", status=2)

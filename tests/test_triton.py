@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -108,6 +109,47 @@ def test_rows_that_share_a_name_are_told_apart(columns, stages):
     for index, count in enumerate(stages):
         cached(f"cache/{'Q' * 30}{index}{'Z' * 30}", 1024, (128, 128, 128), num_stages=count)
     assert len(set(on_a_terminal("kernels", "cache", columns=columns).splitlines()[1:4])) == 3
+
+
+@pytest.mark.parametrize(
+    ("columns", "labels"),
+    [
+        (130, [f"tile={n}x{n}x32 warps=4 stages=2{tag}" for n, tag in ((32, ""), (64, " @AAAAAA"), (64, " @BBBBBB"))]),
+        (70, ["32x32x32", "64x64x32 @AAAAAA", "64x64x32 @BBBBBB"]),
+    ],
+)
+def test_namesakes_of_one_configuration_keep_it(columns, labels):
+    """Other constexpr values give such kernels, so most real caches have some."""
+    for letter, size in zip("ABC", (64, 64, 32), strict=True):
+        cached(f"old/{letter * 52}", 1024, (size, size, 32)), cached(f"new/{letter * 52}", 2048, (size, size, 32))
+    for command in (["kernels", "old"], ["diff", "old", "new"]):
+        cells = re.split(r"  +|\r?\n", on_a_terminal(*command, columns=columns))
+        assert list(dict.fromkeys(cell for cell in cells if cell in labels)) == labels
+
+
+SIGNATURE = (
+    "  tt.func public @matmul(%a: !tt.ptr<{}> {{tt.divisibility = 16 : i32}} loc(\"a\"(#loc)), %c: !tt.ptr<f32>, %n: i32)"
+    " attributes {{noinline = false}} {{\n"
+)
+
+
+def test_data_types_tell_kernels_apart_for_the_gates():
+    for folder, pointee, vgprs in (("old/A", "f16", 64), ("old/B", "bf16", 32), ("new/A", "f16", 32), ("new/B", "bf16", 64)):
+        cached(folder, 0, vgprs=vgprs), saved(f"{folder}/matmul.ttir", SIGNATURE.format(pointee))
+    worse = [(one.gate, one.configuration) for one in hsamd.diff("old", "new").changes if one.gate]
+    assert worse == [("vgprs", "warps=4 stages=2 types=bf16+f32")]
+
+
+@pytest.mark.filterwarnings("ignore:kernel .matmul.*kernarg")
+@pytest.mark.parametrize(
+    ("count", "names"), [(5, ["a", "c", "n", "global_scratch", "profile_scratch"]), (6, [None] * 6)]
+)
+def test_unread_arguments_have_the_names_in_the_ir(count, names):
+    arguments = [{".offset": 8 * at, ".size": 8, ".value_kind": "by_value"} for at in range(count)]
+    path = cached("A", 0)
+    saved(path, hsamd.set_fields(hsaco(), {".args": arguments, ".kernarg_segment_size": 8 * count}, check=False))
+    saved("A/matmul.ttir", SIGNATURE.format("f16"))
+    assert [one.name for one in next(hsamd.explain(path)).unread_arguments] == names
 
 
 @given(st.sets(st.text("ab/<", min_size=1, max_size=40), max_size=30), st.integers(12, 30))

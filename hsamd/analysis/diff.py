@@ -18,6 +18,7 @@ from hsamd.schemas.gpu.table import GPUS, Gpu
 
 GATES = ("abi", "spills", "scratch", "occupancy", "vgprs", "lds", "sgprs")
 """The worst first."""
+_GATE_NAMES = ", ".join(GATES)
 
 
 class _Figure(NamedTuple):
@@ -99,7 +100,7 @@ class Diff(NamedTuple):
         ]
         gates = [named for gate in gates for named in (GATES if gate == "all" else [gate])]
         for gate in set(gates) - set(GATES):
-            raise InputError(f"there is no gate '{gate}'{did_you_mean(gate, list(GATES)) or '; see --help'}")
+            raise InputError(f"there is no gate '{gate}'{did_you_mean(gate, list(GATES)) or f'; there are {_GATE_NAMES}'}")
         found = {change.gate for change in self.changes}
         return [gate for gate in GATES if gate in gates and gate in found]
 

@@ -30,10 +30,6 @@ _TYPES: dict[str, type] = {
 _TYPE_NAMES = {str: "a string", int: "a whole number", bool: "true or false", list: "a list"}
 
 
-def is_snapshot(start: str) -> bool:
-    return f'"{_MARK}"' in start
-
-
 def to_snapshot(build: Build) -> str:
     blocks = (
         f"{json.dumps(target)}: [\n" + ",\n".join(sorted(map(_line, build[target]))) + "\n]" for target in sorted(build)

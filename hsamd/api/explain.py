@@ -21,7 +21,7 @@ def explain(sources: Sources, *, target: Targets = None, kernel: Globs = None) -
         kept = [one for one in measure(code_object) if scan.kernels.keeps(name_of(one.kernel))]
         if not kept:
             return []
-        explainer, found = Explainer(code_object.data), []
+        explainer, found = Explainer(code_object), []
         for measured in kept:
             try:
                 found.append(explainer.explain(row_of(code_object.source, str(code_object.target), measured), measured))

@@ -109,7 +109,7 @@ def _explain(scan: ScanPass, contents: Contents) -> None:
     again, wanted = _another_pass(scan, scan.targets.targets), contents.paths_with_kernels
 
     def explained(entry: Payload) -> tuple[str, list[str | None], list[Error]]:
-        explainer, subject = Explainer(entry.data), Subject(entry)
+        explainer, subject = Explainer(entry), Subject(entry)
         listing = Listing(subject.has_lines)
         found: list[str | None] = []
         for row, measured in _kernels_in(entry, scan):

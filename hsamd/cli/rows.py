@@ -16,6 +16,7 @@ Shortener = Callable[[str, int], str]
 _BATCH = 200
 _GAP = "  "
 _MIN_WIDTH, _READABLE_WIDTH, _FARTHEST_PADDING = 12, 40, 100
+_ABBREVIATED_WIDTH = 28
 _REMEMBERED_CELLS = 1 << 13
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -91,8 +92,11 @@ def print_table(
     rows: Sequence[Row],
     shorten: Mapping[str, Shortener],
     dispensable: Sequence[str] = (),
+    abbreviate: Mapping[str, Callable[[list[str]], list[str]]] | None = None,
 ) -> None:
     """On a terminal, `dispensable` columns are dropped, in that order, until the others have room.
+
+    The columns in `abbreviate` are first rewritten as a whole, unless dropping long text alone makes the room.
 
     Cells that differ still do once they are shortened.
     """
@@ -102,7 +106,13 @@ def print_table(
     cells = {name: [name, *map(_Column(_table_cell).__getitem__, values[name])] for name in columns}
     widths = {name: max(map(len, cells[name])) for name in columns}
     if console.is_terminal or "COLUMNS" in os.environ:
-        _fit(widths, [name for name in shorten if name in widths], [name for name in dispensable if name in widths])
+        needed = [width + len(_GAP) for name, width in widths.items() if not (name in dispensable and name in shorten)]
+        floors = {name: _MIN_WIDTH for name in shorten if name in widths}
+        for name, rewrite in (abbreviate or {}).items():
+            if name in widths and sum(needed) - len(_GAP) > terminal_width():
+                cells[name][1:] = rewrite(cells[name][1:])
+                widths[name], floors[name] = max(map(len, cells[name])), _ABBREVIATED_WIDTH
+        _fit(widths, floors, [name for name in dispensable if name in widths])
         for name in widths.keys() & shorten.keys():
             cells[name] = list(map(shortened_apart(cells[name], widths[name], shorten[name]).__getitem__, cells[name]))
     else:  # Nothing is shortened here, so long text goes last, where it needs no padding.
@@ -149,31 +159,22 @@ def terminal_width() -> int:
     return get_terminal_size().columns
 
 
-def _fit(widths: dict[str, int], flexible: list[str], dispensable: list[str]) -> None:
-    def excess(floor: int | None = None) -> int:
-        kept = (min(width, floor) if floor and name in flexible else width for name, width in widths.items())
+def _fit(widths: dict[str, int], floors: dict[str, int], dispensable: list[str]) -> None:
+    """`floors` has the columns that can be shortened, each with the width that is worth dropping another for."""
+
+    def excess(limits: Mapping[str, int]) -> int:
+        kept = (min(width, limits.get(name, width)) for name, width in widths.items())
         return sum(kept) + len(_GAP) * (len(widths) - 1) - room
 
     room = terminal_width()
     for name in dispensable:
-        if excess(_READABLE_WIDTH if name in flexible else _MIN_WIDTH) > 0:
+        if excess(dict.fromkeys(floors, _READABLE_WIDTH) if name in floors else floors) > 0:
             del widths[name]
-    flexible = [name for name in flexible if name in widths]
-    for _ in range(excess() if flexible else 0):
+    flexible = [name for name in floors if name in widths]
+    for _ in range(excess({}) if flexible else 0):
         widest = max(flexible, key=widths.__getitem__)
         if widths[widest] > _MIN_WIDTH:
             widths[widest] -= 1
-
-
-def label_shortener(labels: Iterable[str | None]) -> Shortener:
-    """For labels of several words. It gives up first the words that they all have, and then the end."""
-    words = [set(label.split()) for label in set(labels) if label]
-    common = set.intersection(*words) if words[1:] else set()
-
-    def shorten(label: str, width: int) -> str:
-        return " ".join(word for word in label.split() if word not in common)[: width - 1] + "…"
-
-    return shorten
 
 
 def keep_end(text: str, width: int) -> str:

@@ -41,10 +41,13 @@ const kernels = data.kernels.map(([source, name, figures, layout, size], index) 
 
 const address = new Address(show);
 const columns = columnsFor(data);
+// The folders of a Triton cache are named by hash, so the order of the files means nothing there.
+const usualOrder = data.figures.every((one) => one.configuration) ? "name,target,configuration" : "";
+const orderOf = (view) => view.sort || usualOrder;
 const selecting = ({ name, source }) => ({ kernel: name.mangled, in: source.path });
 const table = new KernelTable(
   columns,
-  (column) => address.go({ sort: orderAfterClick(address.view.sort, columns, column) }),
+  (column) => address.go({ sort: orderAfterClick(orderOf(address.view), columns, column) }),
   (kernel) => {
     clicked = kernel;
     address.amend(selecting(kernel));
@@ -67,7 +70,7 @@ function show(view) {
     showOccupancy(listing.rows);
     showTreemap(listing.rows, chooseTile);
   }
-  if (differs(...FILTER_KEYS, "sort")) table.list(sortedBy(listing.rows, view.sort, columns), view.sort);
+  if (differs(...FILTER_KEYS, "sort")) table.list(sortedBy(listing.rows, orderOf(view), columns), orderOf(view));
   const isSelected = ({ name, source }) => name.mangled === view.kernel && source.path === view.in;
   // Invalid metadata may list a name twice, and the address then cannot say which is meant.
   const own = clicked && isSelected(clicked) ? table.rows.indexOf(clicked) : -1;

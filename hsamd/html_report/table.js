@@ -7,9 +7,11 @@ const NAME_WIDTHS = { least: 100, wanted: 300 };
 const SORT_DEPTH = 3;
 /** Given up in this order where there is no room. The pane below has them all. */
 const DISPENSABLE = ["agprs", "sgpr_spills", "sgprs", "size", "limiter", "scratch", "lds", "vgpr_spills"];
+const UNWANTED = { tones: ["faint", "warning"] };
 
-function numberColumn(key, heading, width, { warns = false, value = (kernel) => kernel.figures[key], show } = {}) {
-  const tone = (kernel) => (value(kernel) ? (warns ? "warning" : "") : "faint");
+/** `tones` are the classes of a cell that has 0, and of one that has more. */
+function numberColumn(key, heading, width, { tones = ["faint", ""], value = (kernel) => kernel.figures[key], show } = {}) {
+  const tone = (kernel) => (value(kernel) === null ? "faint" : tones[value(kernel) ? 1 : 0]);
   const cell = (kernel) =>
     element("td", { className: `number ${tone(kernel)}` }, show?.(kernel) ?? figure(value(kernel)));
   return { key, heading, width, value, cell, className: "number", descendsFirst: key !== "occupancy" };
@@ -17,11 +19,15 @@ function numberColumn(key, heading, width, { warns = false, value = (kernel) => 
 
 function textColumn(key, heading, texts, { text, title = text, value = text, most }) {
   const abbreviator = new Abbreviator(texts);
-  const characters = Math.min(Math.max(largest(texts.map((one) => one.length)), heading.length), most);
+  const longest = largest(texts.map((one) => one.length));
+  const characters = Math.min(Math.max(longest, heading.length), most);
   const cell = (kernel, room) =>
     element("td", { className: "text", title: title(kernel) ?? "" }, ...abbreviator.fitted(text(kernel) ?? "", room));
-  return { key, heading, characters, value, cell, isWanted: abbreviator.sorted.length > 1 };
+  return { key, heading, characters, longest, value, cell, isWanted: abbreviator.sorted.length > 1 };
 }
+
+/** A text that sorts as its numbers do, so that a tile of 64 comes before one of 128. */
+const inNumericOrder = (text) => text?.replace(/\d+/g, (digits) => digits.padStart(10, "0")) ?? null;
 
 function columnsFor({ names, sources, figures }) {
   const abbreviator = new Abbreviator(names.map((name) => name.listed));
@@ -34,7 +40,8 @@ function columnsFor({ names, sources, figures }) {
   const configurations = figures.map((one) => one.configuration).filter(Boolean);
   const configuration = textColumn("configuration", "Configuration", configurations, {
     text: (kernel) => kernel.figures.configuration,
-    most: 36,
+    value: (kernel) => inNumericOrder(kernel.figures.configuration),
+    most: 32,
   });
   const source = textColumn(
     "source",
@@ -65,12 +72,12 @@ function columnsFor({ names, sources, figures }) {
     numberColumn("vgprs", "VGPRs", 58),
     figures.some((one) => one.agprs) && numberColumn("agprs", "AGPRs", 58),
     numberColumn("sgprs", "SGPRs", 58),
-    numberColumn("vgpr_spills", "V spills", 62, { warns: true }),
-    numberColumn("sgpr_spills", "S spills", 62, { warns: true }),
-    numberColumn("scratch", "Scratch", 66, { warns: true }),
+    numberColumn("vgpr_spills", "V spills", 62, UNWANTED),
+    numberColumn("sgpr_spills", "S spills", 62, UNWANTED),
+    numberColumn("scratch", "Scratch", 66, UNWANTED),
     numberColumn("lds", "LDS", 68),
     numberColumn("size", "Code", 72, { value: (kernel) => kernel.size }),
-    numberColumn("occupancy", "Waves", 60, { show: waves }),
+    numberColumn("occupancy", "Waves", 60, { show: waves, tones: ["error", ""] }),
     {
       key: "limiter",
       heading: "Limiter",
@@ -173,7 +180,8 @@ class KernelTable {
     const wanted = Math.min(NAME_WIDTHS.wanted, longest);
     let shown = this.columns;
     for (const key of DISPENSABLE) if (left(shown) < wanted) shown = shown.filter((column) => column.key !== key);
-    const lines = left(shown) < longest ? 2 : 1;
+    const isCut = (column) => column.key === "configuration" && column.longest > column.characters;
+    const lines = left(shown) < longest || shown.some(isCut) ? 2 : 1;
     this.rowHeight = ROW_HEIGHTS[lines - 1];
     this.scroller.style.setProperty("--row-height", `${this.rowHeight}px`);
     this.shown = shown.map((column) => {

@@ -7,7 +7,7 @@ from functools import partial
 
 from hsamd.analysis.profiles import FIGURES, Build, Profile, profiles_in, profiles_of
 from hsamd.codeobj.containers.payload import Payload
-from hsamd.codeobj.file_types import FileType, decode_text, describe, encoding_of
+from hsamd.codeobj.file_types import FileType, decode_text, describe, identify
 from hsamd.io import inputs
 from hsamd.io.assembly_input import UnassembledFile
 from hsamd.io.parallel import parallel_map
@@ -62,9 +62,9 @@ def _read(payload: Payload, matches: Callable[[str], bool]) -> tuple[str, Build]
 
 
 def _stored(file: Payload) -> Iterator[tuple[str, list[Profile]]]:
-    from hsamd.analysis import snapshot
+    if identify(file.data[:4096], read_text=True) is FileType.SNAPSHOT:
+        from hsamd.analysis import snapshot
 
-    if snapshot.is_snapshot(str(file.data[:4096], encoding_of(file.data), "replace")):
         if len(file.data) > snapshot.MAX_SIZE:
             raise InputError(f"a snapshot has at most {snapshot.MAX_SIZE >> 20} MiB; make one for each target")
         yield from snapshot.from_snapshot(decode_text(file.data), file.source).items()

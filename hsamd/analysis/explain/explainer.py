@@ -21,6 +21,8 @@ from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.isa.forms import Flow, Kind
 from hsamd.codeobj.kernel import Function, Program
 from hsamd.codeobj.source_lines import SourceLines, has_lines
+from hsamd.codeobj.triton import NO_FILES, triton_files
+from hsamd.codeobj.containers.payload import Payload
 from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.gpu.table import GPUS
 from hsamd.schemas.metadata.document import Document, maps_in, name_of
@@ -30,9 +32,10 @@ from hsamd.schemas.metadata.hidden import is_hidden
 class Explainer:
     """For the kernels of one code object."""
 
-    def __init__(self, code_object: memoryview) -> None:
+    def __init__(self, code_object: Payload) -> None:
+        self._code_object = code_object
         # Not a payload's own ELF, whose symbols would stay in memory for as long as the payload does.
-        elf = AmdgpuElf(code_object)
+        elf = AmdgpuElf(code_object.data)
         self.program = Program(elf)
         self.damage: dict[str, Error] = {}
         """By its message. Where it is to the line tables, the explanations have addresses."""
@@ -69,7 +72,10 @@ class Explainer:
             more = _traffic(callee_graph, given, self._places(callee_graph.body.function), len(loops) + 1, (0, 0))
             loops += more[0]
             scratch += more[1]
-        unread, why_unknown = _unread_arguments(graph, descriptor, held, measured.kernel)
+        arguments = maps_in(measured.kernel.get(".args"))
+        triton = triton_files(self._code_object, [measured.kernel]) if row.configuration else NO_FILES
+        names = triton.argument_names(sum(map(_is_explicit, arguments)))
+        unread, why_unknown = _unread_arguments(graph, descriptor, held, arguments, dict(enumerate(names)))
         return Explanation(
             kernel=row,
             address=function.address,
@@ -138,21 +144,26 @@ def _traffic(
     return loops, scratch_sites(graph, spaces, places, around, spills)
 
 
+def _is_explicit(argument: Document) -> bool:
+    return not is_hidden(str(argument.get(".value_kind")))
+
+
 def _unread_arguments(
-    graph: Graph, descriptor: Descriptor, held: dict[int, origins.Origins], kernel: Document
+    graph: Graph, descriptor: Descriptor, held: dict[int, origins.Origins], arguments: list[Document], names: dict[int, str]
 ) -> tuple[tuple[UnreadArgument, ...] | None, str | None]:
+    """`names` are by position, for the arguments that the metadata does not name."""
     try:
         used = used_stretches(graph, descriptor, held) if graph.reached else []
     except Untraceable as reason:
         return None, str(reason)
     unread = []
-    for position, argument in enumerate(maps_in(kernel.get(".args"))):
+    for position, argument in enumerate(arguments):
         offset, size = argument.get(".offset"), argument.get(".size")
         if type(offset) is not int or type(size) is not int:
             return None, f"the metadata does not place argument {position}"
-        is_explicit = size > 0 and not is_hidden(str(argument.get(".value_kind")))
-        if is_explicit and not any(overlap(range(offset, offset + size), stretch) for stretch in used):
-            unread.append(UnreadArgument(position, name_of(argument) or None, offset, size))
+        is_read = any(overlap(range(offset, offset + size), stretch) for stretch in used)
+        if size > 0 and _is_explicit(argument) and not is_read:
+            unread.append(UnreadArgument(position, name_of(argument) or names.get(position), offset, size))
     return tuple(unread), None
 
 

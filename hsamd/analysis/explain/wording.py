@@ -58,8 +58,10 @@ def scratch_text(explanation: Explanation) -> str:
     parts = [" and ".join(spilt)] if spilt else []
     if row.scratch:
         parts.append(f"{row.scratch:,} bytes{' of scratch' * bool(spilt)} for each work-item")
+    if row.dynamic_stack:
+        parts.append("a dynamic stack of unknown size")
     if not sites:
-        return "; ".join([*parts, "no instruction is seen to store or load them"]) if parts else "none"
+        return "; ".join([*parts, "no instruction is seen to store or load there"]) if parts else "none"
     looping = sum(len(site.stores) + len(site.loads) for site in sites if site.loop)
     stores, loads = sum(len(site.stores) for site in sites), sum(len(site.loads) for site in sites)
     parts.append(f"{counted(stores, 'store')} and {counted(loads, 'load')}, {looping or 'none'} in loops")
@@ -97,4 +99,4 @@ def arguments_text(explanation: Explanation) -> str:
     if explanation.unread_arguments is None:
         return f"cannot tell which are read: {explanation.why_arguments_unknown}"
     names = [one.name or f"arg {one.position} (offset {one.offset})" for one in explanation.unread_arguments]
-    return f"never reads {', '.join(names)}" if names else "none is shown to be unread"
+    return f"never reads {', '.join(names)}" if names else "no unread one was found"

@@ -18,7 +18,8 @@ from hsamd.analysis.diff import GATES, Change, Diff
 from hsamd.analysis.names import shorten
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import FORMATS, keep_end, label_shortener, print_rows, print_table
+from hsamd.cli.labels import abbreviated, labels_of, needs_source, shorten_label
+from hsamd.cli.rows import FORMATS, Shortener, keep_end, print_rows, print_table
 from hsamd.schemas.display import counted, printable
 
 _TOTALS = ("target", "kernels", "spilling", "using scratch")
@@ -49,7 +50,9 @@ def run(options: Namespace, console: Console) -> None:
         columns = Change._fields if options.code else Change._fields[:-1]
         print_rows(console, options.format, columns, (change[: len(columns)] for change in result.changes))
     else:
-        (_print_markdown if options.format == "markdown" else _print_text)(console, result)
+        labels = zip(result.changes, labels_of(result.changes), strict=True)
+        labelled = [change._replace(configuration=label) if label else change for change, label in labels]
+        (_print_markdown if options.format == "markdown" else _print_text)(console, result._replace(changes=labelled))
     if tripped := result.tripped(options.fail_on):
         console.answer_is_no = True
         console.say(f"changed for the worse: {', '.join(tripped)}")
@@ -62,8 +65,7 @@ def _table(changes: list[Change]) -> tuple[list[str], list[Sequence[object]]]:
         fields["configuration"] = "configuration"
     if any(change.compared_with for change in changes):
         fields["compared with"] = "compared_with"
-    kernel_of = attrgetter("demangled", "configuration", "target")
-    if len({(kernel_of(change), change.source) for change in changes}) > len(set(map(kernel_of, changes))):
+    if needs_source(changes):
         fields["source"] = "source"
     return list(fields), list(map(attrgetter(*fields.values()), changes))
 
@@ -91,9 +93,9 @@ def _summary(result: Diff) -> str:
 
 
 def _print_text(console: Console, result: Diff) -> None:
-    labels = label_shortener(change.configuration for change in result.changes)
-    narrowing = {"kernel": shorten, "compared with": shorten, "configuration": labels}
-    print_table(console, *_table(result.changes), narrowing | dict.fromkeys(("old", "new", "source"), keep_end))
+    narrowing: dict[str, Shortener] = {"kernel": shorten, "compared with": shorten, "configuration": shorten_label}
+    narrowing |= dict.fromkeys(("old", "new", "source"), keep_end)
+    print_table(console, *_table(result.changes), narrowing, abbreviate={"configuration": abbreviated})
     for change in result.changes:
         if change.instructions:
             console.print(f"\n{_heading(change)}\n{_instructions(change)}")

@@ -22,7 +22,8 @@ from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage
 from hsamd.api.kernels import judge_rows, view_rows
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import FORMATS, Figure, keep_end, label_shortener, line_writer, print_lines, print_rows, print_table
+from hsamd.cli.labels import abbreviated, labels_of, needs_source, reading_order, shorten_label
+from hsamd.cli.rows import FORMATS, Figure, keep_end, line_writer, print_lines, print_rows, print_table
 from hsamd.schemas.display import counted, printable
 from hsamd.schemas.gpu.occupancy import Usage
 
@@ -119,6 +120,8 @@ def _sorted(found: list[RowWithUsage], column: str) -> list[RowWithUsage]:
 
 
 def _print_table(console: Console, found: list[RowWithUsage], sorted_by: str | None) -> None:
+    if not sorted_by and all(row.configuration for row, _ in found):  # Triton names its folders by hash.
+        found = sorted(found, key=lambda one: reading_order(one[0]))
     rows = [row for row, _ in found]
     shown = {"agprs": any(row.agprs for row in rows), "hostcall": any(row.hostcall for row in rows)}
     shown["configuration"] = any(row.configuration for row in rows)
@@ -130,18 +133,16 @@ def _print_table(console: Console, found: list[RowWithUsage], sorted_by: str | N
         "spills": _spills,
         "waves": lambda row: Figure(f"≤{row.occupancy}") if row.occupancy_is_upper_bound else row.occupancy,
     }
-    table = list(zip(*(map(derived.get(heading) or attrgetter(heading), rows) for heading in headings), strict=True))
-    needs_source = len(set(map(attrgetter("demangled", "configuration", "target"), rows))) < len(rows)
-    narrowing = {
-        "kernel": shorten,
-        "configuration": label_shortener(row.configuration for row in rows),
-        "source": keep_end,
-    }
-    print_table(console, headings, table, narrowing, ["configuration" if needs_source else "source", *_DISPENSABLE])
+    labels = labels_of(rows)
+    columns = (labels if name == "configuration" else map(derived.get(name) or attrgetter(name), rows) for name in headings)
+    narrowing = {"kernel": shorten, "configuration": shorten_label, "source": keep_end}
+    dispensable = _DISPENSABLE if needs_source(rows) else ("source", *_DISPENSABLE)
+    print_table(console, headings, list(zip(*columns, strict=True)), narrowing, dispensable, {"configuration": abbreviated})
     if not rows and not console.has_failed:
         console.say("no kernel to show")
     if len({row.name for row in rows}) == 1:
-        _print_advice(console, [(row, _advice(row, usage)) for row, usage in found if usage])
+        labelled = ((row._replace(configuration=label), usage) for (row, usage), label in zip(found, labels, strict=True))
+        _print_advice(console, [(row, _advice(row, usage)) for row, usage in labelled if usage])
 
 
 def _print_advice(console: Console, advised: list[tuple[KernelRow, str]]) -> None:
