@@ -16,6 +16,9 @@ descriptor k.co
 check k.co
 check k.yaml
 diff k.co changed.co
+snapshot k.co -o k.lock
+diff k.lock changed.co
+explain k.co
 args k.co --format c
 report k.co -o out
 convert k.co --to v2

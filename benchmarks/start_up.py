@@ -13,6 +13,8 @@ list saxpy.co
 kernels saxpy.co
 descriptor saxpy.co
 diff saxpy.o saxpy.co
+snapshot saxpy.co -o OUT
+explain saxpy.co
 extract saxpy.co -o OUT.d
 bundle saxpy.co -o OUT
 check saxpy.co

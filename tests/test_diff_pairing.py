@@ -72,6 +72,14 @@ def test_a_renamed_kernel_is_held_to_its_template_first():
     assert hsamd.diff(metadata(kernel("a")), metadata(kernel("b", lds=64))).tripped() == ["abi", "lds"]
 
 
+@pytest.mark.parametrize("name", ["k", "renamed"])
+@pytest.mark.parametrize("gate", ["vgprs", "sgprs", "lds"])
+def test_losing_a_figure_is_no_improvement(gate, name):
+    old, new = (metadata(one, kernel()) for one in (kernel(lds=64), kernel(name, **{"lds": 64, gate: None})))
+    assert set(hsamd.diff(old, new).tripped(FIGURE_GATES)) == {"occupancy", gate}
+    assert hsamd.diff(new, old).tripped(FIGURE_GATES) == []
+
+
 def test_a_new_kernel_with_a_dynamic_stack():
     new = metadata(kernel(), kernel("other", uses_dynamic_stack=True))
     assert rows(metadata(kernel()), new) == [("dynamic stack", None, "yes", "scratch"), ("added", None, None, None)]

@@ -299,3 +299,16 @@ def test_what_cannot_be_explained_is_an_error():
     lost = hsamd.set_fields(compiled(), {".symbol": "absent.kd"}, kernel="first", check=False)
     result = cli("explain", saved("k.co", lost), status=2)
     assert "kernel 'first' has no descriptor" in result.err and result.out.count("Occupancy") == 2
+
+
+def test_registers_that_the_compiler_pads_are_no_cause():
+    source = "kernel __attribute__((reqd_work_group_size(1024, 1, 1))) void k(global int* p) { *p = 1; }"
+    text = " ".join(cli("explain", saved("k.co", judges.lld(judges.opencl(source, "gfx908")))).out.split())
+    assert "8 of 10 waves per SIMD, limited by workgroup size; the descriptor pads the VGPRs" in text
+    assert text.count("◀") == 1
+
+
+def test_a_dynamic_stack_is_named():
+    source = "kernel void k(global int* p, int n) { volatile int* own = __builtin_alloca(n); *own = 1; *p = own[n]; }"
+    text = cli("explain", saved("k.co", judges.lld(judges.opencl(source, "gfx942")))).out
+    assert "a dynamic stack of unknown size" in " ".join(text.split())

@@ -115,7 +115,9 @@ def test_files_that_were_stripped_or_patched_first(form):
 
 def test_what_the_own_runtime_could_not_load_is_refused():
     path = saved("k.so", linked(LLD, "-shared", major=5))
-    with pytest.raises(hsamd.CheckError, match=r"k\.so!\.hip_fatbin.* own runtime could not load it.*libamdhip64\.so\.5"):
+    with pytest.raises(
+        hsamd.CheckError, match=r"k\.so!\.hip_fatbin.* own runtime could not load it.*libamdhip64\.so\.5"
+    ):
         hsamd.repack(path, "packed.so", compress=True)
     assert not Path("packed.so").exists()
     assert hsamd.repack(path, "packed.so", compress=True, check=False).rocm == "6.2 or later"

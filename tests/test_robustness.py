@@ -90,6 +90,14 @@ BESIDE_TRITON_CODE = [
     lambda data, action=action: action(zipped({"k.hsaco": triton_cache.hsaco(), "k.json": data}))
     for action in (hsamd.check, hsamd.snapshot)
 ]
+TRITON_IR = b"""tt.func public @matmul(%a: !tt.ptr<f16> {tt.divisibility = 16 : i32} loc("a"), %n: i32) {
+  %d = tt.dot %x, %y, %z : tensor<64x32xf16> * tensor<32x16xf16> -> tensor<64x16xf32>
+}"""
+
+
+def explaining_beside_ir(data):
+    files = {"k.hsaco": triton_cache.hsaco(), "k.json": triton_cache.options(4096), "k.ttir": data}
+    return list(hsamd.explain(zipped(files)))
 
 
 def using_metadata(code_object, kernel):
@@ -220,6 +228,12 @@ def test_only_our_errors_come_out(subject):
     assert refusals(whole, actions) == []
     refused = sum(len(refusals(damage(whole, random.Random(seed)), actions)) for seed in range(ROUNDS))
     assert refused
+
+
+def test_damage_to_tritons_ir_costs_only_the_label():
+    for seed in range(ROUNDS):
+        (explanation,) = explaining_beside_ir(damaged_text(TRITON_IR, random.Random(seed)))
+        assert explanation.kernel.lds == 4096
 
 
 def test_errors_cross_process_boundaries():

@@ -128,13 +128,18 @@ def test_namesakes_of_one_configuration_keep_it(columns, labels):
 
 
 SIGNATURE = (
-    "  tt.func public @matmul(%a: !tt.ptr<{}> {{tt.divisibility = 16 : i32}} loc(\"a\"(#loc)), %c: !tt.ptr<f32>, %n: i32)"
+    '  tt.func public @matmul(%a: !tt.ptr<{}> {{tt.divisibility = 16 : i32}} loc("a"(#loc)), %c: !tt.ptr<f32>, %n: i32)'
     " attributes {{noinline = false}} {{\n"
 )
 
 
 def test_data_types_tell_kernels_apart_for_the_gates():
-    for folder, pointee, vgprs in (("old/A", "f16", 64), ("old/B", "bf16", 32), ("new/A", "f16", 32), ("new/B", "bf16", 64)):
+    for folder, pointee, vgprs in (
+        ("old/A", "f16", 64),
+        ("old/B", "bf16", 32),
+        ("new/A", "f16", 32),
+        ("new/B", "bf16", 64),
+    ):
         cached(folder, 0, vgprs=vgprs), saved(f"{folder}/matmul.ttir", SIGNATURE.format(pointee))
     worse = [(one.gate, one.configuration) for one in hsamd.diff("old", "new").changes if one.gate]
     assert worse == [("vgprs", "warps=4 stages=2 types=bf16+f32")]

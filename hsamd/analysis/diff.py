@@ -9,7 +9,7 @@ from hsamd.analysis.abi import interface_changes, required_size_of
 from hsamd.analysis.audiences import Audience, audiences, kernels_run
 from hsamd.analysis.names import demangle
 from hsamd.analysis.pairing import Pair, figure_pairer, pair_namesakes, pair_unique_names, without_unchanged
-from hsamd.analysis.profiles import FIGURES, Build, Profile
+from hsamd.analysis.profiles import FIGURES, Build, Profile, code_text
 from hsamd.analysis.resources import waves_on
 from hsamd.codeobj.descriptor.decoding import SIZES
 from hsamd.codeobj.descriptor.settings import PREFIX, defaults_of
@@ -18,7 +18,6 @@ from hsamd.schemas.gpu.table import GPUS, Gpu
 
 GATES = ("abi", "spills", "scratch", "occupancy", "vgprs", "lds", "sgprs")
 """The worst first."""
-_GATE_NAMES = ", ".join(GATES)
 
 
 class _Figure(NamedTuple):
@@ -30,10 +29,10 @@ class _Figure(NamedTuple):
     """A kernel should have none of it, so a new one is held to it too."""
 
     def badness(self, kernel: Profile) -> float:
-        """A count of spills that is not stated is 0 for all that anyone knows."""
+        """A figure that is not known is the worst, unless it is one that metadata leaves out when it is 0."""
         value: int | None = kernel.figures[self.position]
         if value is None:
-            return 0 if self.is_unwanted else -inf
+            return 0 if self.is_unwanted or FIGURES[self.position] in ("agprs", "unknown_lds") else inf
         return -value if self.label == "occupancy" else value
 
 
@@ -95,14 +94,14 @@ class Diff(NamedTuple):
 
     def tripped(self, gates: Collection[str] = GATES) -> list[str]:
         """Those of `gates` that some change trips. `all` stands for every gate."""
-        gates = [
-            word.strip().lower() for one in ([gates] if isinstance(gates, str) else gates) for word in one.split(",")
-        ]
-        gates = [named for gate in gates for named in (GATES if gate == "all" else [gate])]
-        for gate in set(gates) - set(GATES):
-            raise InputError(f"there is no gate '{gate}'{did_you_mean(gate, list(GATES)) or f'; there are {_GATE_NAMES}'}")
+        lists = [gates] if isinstance(gates, str) else gates
+        named = [word.strip().lower() for one in lists for word in one.split(",")]
+        for gate in named:
+            if gate not in (*GATES, "all"):
+                hint = did_you_mean(gate, list(GATES)) or f"; there are {', '.join(GATES)} and all"
+                raise InputError(f"there is no gate '{gate}'{hint}")
         found = {change.gate for change in self.changes}
-        return [gate for gate in GATES if gate in gates and gate in found]
+        return [gate for gate in GATES if gate in found and (gate in named or "all" in named)]
 
 
 _Found = tuple[Change, Pair | None]
@@ -145,20 +144,23 @@ def _compare(old: list[Profile], new: list[Profile], group: Audience) -> Iterato
     namesakes, removed, added = pair_namesakes(old, new)
     for was, now in unique + namesakes:
         yield from ((_change(now, *found), None) for found in _other_changes(was, now))
-        if was.code != now.code and was.code and now.code:
-            yield (
-                _change(now, "code", *(f"{size} bytes #{digest:08x}" for size, digest in (was.code, now.code))),
-                (was, now),
-            )
+        if was.code and now.code and was.code != now.code:
+            yield _change(now, "code", code_text(was.code), code_text(now.code)), (was, now)
     yield from ((_change(kernel, "removed", None, None, "abi"), None) for kernel in removed)
     yield from ((_change(kernel, "added", None, None), None) for kernel in added)
+    if group.old:  # A new target has no past to be held to.
+        yield from ((change, None) for change in _changes_of_figures(unique, old, new))
+
+
+def _changes_of_figures(unique: list[Pair], old: list[Profile], new: list[Profile]) -> Iterator[Change]:
+    """`old` and `new` are the kernels that their names do not pair. They are paired anew for each figure."""
     unique = [(was, now) for was, now in unique if was.figures != now.figures]
     pair_by, distinct = figure_pairer(old, new), {kernel.figures for kernel in old + new}
-    for figure in _FIGURES if group.old else ():
+    for figure in _FIGURES:
         values = {figures[figure.position] for figures in distinct}
         has_news = any(values) if figure.is_unwanted else len(values) > 1
         pairs, _, added = pair_by(figure.badness) if has_news else ([], [], [])
-        yield from ((change, None) for change in _figure_changes(figure, unique + pairs, added))
+        yield from _figure_changes(figure, unique + pairs, added)
 
 
 def _comparable(old: list[Profile], new: list[Profile], group: Audience) -> tuple[list[Profile], list[Profile]]:
@@ -184,9 +186,9 @@ def _figure_changes(figure: _Figure, pairs: list[Pair], added: list[Profile]) ->
     at, badness = figure.position, figure.badness
     for was, now in pairs:
         before, after = was.figures[at], now.figures[at]
-        if before == after or not (before or after) or (before is None and not figure.is_unwanted):
+        if badness(was) == badness(now) or (before is None and not figure.is_unwanted):
             continue
-        gate = figure.gate if after is not None and badness(now) > badness(was) else None
+        gate = figure.gate if badness(now) > badness(was) else None
         if was.name == now.name:
             if after is not None or not isinstance(before, bool):
                 yield _change(now, figure.label, before, after, gate)

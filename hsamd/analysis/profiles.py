@@ -56,6 +56,10 @@ Build = dict[str, list[Profile]]
 """By target."""
 
 
+def code_text(code: tuple[int, int]) -> str:
+    return "{} bytes #{:08x}".format(*code)
+
+
 def profiles_of(code_object: Payload, matches: Callable[[str], bool]) -> list[Profile]:
     target, found = code_object.elf.target, []
     where = str(target), code_object.source, code_object.node.library.source.replace("!", "/").rpartition("/")[2]
@@ -66,13 +70,7 @@ def profiles_of(code_object: Payload, matches: Callable[[str], bool]) -> list[Pr
             continue
         settings = code = None
         if compiled and compiled.stored:
-            descriptor = compiled.stored.descriptor
-            settings = _settings(descriptor[4:], target)
-            if descriptor[:3] != (stated := tuple(map(kernel.get, _MIRRORED))):
-                unlike = [
-                    (name, size) for name, size, one in zip(SIZES, descriptor, stated, strict=False) if size != one
-                ]
-                settings = tuple(sorted([*settings, *(one for one in unlike if one != ("kernarg_size", 0))]))
+            settings = _settings_of(kernel, compiled.stored.descriptor, target)
             if function := _function(measured):
                 placeless = placeless or Placeless(compiled.program)
                 code = function.size, placeless.digest(function)
@@ -104,6 +102,17 @@ def _profile(measured: Measured, settings: Settings | None, code: Any, where: tu
     figures = (*row[:_KEPT], row[_STACK], unknown_lds)
     fields = name_of(kernel), row[_CONFIGURATION], figures, interface_of(kernel), settings, code, *where
     return tuple.__new__(Profile, fields)
+
+
+def _settings_of(kernel: Document, descriptor: Descriptor, target: Target) -> Settings:
+    """The sizes are figures already, so they count only where the descriptor contradicts the metadata."""
+    settings, stated = _settings(descriptor[4:], target), tuple(map(kernel.get, _MIRRORED))
+    if descriptor[:3] == stated:
+        return settings
+    unlike = {name: size for name, size, in_note in zip(SIZES, descriptor, stated, strict=False) if size != in_note}
+    if not descriptor[2]:  # A kernarg size of 0 means that it is not stated.
+        unlike.pop("kernarg_size", None)
+    return tuple(sorted([*settings, *unlike.items()]))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -1,5 +1,6 @@
 """Each kernel's registers, memory and occupancy."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 from operator import itemgetter
@@ -252,6 +253,10 @@ def row_of(source: str, target: str, measured: Measured) -> KernelRow:
     return tuple.__new__(KernelRow, (source, target, name, demangle(name), *figures))
 
 
-def rows_of(code_object: Payload) -> list[tuple[KernelRow, Document]]:
-    source, target = code_object.source, str(code_object.target)
-    return [(row_of(source, target, measured), measured.kernel) for measured in measure(code_object)]
+def rows_of(
+    code_object: Payload, keeps: Callable[[str], bool] | None, launch: Launch = _AS_BUILT
+) -> list[tuple[KernelRow, Measured]]:
+    """For the kernels whose names `keeps` accepts, or for all."""
+    found, source, target = measure(code_object, launch), code_object.source, str(code_object.target)
+    kept = [one for one in found if keeps(name_of(one.kernel))] if keeps else found
+    return [(row_of(source, target, measured), measured) for measured in kept]

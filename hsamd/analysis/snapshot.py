@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from hsamd.analysis.abi import Argument, Interface, pack, unpack
-from hsamd.analysis.profiles import FIGURES, Build, Profile, Settings
+from hsamd.analysis.profiles import FIGURES, Build, Profile, Settings, code_text
 from hsamd.schemas.errors import Error, InputError, did_you_mean
 from hsamd.schemas.gpu.target import Target
 
@@ -44,7 +43,7 @@ def _line(kernel: Profile) -> str:
         "configuration": kernel.configuration,
         **dict(zip(FIGURES, kernel.figures, strict=True)),
     }
-    members["code"] = kernel.code and "{} bytes #{:08x}".format(*kernel.code)
+    members["code"] = kernel.code and code_text(kernel.code)
     members["descriptor"] = None if kernel.descriptor is None else _settings_text(kernel.descriptor)
     members |= _interface_members(kernel.interface)
     return json.dumps({key: value for key, value in members.items() if value is not None and value is not False})
@@ -79,7 +78,7 @@ def from_snapshot(text: str, source: str) -> Build:
     if not (isinstance(targets, dict) and targets and all(isinstance(one, list) for one in targets.values())):
         raise InputError("damaged: expected 'targets' to have a list of kernels for each target")
     build: Build = {}
-    interfaces: Callable[[Interface], Interface] = lru_cache(maxsize=1 << 12)(lambda shared: shared)
+    interfaces: dict[Interface, Interface] = {}  # Equal ones are kept once.
     for spelling, kernels in targets.items():
         target = spelling and str(Target.parse(spelling))
         profiles = build.setdefault(target, [])
@@ -105,7 +104,7 @@ def _require_version(version: object) -> None:
         raise InputError(f"is a snapshot of version {version}, but this hsamd reads version {VERSION}; upgrade hsamd")
 
 
-def _profile(members: Any, target: str, source: str, shared: Callable[[Interface], Interface]) -> Profile:
+def _profile(members: Any, target: str, source: str, interfaces: dict[Interface, Interface]) -> Profile:
     if not (isinstance(members, dict) and "name" in members and "args" in members):
         raise InputError("damaged: expected an object with 'name' and 'args'")
     for key, value in members.items():
@@ -127,10 +126,9 @@ def _profile(members: Any, target: str, source: str, shared: Callable[[Interface
     interface = pack(
         list(map(_argument, members["args"])), hidden, get("required_workgroup_size"), get("max_workgroup_size")
     )
+    interface = interfaces.setdefault(interface, interface)
     digest = (int(code[1]), int(code[2], 16)) if code else None
-    return Profile(
-        members["name"], get("configuration"), figures, shared(interface), settings, digest, target, source, ""
-    )
+    return Profile(members["name"], get("configuration"), figures, interface, settings, digest, target, source, "")
 
 
 @lru_cache(maxsize=1 << 12)

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from hsamd.analysis.explain.explainer import Explainer
 from hsamd.analysis.explain.results import Explanation
-from hsamd.analysis.resources import measure, row_of
+from hsamd.analysis.resources import rows_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.io.filters import Globs, Targets
 from hsamd.schemas.errors import Error
-from hsamd.schemas.metadata.document import name_of
 
 
 def explain(sources: Sources, *, target: Targets = None, kernel: Globs = None) -> Iterator[Explanation]:
@@ -18,13 +17,12 @@ def explain(sources: Sources, *, target: Targets = None, kernel: Globs = None) -
     scan.assembles = True
 
     def explained(code_object: Payload) -> list[Explanation]:
-        kept = [one for one in measure(code_object) if scan.kernels.keeps(name_of(one.kernel))]
-        if not kept:
+        if not (kept := rows_of(code_object, scan.kernels.keeps)):
             return []
         explainer, found = Explainer(code_object), []
-        for measured in kept:
+        for row, measured in kept:
             try:
-                found.append(explainer.explain(row_of(code_object.source, str(code_object.target), measured), measured))
+                found.append(explainer.explain(row, measured))
             except Error as error:
                 explainer.damage[str(error)] = error.detached()
         for damage in explainer.damage.values():

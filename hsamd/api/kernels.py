@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from hsamd.analysis.budget import Breach, Requirement, breaches
-from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage, measure, row_of
+from hsamd.analysis.resources import KernelRow, Launch, RowWithUsage, rows_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.io.filters import Globs, Targets, words_in
 from hsamd.io.parallel import parallel_map
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.limits import MAX_WORKGROUP_SIZE
-from hsamd.schemas.metadata.document import name_of
 
 _T = TypeVar("_T")
 
@@ -34,10 +33,8 @@ def view_rows(
     scan.assembles, scan.is_gate = True, is_gate
 
     def viewed(code_object: Payload) -> list[_T]:
-        found = measure(code_object, launch)
-        source, built_for = code_object.source, str(code_object.target)
-        kept = [one for one in found if scan.kernels.keeps(name_of(one.kernel))] if scan.kernels else found
-        return view([(row_of(source, built_for, measured), measured.usage) for measured in kept])
+        kept = rows_of(code_object, scan.kernels.keeps if scan.kernels else None, launch)
+        return view([(row, measured.usage) for row, measured in kept])
 
     with scan:
         for results in parallel_map(scan, viewed, scan.with_metadata()):

@@ -8,7 +8,7 @@ from typing import Any
 
 from hsamd.analysis.explain.explainer import Explainer
 from hsamd.analysis.names import demangle, without_signature
-from hsamd.analysis.resources import KernelRow, Measured, measure, row_of
+from hsamd.analysis.resources import KernelRow, Measured, rows_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.checks.fit.coverage import tabulate
 from hsamd.checks.fit.survey import Survey
@@ -26,7 +26,6 @@ from hsamd.io.scan import Openable, ScanPass, name_of_source
 from hsamd.schemas.display import printable
 from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.findings import Finding
-from hsamd.schemas.metadata.document import name_of
 
 _NAMES_IN_TITLE = 3
 
@@ -77,10 +76,7 @@ def _another_pass(scan: ScanPass, targets: Targets = None) -> ScanPass:
 
 
 def _kernels_in(entry: Payload, scan: ScanPass) -> list[tuple[KernelRow, Measured]]:
-    source, target = entry.source, str(entry.target)
-    found = [] if entry.why_no_metadata() else measure(entry)
-    kept = [one for one in found if scan.kernels.keeps(name_of(one.kernel))] if scan.kernels else found
-    return [(row_of(source, target, one), one) for one in kept]
+    return [] if entry.why_no_metadata() else rows_of(entry, scan.kernels.keeps if scan.kernels else None)
 
 
 def _examine(scan: ScanPass, contents: Contents, code: bool) -> None:

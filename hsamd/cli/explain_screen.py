@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from hsamd.analysis.explain import wording
+from hsamd.analysis.explain.limits import causes_among
 from hsamd.analysis.explain.results import Explanation
 from hsamd.analysis.names import shorten
 from hsamd.cli.rows import keep_end
@@ -66,7 +67,7 @@ class Screen:
             bar = "■" * limit.waves + "·" * ((explanation.max_waves or 0) - limit.waves)
             name = wording.RESOURCES[limit.resource].removesuffix(" size")
             line = f"  {name:10}{amount:{max(map(len, amounts))}}  {bar} {limit.waves:2}"
-            yield self._paint(line + " ◀", _YELLOW) if limit.is_limiting else line
+            yield self._paint(line + " ◀", _YELLOW) if limit in causes_among(explanation.limits) else line
         if explanation.next_wave:
             yield from self._section("Next wave" if row.occupancy else "To launch", f"takes {explanation.next_wave}")
 
@@ -85,7 +86,7 @@ class Screen:
         for one, end in zip(explanation.live, ends, strict=True):
             for column in range(self._column(one.address) or 0, (self._column(end - 1) or 0) + 1):
                 heights[column] = max(heights[column], one.total)
-        top = max(explanation.peak.total, explanation.kernel.vgprs or 0)
+        top = wording.plot_top(explanation)
         eighths = [-(-height * 8 * _PLOT_HEIGHT // top) for height in heights]
         for level in reversed(range(_PLOT_HEIGHT)):
             label = f"{top} ┤" if level == _PLOT_HEIGHT - 1 else "│" if level else "0 ┤"

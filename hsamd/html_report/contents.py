@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from hsamd.analysis.explain import wording
-from hsamd.analysis.explain.limits import limits_of
+from hsamd.analysis.explain.limits import causes_among, limits_of
 from hsamd.analysis.resources import KernelRow, Measured
 from hsamd.checks.fit.coverage import Coverage
 from hsamd.html_report.layouts import Box, boxes_of
@@ -48,7 +48,7 @@ def _with_occupancy(
     figures: tuple[Any, ...], usage: Usage | None, waves: int | None, is_bound: bool
 ) -> tuple[Any, ...]:
     limits, most = (limits_of(usage), usage.gpu.max_waves) if usage else ((), None)
-    shown = tuple((one.resource, wording.amount_text(one), one.waves, one.is_limiting) for one in limits)
+    shown = tuple((one.resource, wording.amount_text(one), one.waves, one in causes_among(limits)) for one in limits)
     saving = usage and not is_bound and usage.next_wave()
     sentence = f"{'The next wave' if waves else 'To launch, it'} takes {saving}." if saving else None
     return (*figures, wording.occupancy_text(waves, most, limits, is_bound), most, shown, sentence)

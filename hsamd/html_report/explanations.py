@@ -49,7 +49,7 @@ def packed(explanation: Explanation, listing: str) -> str:
         "address": explanation.address,
         "size": explanation.size,
         "live": [(one.address, one.total) for one in explanation.live],
-        "top": max(explanation.peak.total, explanation.kernel.vgprs or 0),
+        "top": wording.plot_top(explanation),
         "peak": explanation.peak.address,
         "peak_text": printable(wording.peak_text(explanation)),
         "scratch_heading": wording.scratch_heading(explanation),

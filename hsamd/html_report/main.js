@@ -9,7 +9,8 @@ const shortLibraries = shortPaths(data.sources.map(([, , library]) => library));
 data.sources = data.sources.map(([path, target, library]) => {
   // One library may hold a kernel once for each of its translation units, which are numbered.
   const [shortLibrary, unit] = [shortLibraries.get(library), path.slice(library.length).match(/\[\d+\]/g) ?? []];
-  return { path, target, library, shortLibrary, label: shortLibrary + unit.join(""), rank: targetRanks.get(target) };
+  const label = (shortLibraries.size === 1 && unit.length ? "unit " : shortLibrary) + unit.join("");
+  return { path, target, library, shortLibrary, label, rank: targetRanks.get(target) };
 });
 
 data.names = data.names.map(([mangled, result, short, parameters]) => {

@@ -4,6 +4,7 @@ const ROW_HEIGHTS = [26, 36]; // With one line of text, and with two.
 const MAX_SPACER_HEIGHT = 8e6; // Browsers cut off elements not much taller than this.
 const CELL_PADDING = 12;
 const NAME_WIDTHS = { least: 100, wanted: 300 };
+const LONGEST_WORD = 13; // About that of a configuration.
 const SORT_DEPTH = 3;
 /** Given up in this order where there is no room. The pane below has them all. */
 const DISPENSABLE = ["agprs", "sgpr_spills", "sgprs", "size", "limiter", "scratch", "lds", "vgpr_spills"];
@@ -17,13 +18,14 @@ function numberColumn(key, heading, width, { tones = ["faint", ""], value = (ker
   return { key, heading, width, value, cell, className: "number", descendsFirst: key !== "occupancy" };
 }
 
-function textColumn(key, heading, texts, { text, title = text, value = text, most }) {
+function textColumn(key, heading, texts, { text, title = text, value = text, most, wrapsAtWords = false }) {
   const abbreviator = new Abbreviator(texts);
   const longest = largest(texts.map((one) => one.length));
   const characters = Math.min(Math.max(longest, heading.length), most);
+  const className = wrapsAtWords ? "text words" : "text";
   const cell = (kernel, room) =>
-    element("td", { className: "text", title: title(kernel) ?? "" }, ...abbreviator.fitted(text(kernel) ?? "", room));
-  return { key, heading, characters, longest, value, cell, isWanted: abbreviator.sorted.length > 1 };
+    element("td", { className, title: title(kernel) ?? "" }, ...abbreviator.fitted(text(kernel) ?? "", room));
+  return { key, heading, characters, longest, wrapsAtWords, value, cell, isWanted: abbreviator.sorted.length > 1 };
 }
 
 /** A text that sorts as its numbers do, so that a tile of 64 comes before one of 128. */
@@ -41,7 +43,8 @@ function columnsFor({ names, sources, figures }) {
   const configuration = textColumn("configuration", "Configuration", configurations, {
     text: (kernel) => kernel.figures.configuration,
     value: (kernel) => inNumericOrder(kernel.figures.configuration),
-    most: 32,
+    most: 34,
+    wrapsAtWords: true,
   });
   const source = textColumn(
     "source",
@@ -180,14 +183,16 @@ class KernelTable {
     const wanted = Math.min(NAME_WIDTHS.wanted, longest);
     let shown = this.columns;
     for (const key of DISPENSABLE) if (left(shown) < wanted) shown = shown.filter((column) => column.key !== key);
-    const isCut = (column) => column.key === "configuration" && column.longest > column.characters;
+    const isCut = (column) => column.wrapsAtWords && column.longest > column.characters;
     const lines = left(shown) < longest || shown.some(isCut) ? 2 : 1;
     this.rowHeight = ROW_HEIGHTS[lines - 1];
     this.scroller.style.setProperty("--row-height", `${this.rowHeight}px`);
     this.shown = shown.map((column) => {
       const width = widthOf(column) || Math.max(left(shown), NAME_WIDTHS.least);
       this.headings.get(column).style.width = `${width}px`;
-      return { cell: column.cell, room: lines * (Math.floor((width - CELL_PADDING) / characterWidth) - 1) };
+      const perLine = Math.floor((width - CELL_PADDING) / characterWidth) - 1;
+      const lostInWrapping = column.wrapsAtWords ? Math.min(LONGEST_WORD, perLine) * (lines - 1) : 0;
+      return { cell: column.cell, room: lines * perLine - lostInWrapping };
     });
     this.table.tHead.rows[0].replaceChildren(...shown.map((column) => this.headings.get(column)));
     this.drawn.clear();

@@ -82,7 +82,13 @@ def linked(*options, units=(), major=6):
         for name, contents in objects.items():
             Path(folder, name).write_bytes(contents)
         if "-fgpu-rdc" in units:
-            options += ("--hip-link", "-fgpu-rdc", "-no-hip-rt", "-nogpulib", *(f"--offload-arch={gpu}" for gpu in GPUS))
+            options += (
+                "--hip-link",
+                "-fgpu-rdc",
+                "-no-hip-rt",
+                "-nogpulib",
+                *(f"--offload-arch={gpu}" for gpu in GPUS),
+            )
         words = ["--driver-mode=g++", "-B/usr/lib/llvm-22/bin", "-Wl,--build-id", *options, *objects]
         judges.run("clang-22", *words, f"-Wl,{runtime(major)},-rpath,{_scratch().name}", "-o", "out", cwd=folder)
         return Path(folder, "out").read_bytes()

@@ -10,6 +10,7 @@ from hsamd.analysis.explain.accesses import loads_of
 from hsamd.analysis.explain.graph import Graph, spread
 from hsamd.analysis.explain.origins import SCALAR, Origin, Origins, passes_on
 from hsamd.codeobj.descriptor.fields import PRELOADED, Bits, Descriptor
+from hsamd.codeobj.isa.decoder import Operation
 from hsamd.codeobj.isa.forms import Flow, Kind
 from hsamd.codeobj.isa.registers import places
 
@@ -96,13 +97,19 @@ def _is_zero(graph: Graph, index: int, register: int) -> bool:
         index -= 1
         operation = graph.operations[index]
         if operation.writes & register:
-            mnemonics = [part.split()[0] for part in operation.text.split("::")]
-            return any(
-                "_mov_b32" in mnemonic and operation.registers(f"vdst{half}") == register
-                and operation.constant(f"src0{half}") == 0
-                for mnemonic, half in zip(mnemonics, "XY" if mnemonics[1:] else [""], strict=True)
-            )  # fmt: skip
+            return _clears(operation, register)
     return False
+
+
+def _clears(operation: Operation, register: int) -> bool:
+    """A dual instruction has two halves, whose fields end in X and Y."""
+    mnemonics = [half.split()[0] for half in operation.text.split("::")]
+    return any(
+        "_mov_b32" in mnemonic
+        and operation.registers(f"vdst{half}") == register
+        and operation.constant(f"src0{half}") == 0
+        for mnemonic, half in zip(mnemonics, "XY" if mnemonics[1:] else [""], strict=True)
+    )
 
 
 def _fate(graph: Graph, index: int) -> str:

@@ -50,15 +50,20 @@ def effect_of(operation: Operation) -> Effect:
     read, written = vector_registers(operation.reads), vector_registers(operation.writes)
     planes = {name: _plane(operation, name) for name in operation.form.slots} if read or written else {}
     plane = planes.get("vdst", _WHOLE)
-    if _WRITES_HALF.search(mnemonic) and written.bit_count() == 1:
+    writes_half = _WRITES_HALF.search(mnemonic)
+    if writes_half and written.bit_count() == 1:
         plane = _HIGH if "hi_" in mnemonic + "_" else _LOW
-    is_partial = bool(_WRITES_HALF.search(mnemonic) or _WRITES_PART.match(mnemonic))
+    is_partial = bool(writes_half or _WRITES_PART.match(mnemonic))
     reads = 0
     for name, its_plane in planes.items():
         if not (is_partial and name == "vdst"):
             reads |= (vector_registers(operation.registers(name)) & read) << its_plane
-    ends = written | written << plane if plane else in_all_planes(written)
-    keeps = in_all_planes(written) & ~(written << plane if plane else 0) if plane or is_partial else 0
+    if plane == _WHOLE:
+        ends = in_all_planes(written)
+        keeps = ends if is_partial else 0
+    else:
+        ends = written | written << plane
+        keeps = in_all_planes(written) & ~(written << plane)
     uses_up = reads | registers_of(reads) | in_all_planes(reads & ALL_REGISTERS) | ends
     return Effect(reads, written << plane, ends, keeps, uses_up)
 

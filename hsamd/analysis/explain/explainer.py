@@ -149,7 +149,11 @@ def _is_explicit(argument: Document) -> bool:
 
 
 def _unread_arguments(
-    graph: Graph, descriptor: Descriptor, held: dict[int, origins.Origins], arguments: list[Document], names: dict[int, str]
+    graph: Graph,
+    descriptor: Descriptor,
+    held: dict[int, origins.Origins],
+    arguments: list[Document],
+    names: dict[int, str],
 ) -> tuple[tuple[UnreadArgument, ...] | None, str | None]:
     """`names` are by position, for the arguments that the metadata does not name."""
     try:

@@ -18,6 +18,12 @@ def limits_of(usage: Usage) -> tuple[OccupancyLimit, ...]:
     )
 
 
+def causes_among(limits: tuple[OccupancyLimit, ...]) -> list[OccupancyLimit]:
+    """Where something else sets the limit, LLVM allocates idle registers up to it. Those are no cause."""
+    limiting = [limit for limit in limits if limit.is_limiting]
+    return [limit for limit in limiting if not limit.from_descriptor] or limiting
+
+
 @lru_cache(maxsize=1 << 14)
 def _waves_by(idle: Usage, resource: Resource, amount: int) -> int:
     """`idle` takes no registers and no LDS."""

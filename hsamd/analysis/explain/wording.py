@@ -2,6 +2,7 @@
 
 import re
 
+from hsamd.analysis.explain.limits import causes_among
 from hsamd.analysis.explain.results import CodePlace, Explanation, Loop, OccupancyLimit, ScratchSite
 from hsamd.analysis.names import demangle, without_signature
 from hsamd.schemas.display import counted
@@ -32,10 +33,12 @@ def amount_text(limit: OccupancyLimit) -> str:
 def occupancy_text(waves: int | None, most: int | None, limits: tuple[OccupancyLimit, ...], is_bound: bool) -> str:
     if waves is None:
         return "not known, as the metadata or the GPU's figures do not tell"
-    causes = " and ".join(RESOURCES[limit.resource] for limit in limits if limit.is_limiting)
+    causes = " and ".join(RESOURCES[limit.resource] for limit in causes_among(limits))
     if not waves:
         return f"cannot launch, for its {causes}"
     text = f"{waves} of {most} waves per SIMD" + (f", limited by {causes}" if causes else "")
+    if idle := [limit for limit in limits if limit.is_limiting and limit not in causes_among(limits)]:
+        text += f"; the descriptor pads the {' and '.join(RESOURCES[limit.resource] for limit in idle)} to match"
     return f"at most {text}; it takes dynamic LDS of unknown size" if is_bound else text
 
 
@@ -46,6 +49,10 @@ def peak_text(explanation: Explanation) -> str:
     text += f" ({peak.address:#x})" if explanation.peak_place.frames else ""
     vgprs, agprs = max(one.vgprs for one in explanation.live), max(one.agprs for one in explanation.live)
     return f"{text}; on their own, up to {counted(vgprs, 'VGPR')} and {counted(agprs, 'AGPR')}" if agprs else text
+
+
+def plot_top(explanation: Explanation) -> int:
+    return max(explanation.peak.total, explanation.kernel.vgprs or 0)
 
 
 def scratch_heading(explanation: Explanation) -> str:

@@ -134,14 +134,20 @@ def _print_table(console: Console, found: list[RowWithUsage], sorted_by: str | N
         "waves": lambda row: Figure(f"≤{row.occupancy}") if row.occupancy_is_upper_bound else row.occupancy,
     }
     labels = labels_of(rows)
-    columns = (labels if name == "configuration" else map(derived.get(name) or attrgetter(name), rows) for name in headings)
+    columns = (
+        labels if name == "configuration" else map(derived.get(name) or attrgetter(name), rows) for name in headings
+    )
     narrowing = {"kernel": shorten, "configuration": shorten_label, "source": keep_end}
     dispensable = _DISPENSABLE if needs_source(rows) else ("source", *_DISPENSABLE)
-    print_table(console, headings, list(zip(*columns, strict=True)), narrowing, dispensable, {"configuration": abbreviated})
+    print_table(
+        console, headings, list(zip(*columns, strict=True)), narrowing, dispensable, {"configuration": abbreviated}
+    )
     if not rows and not console.has_failed:
         console.say("no kernel to show")
     if len({row.name for row in rows}) == 1:
-        labelled = ((row._replace(configuration=label), usage) for (row, usage), label in zip(found, labels, strict=True))
+        labelled = (
+            (row._replace(configuration=label), usage) for (row, usage), label in zip(found, labels, strict=True)
+        )
         _print_advice(console, [(row, _advice(row, usage)) for row, usage in labelled if usage])
 
 
