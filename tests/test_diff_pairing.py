@@ -7,7 +7,7 @@ from hypothesis import given, settings, strategies as st
 
 import hsamd
 from hsamd.analysis import abi
-from tests.support.fixtures import saved
+from tests.support.fixtures import on_a_terminal, saved
 from tests.support.triton_cache import cached, hsaco
 
 FIGURE_GATES = ["spills", "scratch", "occupancy", "vgprs", "lds", "sgprs"]
@@ -198,3 +198,12 @@ def test_the_work_on_renamed_arguments_grows_with_their_number():
 
     assert len(list(abi._changes(interface("a"), interface("b")))) == 2000
     assert Name.comparisons < 20_000
+
+
+def test_one_long_change_leaves_room_for_the_names():
+    names = [f"a_long_name_for_a_kernel_of_{kind}_values" for kind in ("half", "float")]
+    argument = {".offset": 0, ".size": 8, ".value_kind": "by_value", ".type_name": "a_long_type" * 9}
+    old = saved("old.json", metadata(*map(kernel, names)))
+    new = saved("new.json", metadata(*(kernel(name, args=[argument]) for name in names)))
+    shown = on_a_terminal("diff", old, new, columns=100)
+    assert all(name in shown for name in names)

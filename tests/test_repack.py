@@ -266,7 +266,9 @@ def test_sizes_by_template_and_kernel():
     options = ["-x", "hip", "-nogpuinc", "-nogpulib", "-O2", "--cuda-device-only", "--no-gpu-bundle-output"]
     built = judges.run("clang-22", *options, "--offload-arch=gfx90a", "-c", "-", "-o", "-", input=source)
     symbols = judges.run("llvm-nm-22", "-SCD", "--radix=d", "-", input=built).decode().splitlines()
-    sizes = {line.split(None, 3)[3]: int(line.split()[1]) for line in symbols if " .kd" not in line and "(.kd" not in line}
+    sizes = {
+        line.split(None, 3)[3]: int(line.split()[1]) for line in symbols if " .kd" not in line and "(.kd" not in line
+    }
     sizes = {name: size for name, size in sizes.items() if "fill" in name}
     assert {row.name: row.size for row in hsamd.size(built, by="kernel").rows} == sizes
     assert [row[:3] for row in hsamd.size(built, by="template").rows] == [("fill", 2, sum(sizes.values()))]

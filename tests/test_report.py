@@ -361,6 +361,16 @@ def test_triton_kernels_have_their_configuration_and_every_limit(browser):
 
 
 @in_both
+def test_a_cache_is_listed_by_configuration_and_long_ones_are_whole(browser):
+    for folder, size in zip("ABC", (128, 16, 64), strict=True):
+        cached(f"cache/{folder}", 1024, (size, size, 32), waves_per_eu=2)
+    show_made(browser, "cache")
+    labels = [f"tile={size}x{size}x32 warps=4 stages=2 waves_per_eu=2" for size in (16, 64, 128)]
+    assert browser.each("#scroller td:nth-child(2)", TEXT_SEEN) == labels
+    assert len(set(browser.each(ROWS, "it.offsetHeight"))) == 1
+
+
+@in_both
 def test_the_treemap_is_to_scale_and_narrows_the_list(browser):
     paths = [saved(f"{gpu}.co", random_code(gpu, wave, 6)) for gpu, wave in (("gfx90a", 64), ("gfx1100", 32))]
     show_made(browser, *paths)

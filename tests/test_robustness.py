@@ -182,7 +182,11 @@ SUBJECTS = {
     "library to repack": (lambda: hosts.linked("-fuse-ld=bfd", "-shared", "-s"), damaged_bytes, REPACKING),
     "program to repack": (lambda: hosts.linked("-fuse-ld=lld", "-no-pie", "-s"), damaged_bytes, REPACKING),
     "DLL to repack": (hosts.dll, damaged_bytes, REPACKING),
-    "zip to repack": (lambda: zipped({"k": hip("--cuda-device-only"), "a.dist-info/RECORD": "k,,"}), damaged_bytes, REPACKING),
+    "zip to repack": (
+        lambda: zipped({"k": hip("--cuda-device-only"), "a.dist-info/RECORD": "k,,"}),
+        damaged_bytes,
+        REPACKING,
+    ),
     "compressed bundles to repack": (compressed_bundles, damaged_bytes, REPACKING),
     "static library": (static_library, damaged_bytes, READING),
     "tar": (lambda: tarred({"a/" * 80 + "k.co": compiled(), "b": b"text"}), damaged_bytes, READING),

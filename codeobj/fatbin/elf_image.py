@@ -108,7 +108,10 @@ class ElfImage(Image):
     def _own_stretches(self, load: r.Segment, new: Elf) -> list[tuple[int, int]]:
         """Of the old file: a segment but for the headers, and for the bundles with the padding after them."""
         header, sections = self.elf.header, self.elf.sections
-        table_ends = [header.phoff + new.header.phnum * r.SEGMENT.size, *(sections[one].file_end for one in self._moved)]
+        table_ends = [
+            header.phoff + new.header.phnum * r.SEGMENT.size,
+            *(sections[one].file_end for one in self._moved),
+        ]
         gaps = [
             (0, r.HEADER.size),
             (header.phoff, max(table_ends)),

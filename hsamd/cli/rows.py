@@ -93,10 +93,12 @@ def print_table(
     shorten: Mapping[str, Shortener],
     dispensable: Sequence[str] = (),
     abbreviate: Mapping[str, Callable[[list[str]], list[str]]] | None = None,
+    shares: Mapping[str, int] | None = None,
 ) -> None:
     """On a terminal, `dispensable` columns are dropped, in that order, until the others have room.
 
     The columns in `abbreviate` are first rewritten as a whole, unless dropping long text alone makes the room.
+    Those that are shortened divide the room by their `shares`, which are 1 unless they are given.
 
     Cells that differ still do once they are shortened.
     """
@@ -112,7 +114,7 @@ def print_table(
             if name in widths and sum(needed) - len(_GAP) > terminal_width():
                 cells[name][1:] = rewrite(cells[name][1:])
                 widths[name], floors[name] = max(map(len, cells[name])), _ABBREVIATED_WIDTH
-        _fit(widths, floors, [name for name in dispensable if name in widths])
+        _fit(widths, floors, [name for name in dispensable if name in widths], shares or {})
         for name in widths.keys() & shorten.keys():
             cells[name] = list(map(shortened_apart(cells[name], widths[name], shorten[name]).__getitem__, cells[name]))
     else:  # Nothing is shortened here, so long text goes last, where it needs no padding.
@@ -159,7 +161,7 @@ def terminal_width() -> int:
     return get_terminal_size().columns
 
 
-def _fit(widths: dict[str, int], floors: dict[str, int], dispensable: list[str]) -> None:
+def _fit(widths: dict[str, int], floors: dict[str, int], dispensable: list[str], shares: Mapping[str, int]) -> None:
     """`floors` has the columns that can be shortened, each with the width that is worth dropping another for."""
 
     def excess(limits: Mapping[str, int]) -> int:
@@ -170,11 +172,10 @@ def _fit(widths: dict[str, int], floors: dict[str, int], dispensable: list[str])
     for name in dispensable:
         if excess(dict.fromkeys(floors, _READABLE_WIDTH) if name in floors else floors) > 0:
             del widths[name]
-    flexible = [name for name in floors if name in widths]
-    for _ in range(excess({}) if flexible else 0):
-        widest = max(flexible, key=widths.__getitem__)
-        if widths[widest] > _MIN_WIDTH:
-            widths[widest] -= 1
+    for _ in range(excess({})):
+        if not (flexible := [name for name in floors if widths.get(name, 0) > _MIN_WIDTH]):
+            break
+        widths[max(flexible, key=lambda name: widths[name] / shares.get(name, 1))] -= 1
 
 
 def keep_end(text: str, width: int) -> str:

@@ -58,7 +58,10 @@ function factsOf({ name, source, figures, size }) {
     Target: `${source.target}, wave${figures.wavefront_size ?? " size unknown"}`,
     Configuration: figures.configuration,
     Registers: `${shown("vgprs")} VGPRs${figures.agprs ? `, of which ${shown("agprs")} AGPRs` : ""}; ${shown("sgprs")} SGPRs`,
-    Spills: `${shown("vgpr_spills")} VGPRs; ${shown("sgpr_spills")} SGPRs`,
+    Spills:
+      (figures.vgpr_spills ?? figures.sgpr_spills) === null
+        ? "not stated"
+        : `${shown("vgpr_spills")} VGPRs; ${shown("sgpr_spills")} SGPRs`,
     Bytes: `${shown("scratch")} of scratch; ${shown("lds")} of LDS; ${figure(size)} of code`,
     Workgroup: `at most ${shown("max_workgroup_size")} work-items`,
     Hostcall: figures.hostcall && "yes",

@@ -16,13 +16,13 @@ from hsamd.analysis.explain.results import Explanation, LiveRegisters, Loop, Scr
 from hsamd.analysis.explain.scratch import scratch_sites
 from hsamd.analysis.resources import KernelRow, Measured
 from hsamd.codeobj.bodies import Bodies
+from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.descriptor.fields import PRELOADED, Descriptor
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.isa.forms import Flow, Kind
 from hsamd.codeobj.kernel import Function, Program
 from hsamd.codeobj.source_lines import SourceLines, has_lines
 from hsamd.codeobj.triton import NO_FILES, triton_files
-from hsamd.codeobj.containers.payload import Payload
 from hsamd.schemas.errors import Error, InputError
 from hsamd.schemas.gpu.table import GPUS
 from hsamd.schemas.metadata.document import Document, maps_in, name_of

@@ -23,6 +23,8 @@ from hsamd.cli.rows import FORMATS, Shortener, keep_end, print_rows, print_table
 from hsamd.schemas.display import counted, printable
 
 _TOTALS = ("target", "kernels", "spilling", "using scratch")
+_SHARES = {"kernel": 4, "compared with": 4, "change": 2, "configuration": 2}
+"""Of a narrow terminal. One long setting or argument must not crowd out the names of all kernels."""
 _MARKDOWN_ROWS, _MARKDOWN_NAME_WIDTH = 200, 120
 _MARKDOWN_SIZE = 60_000
 """A comment on a pull request holds some 65,000 characters."""
@@ -94,8 +96,8 @@ def _summary(result: Diff) -> str:
 
 def _print_text(console: Console, result: Diff) -> None:
     narrowing: dict[str, Shortener] = {"kernel": shorten, "compared with": shorten, "configuration": shorten_label}
-    narrowing |= dict.fromkeys(("old", "new", "source"), keep_end)
-    print_table(console, *_table(result.changes), narrowing, abbreviate={"configuration": abbreviated})
+    narrowing |= dict.fromkeys(("change", "old", "new", "source"), keep_end)
+    print_table(console, *_table(result.changes), narrowing, abbreviate={"configuration": abbreviated}, shares=_SHARES)
     for change in result.changes:
         if change.instructions:
             console.print(f"\n{_heading(change)}\n{_instructions(change)}")
