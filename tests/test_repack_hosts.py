@@ -1,4 +1,4 @@
-"""Repacked libraries and programs, loaded against a stand-in runtime, with comgr as the judge of what they hand over."""
+"""Repacked libraries and programs, loaded against a stand-in runtime, with comgr judging what they hand over."""
 
 import re
 import struct
