@@ -201,3 +201,4 @@ def test_the_lds_that_an_aotriton_archive_states_counts():
     archive = aks2({"k": compiled(22, 5, "gfx942", " kernel void k(global float* x, int n) {}")}, lds=1 << 17)
     assert [row.lds for row in hsamd.kernels(archive)] == [1 << 17]
     assert [verdict.fits for verdict in hsamd.check_gpu(archive, "gfx942")] == [False]
+    assert hsamd.coverage(archive).served == {}

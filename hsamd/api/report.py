@@ -11,7 +11,6 @@ from hsamd.analysis.names import demangle, without_signature
 from hsamd.analysis.resources import KernelRow, Measured, rows_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.checks.fit.coverage import tabulate
-from hsamd.checks.fit.survey import Survey
 from hsamd.checks.payloads import Checker, why_no_rules
 from hsamd.codeobj.containers.payload import KINDS, Payload
 from hsamd.disassembly.listing import Listing
@@ -43,7 +42,7 @@ def report(sources: Sources, *, target: Targets = None, kernel: Globs = None, co
         why_unexplained = why_too_many(contents.code_sizes) if code else "This report leaves out the machine code."
         if not why_unexplained:
             _explain(scan, contents)
-        coverage = tabulate(Survey(_another_pass(scan)))
+        coverage = tabulate(_another_pass(scan))
     if not contents.targets:
         raise InputError("there is nothing to report on")
     if scan.kernels and not contents.kernels:

@@ -26,7 +26,7 @@ Inspector = Callable[[Payload, Code], tuple[list[Finding], str | None]]
 
 
 class Survey:
-    def __init__(self, scan: ScanPass, inspect: Inspector | None = None, *, reads_code: bool = False) -> None:
+    def __init__(self, scan: ScanPass, inspect: Inspector, *, reads_code: bool = False) -> None:
         self._scan, self._reads_code = scan, reads_code
         self.findings: list[Finding] = []
         # A verdict needs every bundle, also those with nothing for the scan's targets.
