@@ -7,7 +7,7 @@ from hypothesis import given, settings, strategies as st
 
 import hsamd
 from hsamd.analysis import abi
-from tests.support.fixtures import saved
+from tests.support.fixtures import on_a_terminal, saved
 from tests.support.triton_cache import cached, hsaco
 
 FIGURE_GATES = ["spills", "scratch", "occupancy", "vgprs", "lds", "sgprs"]
@@ -70,6 +70,14 @@ def test_a_renamed_kernel_is_held_to_its_template_first():
     assert hsamd.diff(old, new).tripped() == ["abi", "occupancy", "vgprs"]
     assert {one.compared_with for one in hsamd.diff(old, new).changes if one.gate == "vgprs"} == {"void gemm<4>()"}
     assert hsamd.diff(metadata(kernel("a")), metadata(kernel("b", lds=64))).tripped() == ["abi", "lds"]
+
+
+@pytest.mark.parametrize("name", ["k", "renamed"])
+@pytest.mark.parametrize("gate", ["vgprs", "sgprs", "lds"])
+def test_losing_a_figure_is_no_improvement(gate, name):
+    old, new = (metadata(one, kernel()) for one in (kernel(lds=64), kernel(name, **{"lds": 64, gate: None})))
+    assert set(hsamd.diff(old, new).tripped(FIGURE_GATES)) == {"occupancy", gate}
+    assert hsamd.diff(new, old).tripped(FIGURE_GATES) == []
 
 
 def test_a_new_kernel_with_a_dynamic_stack():
@@ -190,3 +198,12 @@ def test_the_work_on_renamed_arguments_grows_with_their_number():
 
     assert len(list(abi._changes(interface("a"), interface("b")))) == 2000
     assert Name.comparisons < 20_000
+
+
+def test_one_long_change_leaves_room_for_the_names():
+    names = [f"a_long_name_for_a_kernel_of_{kind}_values" for kind in ("half", "float")]
+    argument = {".offset": 0, ".size": 8, ".value_kind": "by_value", ".type_name": "a_long_type" * 9}
+    old = saved("old.json", metadata(*map(kernel, names)))
+    new = saved("new.json", metadata(*(kernel(name, args=[argument]) for name in names)))
+    shown = on_a_terminal("diff", old, new, columns=100)
+    assert all(name in shown for name in names)

@@ -2,6 +2,7 @@
 
 import re
 
+from hsamd.analysis.explain.limits import causes_among
 from hsamd.analysis.explain.results import CodePlace, Explanation, Loop, OccupancyLimit, ScratchSite
 from hsamd.analysis.names import demangle, without_signature
 from hsamd.schemas.display import counted
@@ -32,10 +33,12 @@ def amount_text(limit: OccupancyLimit) -> str:
 def occupancy_text(waves: int | None, most: int | None, limits: tuple[OccupancyLimit, ...], is_bound: bool) -> str:
     if waves is None:
         return "not known, as the metadata or the GPU's figures do not tell"
-    causes = " and ".join(RESOURCES[limit.resource] for limit in limits if limit.is_limiting)
+    causes = " and ".join(RESOURCES[limit.resource] for limit in causes_among(limits))
     if not waves:
         return f"cannot launch, for its {causes}"
     text = f"{waves} of {most} waves per SIMD" + (f", limited by {causes}" if causes else "")
+    if idle := [limit for limit in limits if limit.is_limiting and limit not in causes_among(limits)]:
+        text += f"; the descriptor pads the {' and '.join(RESOURCES[limit.resource] for limit in idle)} to match"
     return f"at most {text}; it takes dynamic LDS of unknown size" if is_bound else text
 
 
@@ -48,6 +51,10 @@ def peak_text(explanation: Explanation) -> str:
     return f"{text}; on their own, up to {counted(vgprs, 'VGPR')} and {counted(agprs, 'AGPR')}" if agprs else text
 
 
+def plot_top(explanation: Explanation) -> int:
+    return max(explanation.peak.total, explanation.kernel.vgprs or 0)
+
+
 def scratch_heading(explanation: Explanation) -> str:
     return "Spills" if explanation.kernel.vgpr_spills or explanation.kernel.sgpr_spills else "Scratch"
 
@@ -58,8 +65,10 @@ def scratch_text(explanation: Explanation) -> str:
     parts = [" and ".join(spilt)] if spilt else []
     if row.scratch:
         parts.append(f"{row.scratch:,} bytes{' of scratch' * bool(spilt)} for each work-item")
+    if row.dynamic_stack:
+        parts.append("a dynamic stack of unknown size")
     if not sites:
-        return "; ".join([*parts, "no instruction is seen to store or load them"]) if parts else "none"
+        return "; ".join([*parts, "no instruction is seen to store or load there"]) if parts else "none"
     looping = sum(len(site.stores) + len(site.loads) for site in sites if site.loop)
     stores, loads = sum(len(site.stores) for site in sites), sum(len(site.loads) for site in sites)
     parts.append(f"{counted(stores, 'store')} and {counted(loads, 'load')}, {looping or 'none'} in loops")
@@ -97,4 +106,4 @@ def arguments_text(explanation: Explanation) -> str:
     if explanation.unread_arguments is None:
         return f"cannot tell which are read: {explanation.why_arguments_unknown}"
     names = [one.name or f"arg {one.position} (offset {one.offset})" for one in explanation.unread_arguments]
-    return f"never reads {', '.join(names)}" if names else "none is shown to be unread"
+    return f"never reads {', '.join(names)}" if names else "no unread one was found"
