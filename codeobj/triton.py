@@ -48,16 +48,17 @@ class TritonFiles(NamedTuple):
 NO_FILES = TritonFiles()
 
 
-def is_hsaco_file(code_object: Payload) -> bool:
+def is_named_as_tritons(code_object: Payload) -> bool:
+    """`k.amdgcn` is the assembly of `k.hsaco`."""
     member = code_object.node.member
-    return member.role == "file" and member.name[-6:].lower() == ".hsaco"
+    return member.role == "file" and member.name.lower().endswith((".hsaco", ".amdgcn"))
 
 
 def triton_files(code_object: Payload, kernels: list[Document]) -> TritonFiles:
     """Raises if the JSON file is damaged, or is for another kernel."""
     if (lds := code_object.node.member.dynamic_lds) is not None:  # AOTriton's archives state it.
         return TritonFiles(lds)
-    if len(kernels) != 1 or not is_hsaco_file(code_object):
+    if len(kernels) != 1 or not is_named_as_tritons(code_object):
         return NO_FILES
     stored, ir = read_siblings(code_object.node, (".json", ".ttir"))
     with located(sibling_name(code_object.node, ".json")):

@@ -24,7 +24,7 @@ from tests.support.containers import (
     with_section,
     zipped,
 )
-from tests.support.fixtures import assembly, built_from, cli, compiled, real_file, saved, without_metadata
+from tests.support.fixtures import EXAMPLES, assembly, built_from, cli, compiled, real_file, saved, without_metadata
 
 KERNEL = "kernel void k(global int* p) { *p = 1; }"
 HIP = "hipv4-amdgcn-amd-amdhsa--"
@@ -370,7 +370,15 @@ def test_coverage():
         ("site/b.so", {"gfx90a": 2, "gfx1100": 2, "gfx11-generic": 2}, "6.4 or later"),
     ]
     assert list(table.served) == ["gfx90a", "gfx1100"]
+    assert hsamd.coverage(EXAMPLES / "saxpy.co")[3:] == ("5.2 or later", {"gfx942": "5.7 or later"})
     assert "RX 7900 XTX" in cli("coverage", "site").out.splitlines()[-1]
     assert json.loads(cli("coverage", "site", "--format", "json").out)[-1]["served"] == "gfx90a gfx1100"
     saved("site/c.co", compiled()[:999])
     assert "Served" not in cli("coverage", "site", status=2).out
+
+
+def test_loose_code_for_another_named_gpu_gets_no_warning():
+    saved("cache/a.co", compiled(gpu="gfx906"))
+    saved("cache/b.co", compiled(gpu="gfx1030"))
+    assert [one.source for one in hsamd.check("cache", gpu="gfx906")] == ["cache/b.co"]
+    assert hsamd.check("cache", gpu="gfx906,gfx1030") == []

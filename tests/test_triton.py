@@ -176,3 +176,17 @@ def test_the_kernels_that_aiter_ships():
         (one["shared"], f"warps={one['num_warps']}") for one in stated
     ]
     assert [one.rule for one in hsamd.check(alone)] == ["no-triton-json"]
+
+
+def test_a_new_configuration_that_cannot_launch_trips_the_gate():
+    for side in ("old", "new"):
+        cached(f"{side}/A", 1024)
+    cached("new/B", 65536, num_stages=3)
+    assert hsamd.diff("old", "new").tripped() == []
+    cached("new/B", 65537, num_stages=3)
+    assert hsamd.diff("old", "new").tripped() == ["occupancy"]
+
+
+def test_the_assembly_in_a_cache_has_the_lds_too():
+    path = saved("A/matmul.amdgcn", hsamd.disasm(cached("A", 1 << 17), format="asm"))
+    assert "triton-lds-limit" in cli("check", path, "--gpu", "gfx942", status=1).out

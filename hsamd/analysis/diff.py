@@ -28,6 +28,10 @@ class _Figure(NamedTuple):
     is_unwanted: bool = False
     """A kernel should have none of it, so a new one is held to it too."""
 
+    def is_unacceptable(self, value: int | None) -> bool:
+        """Even in a kernel that has no past. One with no waves cannot launch."""
+        return bool(value) if self.is_unwanted else self.label == "occupancy" and value == 0
+
     def badness(self, kernel: Profile) -> float:
         """A figure that is not known is the worst, unless it is one that metadata leaves out when it is 0."""
         value: int | None = kernel.figures[self.position]
@@ -158,7 +162,7 @@ def _changes_of_figures(unique: list[Pair], old: list[Profile], new: list[Profil
     pair_by, distinct = figure_pairer(old, new), {kernel.figures for kernel in old + new}
     for figure in _FIGURES:
         values = {figures[figure.position] for figures in distinct}
-        has_news = any(values) if figure.is_unwanted else len(values) > 1
+        has_news = len(values) > 1 or any(map(figure.is_unacceptable, values))
         pairs, _, added = pair_by(figure.badness) if has_news else ([], [], [])
         yield from _figure_changes(figure, unique + pairs, added)
 
@@ -194,8 +198,8 @@ def _figure_changes(figure: _Figure, pairs: list[Pair], added: list[Profile]) ->
                 yield _change(now, figure.label, before, after, gate)
         elif gate:
             yield _change(now, figure.label, before, after, gate)._replace(compared_with=demangle(was.name))
-    for kernel in added if figure.is_unwanted else ():
-        if kernel.figures[at]:
+    for kernel in added:
+        if figure.is_unacceptable(kernel.figures[at]):
             yield _change(kernel, figure.label, None, kernel.figures[at], figure.gate)
 
 

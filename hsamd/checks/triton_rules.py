@@ -4,7 +4,7 @@ from hsamd.analysis.dynamic_lds import uses_undeclared_lds
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.kernel import Program
 from hsamd.codeobj.siblings import sibling_name
-from hsamd.codeobj.triton import is_hsaco_file, names_triton, triton_files
+from hsamd.codeobj.triton import is_named_as_tritons, names_triton, triton_files
 from hsamd.schemas.findings import Finding, declare
 from hsamd.schemas.gpu.table import GPUS
 from hsamd.schemas.metadata.document import Document, kernels_of
@@ -19,7 +19,7 @@ def check_triton(code_object: Payload, document: Document) -> list[Finding]:
 
 
 def _check(code_object: Payload, kernels: list[Document]) -> list[Finding]:
-    if len(kernels) != 1 or not (is_hsaco_file(code_object) or code_object.node.member.dynamic_lds):
+    if len(kernels) != 1 or not (is_named_as_tritons(code_object) or code_object.node.member.dynamic_lds):
         return []
     (kernel,), files = kernels, triton_files(code_object, kernels)
     gpu, static = GPUS.get(code_object.elf.target.processor), kernel.get(".group_segment_fixed_size")

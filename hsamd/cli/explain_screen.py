@@ -125,7 +125,15 @@ class Screen:
         rows: list[Sequence[object]] = [("where", "stores", "loads", "in loop", "kind")]
         for site in sites[:_MOST_SITES]:
             where = wording.place_text(site.place, explanation)
-            rows.append((where, len(site.stores), len(site.loads), site.loop or "-", wording.storage_text(site)))
+            rows.append(
+                (
+                    where,
+                    len(site.stores),
+                    len(site.loads),
+                    f"#{site.loop}" if site.loop else "-",
+                    wording.storage_text(site),
+                )
+            )
         yield from self._table("^>>><", rows) if sites else ()
         yield from self._more(len(sites) - _MOST_SITES, "other place")
 

@@ -128,8 +128,9 @@ class Contents:
                 "rows": [
                     (printable(row.source), [*map(row.kernels.get, coverage.gpus)], row.rocm) for row in coverage.rows
                 ],
-                "served": [(printable(gpu), products) for gpu, products in coverage.served.items()],
-                "rocm": coverage.rocm,
+                "served": [
+                    (printable(gpu), products, coverage.rocm_by_gpu[gpu]) for gpu, products in coverage.served.items()
+                ],
             },
             "messages": [*map(printable, self._messages)],
             "rules": [

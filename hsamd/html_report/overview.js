@@ -49,17 +49,17 @@ function showTargets(targets, order, onChoose) {
   markOrder(document.querySelectorAll("#targets th"), order, TARGET_COLUMNS);
 }
 
-function showCoverage({ gpus, rows, served, rocm }, isDamaged) {
+function showCoverage({ gpus, rows, served }, isDamaged) {
   const labels = shortPaths(rows.map(([source]) => source));
   const cells = rows.map(([source, counts, releases]) => [
     element("span", { title: source }, labels.get(source) || source),
     ...counts.map((count) => count ?? element("span", { className: "error", title: "Not served" }, "✕")),
     releases ?? "–",
   ]);
-  const items = served.map(([gpu, products]) => element("li", {}, gpu, " ", element("small", {}, products.join(", "))));
-  const verdict = items.length
-    ? `${counted(items.length, "GPU")} served by all${rocm ? `, with ROCm ${rocm}` : ""}`
-    : "No GPU is served by all";
+  const items = served.map(([gpu, products, rocm]) =>
+    element("li", {}, gpu, ` with ROCm ${rocm ?? "not known"} `, element("small", {}, products.join(", "))),
+  );
+  const verdict = items.length ? `${counted(items.length, "GPU")} served by all` : "No GPU is served by all";
   find("#coverage").append(
     smallTable("libraries", ["Library", ...gpus, "ROCm"], cells),
     isDamaged

@@ -31,7 +31,9 @@ class Coverage(NamedTuple):
     served: dict[str, list[str]]
     """The GPUs that every library serves, each with the names that it is sold under."""
     rocm: str | None
-    """The releases that are known to load all the libraries."""
+    """The releases that are known to load all the libraries, leaving aside which of them know the GPU."""
+    rocm_by_gpu: dict[str, str | None]
+    """For each GPU that is served, the releases that are known to load them all on it."""
 
 
 def tabulate(scan: ScanPass) -> Coverage:
@@ -42,9 +44,9 @@ def tabulate(scan: ScanPass) -> Coverage:
     members = [gpu for gpu in PROCESSORS.values() if not gpu.is_generic and held & {gpu.family, SPIRV}]
     kernels: dict[str, dict[str, int]] = {one.source: {} for root in survey.roots for one in survey.subjects(root)}
     bounds: dict[str, set[Bound]] = defaultdict(set)
-    served = set()
+    served: dict[str, str | None] = {}
     for name in dict.fromkeys([*columns, *(gpu.name for gpu in members)]):
-        counts, lacking = defaultdict[str, int](int), set()
+        counts, lacking, all_needs = defaultdict[str, int](int), set(), {releases.for_gpu(name)}
         for subject in (one for root in survey.roots for one in survey.subjects(root, Target(name))):
             fitting = selections(subject, Target(name)).values()
             needs = {bound for selection in fitting for bound in selection.bounds}
@@ -53,15 +55,15 @@ def tabulate(scan: ScanPass) -> Coverage:
                 continue
             counts[subject.source] += max(selection.kernels for selection in fitting)
             bounds[subject.source] |= needs
+            all_needs |= needs
         for source in counts.keys() - lacking if name in held else ():
             kernels[source][name] = counts[source]
         if not lacking and name != SPIRV and not name.endswith("-generic"):
-            served.add(name)
+            served[name] = _releases(all_needs)
     rows = [CoverageRow(source, counts, _releases(bounds[source])) for source, counts in kernels.items()]
-    in_order = [name for name in PROCESSORS if name in served] + sorted(served - PROCESSORS.keys())
-    return Coverage(
-        columns, rows, {name: products_of(name) for name in in_order}, _releases(set().union(*bounds.values()))
-    )
+    in_order = [name for name in PROCESSORS if name in served] + sorted(served.keys() - PROCESSORS.keys())
+    products = {name: products_of(name) for name in in_order}
+    return Coverage(columns, rows, products, _releases(set().union(*bounds.values())), served)
 
 
 def _releases(bounds: set[Bound]) -> str | None:

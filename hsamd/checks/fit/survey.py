@@ -68,7 +68,7 @@ class Survey:
                 yield from (one for subject in self.subjects(root) for one in judge_each_target(subject, release))
 
     def stray_code(self, gpus: list[Target]) -> Iterator[Finding]:
-        """A warning for each file that does not fit, under a `PATH` where something else does, and that need not."""
+        """A warning for each file that fits none of them and need not, under a `PATH` where something else fits."""
         for root, gpu in product(self.roots, gpus):
             if not any(selections(subject, gpu) for subject in self.subjects(root, gpu)):
                 continue
@@ -76,7 +76,7 @@ class Survey:
             for file in root.all_files():
                 own = (code for code in file.bare if any(rank(code.label, one) is not None for one in devices(gpu)))
                 fault = next((code.fault for code in own if code.fault and not file.place.is_host), None)
-                if fault or (file in loose and not selections(loose_subject("", [file]), gpu)):
+                if fault or (file in loose and not any(selections(loose_subject("", [file]), one) for one in gpus)):
                     message = fault or f"holds code for {listed(file.bare)}, which {gpu} does not run"
                     yield LOOSE_CODE.at((), message)._replace(source=file.place.source)
 

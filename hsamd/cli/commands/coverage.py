@@ -37,8 +37,9 @@ def run(options: Namespace, console: Console) -> None:
         return
     print_rows(console, "table", columns, rows, {"source": keep_end})
     if served:
-        console.print(f"\nServed by all{f', with ROCm {table.rocm}' if table.rocm else ''}:\n")
+        console.print("\nServed by all:\n")
         for gpu, names in served.items():
-            console.print(f"  {printable(gpu):<9} {', '.join(names)}".rstrip() + "\n")
+            rocm = f"ROCm {table.rocm_by_gpu[gpu] or 'not known'}"
+            console.print(f"  {printable(gpu):<9} {rocm:<19} {', '.join(names)}".rstrip() + "\n")
     elif not console.has_failed:
         console.print("\nNo GPU is served by all.\n")
