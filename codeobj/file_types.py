@@ -25,6 +25,7 @@ class FileType(Enum):
     OFFLOAD_BINARY = "an offload binary"
     KPACK = "a kpack archive"
     KPACK_REFERENCE = "a reference to a kpack archive"
+    EMPTY_BUNDLE = "a bundle without code"
     ZIP = "a zip archive or wheel"
     STATIC_LIBRARY = "a static library"
     DEBIAN_PACKAGE = "a Debian package"

@@ -337,6 +337,7 @@ def packed(target, header, version=6):
         (lambda: packed("gfx906", 3), "gfx906", {"6.3": 1, "6.4": 2, "7.0": 2, "7.1": 0}),
         (lambda: linked_against("libamdhip64.so.5"), "gfx90a", {"4.5": 1, "5.7": 0, "6.0": 1}),
         (lambda: linked_against("libamdhip64.so.7"), "gfx90a", {"6.4": 1, "7.9": 0, "10.0": 2}),
+        (lambda: linked_against("libhipblas.so.3"), "gfx90a", {"6.4": 1, "7.0": 0}),
         (lambda: linked_against("libamdhip64-0a1b2c.so.6.2"), "gfx90a", {"7.0": 0}),
     ],
 )
@@ -382,3 +383,19 @@ def test_loose_code_for_another_named_gpu_gets_no_warning():
     saved("cache/b.co", compiled(gpu="gfx1030"))
     assert [one.source for one in hsamd.check("cache", gpu="gfx906")] == ["cache/b.co"]
     assert hsamd.check("cache", gpu="gfx906,gfx1030") == []
+
+
+def test_a_target_picks_the_code_that_a_release_must_load():
+    path = saved("a.so", library("gfx90a gfx950"))
+    assert "gfx950" in cli("check", path, "--rocm", "6.3", status=1).out
+    assert "gfx950" not in cli("check", path, "--rocm", "6.3", "--target", "gfx90a").out
+
+
+def test_emptied_bundles_do_not_fit():
+    empty = bundle_of([("host-x86_64-unknown-linux-gnu-", b"")]).ljust(4096, b"\0")
+    saved("in/whole.so", library("gfx90a"))
+    saved("in/part.so", with_section(".hip_fatbin", empty + hsamd.bundle([code("gfx90a")])))
+    saved("in/none.so", with_section(".hip_fatbin", empty))
+    verdicts = {one.source: one.fits for one in hsamd.check_gpu("in", "gfx90a")}
+    assert verdicts == {"in/whole.so": True, "in/part.so": False, "in/none.so": False}
+    assert hsamd.coverage("in").served == {}

@@ -160,7 +160,7 @@ def test_a_wheel_keeps_all_else_and_installs():
     }
     name = "demo-1.0-py3-none-any.whl"
     saved(f"in/{name}", wheel(members))
-    printed = cli("repack", f"in/{name}", "--keep", "gfx90a", "-o", name).out
+    printed = cli("repack", f"in/{name}", "--keep", "gfx90a", "-o", ".").out
     gone = [member for member in members if "gfx1030" in member]
     assert [line.split()[2] for line in printed.splitlines()[:-1]] == [f"in/{name}!{member}" for member in gone]
     old, new = (
@@ -168,7 +168,8 @@ def test_a_wheel_keeps_all_else_and_installs():
         for at in (f"in/{name}", name)
     )
     assert new == [entry for entry in old if entry[0] not in gone]
-    hsamd.repack(f"in/{name}", "again.whl", keep="gfx90a")
+    with pytest.warns(hsamd.Remark, match="full name"):
+        hsamd.repack(f"in/{name}", "again.whl", keep="gfx90a")
     assert Path("again.whl").read_bytes() == Path(name).read_bytes()
     judges.run("unzip", "-t", name)
     judges.run(sys.executable, "-m", "wheel", "unpack", name)

@@ -211,3 +211,12 @@ def test_shipped_libraries(name, count, limit):
     for one in ("small.so", *(after_each_tool("small.so") if name == "rocrand" else ())):
         assert handed_to_comgr(one, targets, major=5) == only(before, "gfx1030")
     Path("small.so").unlink()
+
+
+def test_a_library_with_nothing_for_the_kept_gpu_is_named_and_still_does_not_fit():
+    saved("in/k.so", linked(LLD, "-shared"))
+    saved("in/k.hipfb", hip("--cuda-device-only", targets=("gfx942",)))
+    with pytest.warns(hsamd.Remark, match=r"in/k\.so: no code is left in 2 of its 2 bundles"):
+        hsamd.repack("in", "out", keep="gfx942")
+    assert handed_to_comgr("out/k.so") == [{}, {}]
+    assert [verdict.fits for verdict in hsamd.check_gpu("out", "gfx942")] == [True, False]

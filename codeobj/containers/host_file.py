@@ -10,6 +10,7 @@ from hsamd.codeobj.containers.tree import Container, Member, Role, Traits
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.reader import Elf
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.gpu.releases import BRING_THE_RUNTIME
 
 _ENTRY_PREFIX = bundle.MAGIC.decode()
 # A Windows image cuts section names to eight characters.
@@ -47,7 +48,9 @@ class HostFile(Container):
             raise
         wrappers = (self.data[start:][:size] for name, start, size, _ in sections if name in WRAPPER_SECTIONS)
         units = {WRAPPER.unpack(wrapper)[3] for section in wrappers for wrapper in _KPACK_WRAPPER.findall(section)}
-        runtime = next((name for name in self.libraries() if "amdhip64" in name.lower()), None)
+        needed = list(self.libraries())
+        named = [name for name in needed if "amdhip64" in name.lower()]
+        runtime = next(iter(named or [name for name in needed if name in BRING_THE_RUNTIME]), None)
         self.traits = Traits(runtime=runtime, units=tuple(sorted(units)))
         for name, offset, size, is_data in sections:
             if name.startswith(_ENTRY_PREFIX):  # -fgpu-rdc: one section for each entry, and no table

@@ -73,7 +73,7 @@ class Traits(NamedTuple):
     table_size: int = 0
     """Of a plain bundle."""
     runtime: str | None = None
-    """The HIP library that a host file is linked against."""
+    """The HIP library that a host file is linked against, or else one that brings HIP with it."""
     units: tuple[int, ...] = ()
     """The translation units that a host file asks kpack archives for."""
 

@@ -71,6 +71,7 @@ class Walker:
         self.reading, self.unpacking = Allowance(size), Allowance(size)
         self.unsearched = 0
         """The files that were passed over, although their format is unknown."""
+        self.finds_empty_bundles = False
         self._named: Node | None = None
 
     def walk(self, root: Node, data: memoryview, *, search_unknown: bool) -> Iterator[Item]:
@@ -119,6 +120,9 @@ class Walker:
             if self.is_wanted(node):
                 yield from _guarded(node, self._member(node, container, depth + 1))
         self.unsearched += not container.is_understood
+        is_bundle = parent.type in (FileType.BUNDLE, FileType.COMPRESSED_BUNDLE)
+        if is_bundle and self.finds_empty_bundles and not any(child.member.size for child in parent.children):
+            yield Payload(Node(Member.plain("", "code", 0, 0), parent), FileType.EMPTY_BUNDLE, data[:0])
 
     def _member(self, node: Node, container: Container, depth: int) -> Iterator[Item]:
         member = node.member

@@ -41,7 +41,7 @@ def check(
 
     With `gpu`, a library without code for one of those GPUs is an error, and only the code that they would load is
     checked. With `rocm`, so is one that this release cannot load; if that is not known, it raises `InputError`.
-    `on_verdict` then hears of every library and GPU, fitting or not. No filter changes a verdict.
+    `on_verdict` then hears of every library and GPU, fitting or not. No filter changes a verdict on a `gpu`.
     """
     if waits and not code:
         raise InputError("waits are checked in the machine code, which was to be left out")
@@ -105,6 +105,8 @@ def _verdicts(
         targets.keeps(code.target)
     findings += [*survey.findings, *survey.stray_code(gpus)]
     verdicts = list(survey.verdicts(gpus, release))
+    if targets and not gpus:
+        verdicts = [one for one in verdicts if not one.gpu or any(one.gpu == t.processor for t in targets.targets)]
     # Where there is no code for the GPU, that is the answer, and not that a filter matches none of it.
     scan.may_match_nothing = not all(verdict.fits for verdict in verdicts)
     return verdicts

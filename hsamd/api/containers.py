@@ -11,7 +11,7 @@ from hsamd.io.filters import Globs, KernelFilter, Targets
 from hsamd.io.metadata_input import MetadataSource
 from hsamd.io.scan import ScanPass, name_of_source
 from hsamd.repacking.job import Job
-from hsamd.schemas.errors import InputError
+from hsamd.schemas.errors import InputError, and_more
 from hsamd.schemas.metadata.document import kernels_of, name_of
 
 
@@ -30,7 +30,10 @@ def set_in_container(
     def edit(payload: Payload) -> bytes:
         return set_in_code_object(payload, fields, KernelFilter(kernel), check)
 
-    return run_job(Job(edits=dict.fromkeys(_picked(source, target, kernel), edit), check=check), source, output)
+    first, *others = picked = _picked(source, target, kernel)
+    job = Job(edits=dict.fromkeys(picked, edit), check=check)
+    job.remarks += [f"changed {first}{and_more(len(others))}"] if others else []
+    return run_job(job, source, output)
 
 
 def embed_in_container(

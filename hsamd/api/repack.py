@@ -58,8 +58,19 @@ def run_job(job: Job, source: inputs.Source, output: inputs.Path) -> Repacked:
     if inputs.is_directory(source):
         sizes = repack_folder(job, os.fspath(source), os.fspath(output))
     else:
-        sizes = repack_file(job, inputs.read(source, may_map=inputs.MAY_REPLACE_MAPPED), os.fspath(output))
+        given = inputs.read(source, may_map=inputs.MAY_REPLACE_MAPPED)
+        sizes = repack_file(job, given, output := _file_for(given, os.fspath(output)))
+        if output.endswith(".whl") and os.path.basename(output).count("-") < 4:
+            job.remarks.append(f"{output}: pip installs a wheel only under its full name; give -o a folder to keep it")
+    for message in job.remarks:
+        remark(message)
     return Repacked(*sizes, job.left_out, job.untouched, releases.together(job.bounds).releases if job.bounds else None)
+
+
+def _file_for(given: inputs.Input, output: str) -> str:
+    """In a folder it keeps its name, as with `cp`."""
+    is_kept = os.path.isdir(output) and os.path.isfile(given.name)
+    return os.path.join(output, os.path.basename(given.name)) if is_kept else output
 
 
 def _gpus(given: Targets) -> tuple[Target, ...]:

@@ -88,7 +88,7 @@ class ScanPass:
     def items(
         self, sources: Iterable[Openable] | None = None, *, also: Iterable[FileType] = (), why_not: WhyNot | None = None
     ) -> Iterator[Item]:
-        """The GPU code for the targets. `also` can ask for kpack references, and for named files of metadata.
+        """The GPU code for the targets. `also` can ask for kpack references, empty bundles and named metadata files.
 
         What `why_not` has something against is passed over with a remark, or with an error if nothing else was found.
         """
@@ -157,7 +157,7 @@ class ScanPass:
                     is_empty = False
                     yield item
         except Error as error:  # Asking first whether it is a folder would add a twentieth for many small files.
-            for item in self._walk_folder(name_of_source(source)) if inputs.is_directory(source) else [error]:
+            for item in self._walk_folder(name_of_source(source), also) if inputs.is_directory(source) else [error]:
                 is_empty = False
                 yield item
         if not is_empty or ruled_out < len(self._ruled_out):
@@ -182,13 +182,14 @@ class ScanPass:
             yield Payload(node, file_type, given.data)
             return
         walker = Walker(len(given.data), self._is_wanted)
+        walker.finds_empty_bundles = FileType.EMPTY_BUNDLE in also
         yield from walker.walk(node, given.data, search_unknown=given.is_named)
         self._unsearched += walker.unsearched
 
     def _only_target(self) -> Target | None:
         return self.targets.targets[0] if len(self.targets.targets) == 1 else None
 
-    def _walk_folder(self, folder: str) -> Iterator[Item]:
+    def _walk_folder(self, folder: str, also: tuple[FileType, ...]) -> Iterator[Item]:
         for path in inputs.files_under(folder):
             if isinstance(path, Error):
                 yield path
@@ -198,7 +199,7 @@ class ScanPass:
             except Error as error:
                 yield error.within(path)
                 continue
-            for index, item in enumerate(self._walk(given, ())):
+            for index, item in enumerate(self._walk(given, also)):
                 if not index:  # Other files of the folder, such as an earlier report, may be replaced.
                     input_watcher.get().protect(path)
                 yield item

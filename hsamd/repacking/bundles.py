@@ -79,7 +79,7 @@ class BundlePlan:
                 payload = Payload(node, payload.type, data := self.job.edit(payload))
             if self.was_compressed or node.source in self.job.edits:
                 self._digests[entry.position] = digest_of([data])
-            if payload and self.job.compress is not None:
+            if payload and (self.was_compressed or self.is_compressed):
                 with located(node.source):
                     self._note_bounds(payload, runtime)
             entries[entry.position] = str(entry.id), data

@@ -13,7 +13,7 @@ from hsamd.codeobj.fatbin.pe_image import PeImage
 from hsamd.codeobj.file_types import FileType, identify
 from hsamd.codeobj.pieces import is_same, size_of, zeros
 from hsamd.repacking.archives import LEFT_OUT, Outcome, rewrite_zip
-from hsamd.repacking.bundles import BUNDLES, pack, plan_bundles, verify_all
+from hsamd.repacking.bundles import BUNDLES, BundlePlan, pack, plan_bundles, verify_all
 from hsamd.repacking.job import Job, RepackedPart, Rewritten
 from hsamd.schemas.errors import Error, InputError, NotSupportedError, located
 from hsamd.schemas.gpu import releases
@@ -57,6 +57,7 @@ def _rewrite_bundles(job: Job, node: Node, data: memoryview, may_leave_out: bool
     if may_leave_out and not any(plan.keeps_code for plan in plans):
         return _left_out(job, node, data, {str(entry.target) for plan in plans for entry in plan.table if entry.target})
     pieces, moves = pack(plans)
+    _tell_of_gaps(job, node, plans)
     return Rewritten(pieces, lambda new: verify_all([(plan, new[moves[plan.offset].offset :]) for plan in plans]))
 
 
@@ -93,6 +94,8 @@ def _rewrite_image(job: Job, node: Node, image: ElfImage | PeImage, runtime: rel
         job.edited = edited
         raise error.within(node.source) from None
 
+    _tell_of_gaps(job, node, plans)
+
     def verify(data: memoryview) -> None:
         new = type(image)(data)
         image.verify_host(new)
@@ -101,6 +104,12 @@ def _rewrite_image(job: Job, node: Node, image: ElfImage | PeImage, runtime: rel
         verify_all([(by_offset[was], new.section[now:]) for was, now in sorted(targets)])
 
     return Rewritten(written, verify)
+
+
+def _tell_of_gaps(job: Job, node: Node, plans: list[BundlePlan]) -> None:
+    if emptied := sum(plan.has_new_entries and not plan.keeps_code for plan in plans):
+        extent = "its one bundle" if len(plans) == 1 else f"{emptied} of its {len(plans)} bundles"
+        job.remarks.append(f"{node.source}: no code is left in {extent}, so their kernels run on no GPU")
 
 
 def _leave(

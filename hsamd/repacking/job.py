@@ -9,7 +9,7 @@ from hsamd.checks.fit.code import Code
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.tree import Member
 from hsamd.codeobj.pieces import Piece
-from hsamd.schemas.errors import InputError, remark
+from hsamd.schemas.errors import InputError
 from hsamd.schemas.gpu.releases import Bound
 from hsamd.schemas.gpu.target import Target
 
@@ -47,6 +47,7 @@ class Job:
         self.bounds: set[Bound] = set()
         """Those of the code in bundles that were compressed or decompressed."""
         self.edited: set[str] = set()
+        self.remarks: list[str] = []
         self.has_found_code = False
         self._matched: set[Target] = set()
         self._devices = [(gpu, device) for gpu in keep for device in devices(gpu)]
@@ -109,6 +110,4 @@ class Job:
         for gpu in self.keep:
             if gpu not in self._matched:
                 raise InputError(f"{name}: has no code for {gpu} to keep; 'hsamd coverage' shows what it serves")
-        for gpu in self.drop:
-            if gpu not in self._matched:
-                remark(f"{name}: has no code for {gpu} to drop")
+        self.remarks += [f"{name}: has no code for {gpu} to drop" for gpu in self.drop if gpu not in self._matched]

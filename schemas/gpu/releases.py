@@ -68,6 +68,8 @@ BUNDLE_HEADERS = {
     2: _since("compressed bundles", (6, 2)),
     3: Bound("compressed bundles with header 3", (7, 1), (6, 4)),
 }
+BRING_THE_RUNTIME = {"libhipblas.so.2": 6, "libhipblas.so.3": 7, "librocblas.so.4": 6, "librocblas.so.5": 7}
+"""Some libraries name only one of these, which ties them to its major release."""
 _VERSIONS = {
     2: Bound("code object V2", OLDEST, _BEFORE_ALL, (7, 0)),
     3: Bound("code object V3", OLDEST, _BEFORE_ALL, (7, 0)),
@@ -115,9 +117,13 @@ def for_runtime(name: str, *, even_if_bundled: bool = False) -> Bound | None:
     A name with a hash is a copy that a wheel brings with it, whichever ROCm is installed.
     """
     stated = re.fullmatch(r"libamdhip64(-\w+)?\.so\.(\d{1,2})(?:\.\d+)*|amdhip64_(\d{1,2})(-\w+)?\.dll", name.lower())
-    if not stated or ((stated[1] or stated[4]) and not even_if_bundled):
+    if stated and (even_if_bundled or not (stated[1] or stated[4])):
+        major = int(stated[2] or stated[3])
+    elif name in BRING_THE_RUNTIME:
+        major = BRING_THE_RUNTIME[name]
+    else:
         return None
-    major, what = int(stated[2] or stated[3]), f"libraries that are linked against {name}"
+    what = f"libraries that are linked against {name}"
     if major not in _LAST_MINOR:
         return _unknown(what, (major, 0) if major > max(_LAST_MINOR) else _BEFORE_ALL)
     last = (major, _LAST_MINOR[major])
@@ -140,7 +146,7 @@ def parse_release(text: str) -> Release:
         r"(?:rocm)?[ -]?v?(\d{1,2})\.(\d{1,2})([.-][\w.-]+)?", text.strip().lower()
     )
     if not stated:
-        raise InputError(f"{text!r} is not a ROCm release; expected text such as 6.2 or 7.1.1")
+        raise InputError(f"{text!r} is not a ROCm release; expected a string such as '6.2' or '7.1.1'")
     release = int(stated[1]), int(stated[2])
     if release < NEWEST and (release[0] in (8, 9) or release[1] > _LAST_MINOR.get(release[0], 99)):
         raise InputError(f"there is no ROCm {spell(release)}")

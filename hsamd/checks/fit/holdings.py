@@ -39,13 +39,18 @@ class Found(NamedTuple):
     bundle: str | None
     unit: str | None
     """In a kpack archive."""
-    content: Code | KpackReference
+    content: Code | KpackReference | None
+    """None for a bundle without code, as `repack` may leave one. Its kernels cannot launch."""
 
 
 def find(payload: Payload, root: str) -> Found:
     """`root` is the `PATH` that it was found under."""
     node = payload.node
-    content = KpackReference.parse(payload.data) if payload.type is FileType.KPACK_REFERENCE else code_of(payload)
+    content: Code | KpackReference | None = None
+    if payload.type is FileType.KPACK_REFERENCE:
+        content = KpackReference.parse(payload.data)
+    elif payload.type is not FileType.EMPTY_BUNDLE:
+        content = code_of(payload)
     unit = next((one.member.unit for one in node.lineage() if one.member.unit), None)
     return Found(place_of(node.library, root), node.bundle.source if node.bundle else None, unit, content)
 
@@ -70,7 +75,9 @@ class File:
         """If it is a kpack archive."""
 
     def add(self, found: Found) -> None:
-        if isinstance(found.content, KpackReference):
+        if found.content is None:
+            self.bundles[str(found.bundle)] = []
+        elif isinstance(found.content, KpackReference):
             self.references.append(found.content)
         elif found.unit:
             self.units[found.unit].append(found.content)

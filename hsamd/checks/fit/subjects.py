@@ -85,7 +85,8 @@ class Subjects:
             absence = None if split.codes else f"{reference}, but no such archive holds it"
             yield Subject(source, split.codes, split.bundles, True, bounds, absence)
         if bundles := list(file.bundles.values()):
-            yield Subject(source, [code for bundle in bundles for code in bundle], lambda _: bundles, True, bounds)
+            codes = [code for bundle in bundles for code in bundle]
+            yield Subject(source, codes, lambda _: bundles, True, bounds, None if codes else "its bundles are empty")
         elif file.bare and not file.references:
             yield Subject(source, file.bare, lambda _: bundles_of([file]), False, bounds)
 

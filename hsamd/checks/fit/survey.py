@@ -40,7 +40,7 @@ class Survey:
 
     def _read(self, source: Openable, inspect: Inspector | None = None) -> Folder:
         root = Folder(name_of_source(source))
-        items = self._scan.items([source], also=[FileType.KPACK_REFERENCE])
+        items = self._scan.items([source], also=[FileType.KPACK_REFERENCE, FileType.EMPTY_BUNDLE])
         look = partial(_look, root.source, inspect)
         for found, findings in parallel_map(self._scan, look, items, reads_code=self._reads_code):
             root.add(found)

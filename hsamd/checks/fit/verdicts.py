@@ -144,8 +144,8 @@ def _with_releases(verdict: Verdict, bounds: list[Bound], release: Release | Non
 def _which_releases(both: Bound, bounds: list[Bound]) -> str:
     if both.releases is None:
         return f"hsamd cannot tell which ROCm loads it: {max(bounds, key=lambda bound: bound.first)}"
-    is_unsure = both.earliest < both.first and both.first > releases.OLDEST
-    return f"ROCm {both.releases}" + (", and hsamd cannot tell of the releases just before" if is_unsure else "")
+    is_unsure = releases.OLDEST <= both.earliest < both.first
+    return f"ROCm {both.releases}" + (f", and perhaps from {spell(both.earliest)} on" if is_unsure else "")
 
 
 def _kernels_by_target(codes: Sequence[Code]) -> Counter[Target | None]:
@@ -188,6 +188,6 @@ def _explain_miss(subject: Subject, asked: Target) -> str:
     else:
         message = f"0 of {len(held):,} {subject.noun} fit {asked}"
     if subject.codes is held and any(choose(held, device) for device in by_device):
-        return f"{message}; there is code for {listed(held)}, but the files where it is looked for lack it"
+        return f"{message}; there is code for {listed(held)}, but not in every place where HIP looks for it"
     advice = advise(asked, held, lambda gpu: bool(selections(subject, gpu)))
     return f"{message}; there is code for {listed(held)}. {advice}"

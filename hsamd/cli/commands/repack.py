@@ -24,7 +24,9 @@ def _replacement(text: str) -> tuple[str, str]:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help="a bundle, a linked library or executable, a wheel, zip or folder")
-    parser.add_argument("-o", "--output", dest="destination", metavar="OUT", required=True, help="where to write it")
+    parser.add_argument(
+        "-o", "--output", dest="destination", metavar="OUT", required=True, help="a file, or a folder for it"
+    )
     parser.add_argument("--keep", action="append", metavar="GPUS", help="keep only the code for these; repeatable")
     parser.add_argument("--drop", action="append", metavar="GPUS", help="leave out the code for these; repeatable")
     either = parser.add_mutually_exclusive_group()
