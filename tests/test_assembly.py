@@ -288,3 +288,44 @@ def test_the_unwinding_rules_of_a_newer_llvm():
 def test_a_listing_is_not_assembly():
     with pytest.raises(hsamd.NotSupportedError, match=r"k\.s: line 4: .* --format asm"):
         hsamd.link(saved("k.s", hsamd.disasm(EXAMPLES / "saxpy.co")))
+
+
+CALLER = """.amdgcn_target "amdgcn-amd-amdhsa--gfx1100"
+.globl k
+.type k,@function
+.p2align 8
+k:
+  s_getpc_b64 s[10:11]
+  s_add_u32 s10, s10, square@rel32@lo+4
+  s_addc_u32 s11, s11, square@rel32@hi+12
+  s_swappc_b64 s[30:31], s[10:11]
+  s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel k
+  .amdhsa_user_sgpr_kernarg_segment_ptr 1
+  .amdhsa_next_free_vgpr 1
+  .amdhsa_next_free_sgpr 32
+.end_amdhsa_kernel
+"""
+CALLEE = """.globl square
+.hidden square
+.type square,@function
+square:
+  v_mul_f32 v20, v0, v0
+  s_setpc_b64 s[30:31]
+"""
+
+
+def test_a_function_in_a_second_file_takes_the_gpu_of_the_first_and_is_counted_exactly():
+    signature = saved("k.yaml", "kernels: [{name: k, parameters: [int n]}]\n")
+    assert cli("link", saved("f.s", CALLEE), saved("k.s", CALLER), signature, "-o", "k.co").err == ""
+    assert [(row.vgprs, row.sgprs) for row in hsamd.kernels("k.co")] == [(21, 34)]  # With VCC
+
+
+def test_an_address_marks_its_instruction_in_the_assembly():
+    (kernel,) = hsamd.load(path := EXAMPLES / "saxpy.co").kernels
+    wanted = list(kernel.instructions)[5]
+    text = hsamd.disasm(path, format="asm", at=wanted.address)
+    (line,) = (line for line in text.splitlines() if line.endswith(f"// <- {wanted.address:#x}"))
+    assert line.split()[0] == wanted.mnemonic and hsamd.diff(path, hsamd.link(saved("k.s", text))).changes == []

@@ -103,3 +103,12 @@ def test_a_new_kernel_that_spills_trips_the_gate_and_a_renamed_one_does_not():
     assert hsamd.diff(build("a", 4), build("b", 4)).tripped() == ["abi"]
     assert hsamd.diff(build("a", 4), build("b", 5)).tripped() == ["abi", "spills"]
     cli("diff", saved("a.co", build("a", 0)), saved("b.co", build("a", 1)), "--fail-on", "all", status=1)
+
+
+def test_an_allocation_that_the_counts_do_not_explain_is_named():
+    def changes(allocated):
+        new = hsamd.set_fields(compiled(), {".vgpr_count": 12, ".amdhsa_next_free_vgpr": allocated}, kernel="empty")
+        return {change.change for change in hsamd.diff(compiled(), new).changes}
+
+    assert changes(12) == {"vgprs"}
+    assert changes(128) == {"vgprs", "occupancy", ".amdhsa_next_free_vgpr"}

@@ -52,13 +52,13 @@ _FIGURES = (
     *(_Figure(name, _AT(name)) for name in ("agprs", "kernarg_size", "wavefront_size")),
 )
 _FOLLOWS = {
-    "next_free_vgpr": ("vgprs", "occupancy"),
-    "accum_offset": ("vgprs", "agprs"),
-    "next_free_sgpr": ("sgprs", "occupancy"),
-    "wavefront_size32": ("wavefront_size",),
-    "uses_dynamic_stack": ("dynamic_stack",),
+    "next_free_vgpr": ("vgprs", 8),
+    "accum_offset": ("vgprs", 4),
+    "next_free_sgpr": ("sgprs", 16),
+    "wavefront_size32": ("wavefront_size", inf),
+    "uses_dynamic_stack": ("dynamic_stack", inf),
 }
-"""Settings that are no news once one of these figures has changed."""
+"""Settings that are no news if they change along with this figure, to within this granule."""
 
 
 class Change(NamedTuple):
@@ -214,9 +214,14 @@ def _other_changes(was: Profile, now: Profile) -> Iterator[tuple[Any, ...]]:
     before, after, defaults = dict(was.descriptor), dict(now.descriptor), defaults_of(gpu) if gpu else {}
     for name in sorted(before | after):
         values = [side.get(name, None if name in SIZES else defaults.get(name, 0)) for side in (before, after)]
-        is_news = all(was.figures[_AT(one)] == now.figures[_AT(one)] for one in _FOLLOWS.get(name, ()))
+        is_news = name not in _FOLLOWS or not _follows(was, now, values, *_FOLLOWS[name])
         if values[0] != values[1] and is_news and (name != "inst_pref_size" or was.code == now.code):
             yield name.replace("_", " ") if name.startswith("other_bits") else PREFIX + name, *values
+
+
+def _follows(was: Profile, now: Profile, setting: list[Any], figure: str, granule: float) -> bool:
+    step: int = (now.figures[_AT(figure)] or 0) - (was.figures[_AT(figure)] or 0)
+    return bool(step) and bool(abs(setting[1] - setting[0] - step) < granule)
 
 
 def _change(kernel: Profile, change: str, old: Any, new: Any, gate: str | None = None) -> Change:

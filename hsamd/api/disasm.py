@@ -76,12 +76,10 @@ def encoded(
         writer = (ColouredListing if colour else Listing)(source)
     if format not in ("listing", "asm", "json"):
         raise InputError(f"unknown format '{format}'; expected listing, asm or json")
-    if format == "asm" and at is not None:
-        raise InputError("the code around an address comes as a listing or as JSON, not as assembly")
     if format == "asm":
         from hsamd.disassembly.assembly import assembly_file
 
-        yield from assembly_file(scan, source)
+        yield from assembly_file(scan, source, at)
         return
     found = pieces(scan, writer, is_heard) if at is None else _excerpts(scan, writer, at, source)
     # Each piece starts with what parts it from the one before.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hsamd.codeobj import linker
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
-from hsamd.codeobj.file_types import FileType, identify
+from hsamd.codeobj.file_types import FileType, decode_text, identify
 from hsamd.io import inputs
 from hsamd.io.assembly_input import find_lines, is_assembly, relocatable_from
 from hsamd.io.entry import Entry, payload_of
@@ -72,8 +72,8 @@ def _read(source: inputs.Source | Entry, index: int) -> inputs.Input:
 def _settings(
     given: list[inputs.Input], target: Target | None, folders: list[str], symbols: Mapping[str, int]
 ) -> "Settings":
-    """Assembly that is silent on its GPU or its version follows the objects."""
-    from hsamd.lowering.assembler.source import Settings
+    """Assembly that is silent on its GPU or its version follows the objects, or for its GPU the other assembly."""
+    from hsamd.lowering.assembler.source import Settings, stated_target, unix_lines, without_comments
 
     if target:
         _ = target.table_row  # An unknown GPU is not an input's fault.
@@ -85,6 +85,10 @@ def _settings(
                 if target and target.processor != elf.target.processor:
                     raise TargetError(f"is built for {elf.target}, not {target}")
                 settings = settings._replace(default_target=elf.target, default_version=elf.version)
+        elif given[1:] and not (target or settings.default_target) and is_assembly(one):
+            with located(one.name):
+                code = without_comments(unix_lines(decode_text(one.data)))
+                settings = settings._replace(default_target=stated_target(code))
     return settings
 
 

@@ -1,13 +1,16 @@
 """One code object as one assembly file, which `link` turns back into it."""
 
 from collections.abc import Iterator
+from itertools import groupby, islice
 
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.elf.notes import pack_notes
+from hsamd.disassembly.addresses import Address
 from hsamd.disassembly.code_text import CodeText
 from hsamd.disassembly.data_text import DataText, byte_lines
 from hsamd.disassembly.labels import Labels
+from hsamd.disassembly.locating import hits
 from hsamd.disassembly.parts import code_objects, remark_on_missing_lines
 from hsamd.disassembly.reassembly import confirm, gives_metadata
 from hsamd.disassembly.subject import Subject
@@ -19,26 +22,35 @@ from hsamd.schemas.errors import Error, InputError, NotSupportedError, located, 
 from hsamd.schemas.garbage_collection import gc_paused
 
 
-def assembly_file(scan: ScanPass, with_source: bool) -> Iterator[bytes]:
-    """That of the one code object which the pass selects. Choosing kernels chooses the object that has them."""
-    chosen: list[Payload] = []
+def assembly_file(scan: ScanPass, with_source: bool, at: int | str | None) -> Iterator[bytes]:
+    """That of the one code object which the pass selects. Choosing kernels or an address chooses their object."""
     with scan:
-        for item in code_objects(scan):
-            if isinstance(item, Error):
-                scan.report(item)
-            elif not scan.kernels or list(filter(scan.kernels.keeps, _kernel_names(item))):
-                chosen.append(item)
-            if len(chosen) > 1:
-                raise InputError(
-                    f"an assembly file holds one code object, but there are {chosen[0].source} and {chosen[1].source};"
-                    " choose by target or by kernel, or name one as `hsamd list` prints it"
-                )
-        for payload in chosen:
+        chosen = list(islice(_chosen(scan, at), 2))
+        if len(chosen) > 1:
+            both = " and ".join(payload.source for payload, _ in chosen)
+            raise InputError(
+                f"an assembly file holds one code object, but there are {both};"
+                " choose by target or by kernel, or name one as `hsamd list` prints it"
+            )
+        for payload, marked in chosen:
             with located(payload.source), gc_paused():
-                text = _text(Subject(payload), with_source)
+                text = _text(Subject(payload), with_source, marked)
             if scan.kernels and not all(map(scan.kernels.keeps, _kernel_names(payload))):
                 remark(f"{payload.source}: the assembly has its other kernels too, so that it links to the same object")
             yield text.encode()
+
+
+def _chosen(scan: ScanPass, at: int | str | None) -> Iterator[tuple[Payload, list[int]]]:
+    """Each with the addresses of the instructions that `at` means."""
+    if at is not None:
+        for subject, found in groupby(hits(scan, Address.parse(at)), lambda hit: hit.subject):
+            yield subject.payload, [hit.location().instruction.address for hit in found]
+        return
+    for item in code_objects(scan):
+        if isinstance(item, Error):
+            scan.report(item)
+        elif not scan.kernels or list(filter(scan.kernels.keeps, _kernel_names(item))):
+            yield item, []
 
 
 def _kernel_names(payload: Payload) -> list[str]:
@@ -46,13 +58,15 @@ def _kernel_names(payload: Payload) -> list[str]:
         return [name.removesuffix(".kd") for name in payload.elf.kernel_symbols]
 
 
-def _text(subject: Subject, with_source: bool) -> str:
+def _text(subject: Subject, with_source: bool, marked: list[int]) -> str:
     program, elf = subject.program, subject.program.elf
     _require_support(elf)
     if with_source and not subject.has_lines:
         remark_on_missing_lines(subject.payload.source)
     labels = Labels(subject.layout)
     code = CodeText(subject, labels, with_source)
+    for address in marked:
+        code.mark(address)
     data = DataText(labels, code)
     lines = [
         f"// {printable(subject.payload.source)}",

@@ -109,6 +109,9 @@ class CodeText:
             if (lines := [f"// {line}" for line in source_text(frames)]) != last:
                 self._sources[function.address + offset] = last = lines
 
+    def mark(self, address: int) -> None:
+        self._comments[address] = f"{self._comments.get(address, '')}  // <- {address:#x}"
+
     def lines(self, section: int) -> Iterator[str]:
         operations, end = self._operations[section], self.program.code_ranges[section].stop
         entries = self._entries(section)

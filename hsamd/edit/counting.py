@@ -18,8 +18,13 @@ class RegisterCounter:
         self._bodies, self._target = Bodies(program), program.elf.target
         self._used_by_callee: dict[Function, int | None] = {}
 
-    def counts(self, kernel: CompiledKernel) -> Document:
-        """Nothing if some of the code that it may run is out of sight."""
+    def counts(self, kernel: CompiledKernel, allocated: Document, *, is_about_to_be_linked: bool = False) -> Document:
+        """They go no higher than the descriptor's `allocated`, so that `check` blames the instruction."""
+        named = self._named(kernel, is_about_to_be_linked)
+        return {key: min(count, allocated[key]) for key, count in named.items() if key in allocated}
+
+    def _named(self, kernel: CompiledKernel, is_about_to_be_linked: bool) -> Document:
+        """Nothing if some of the code that it may run is out of sight, unless the linker will count that."""
         function, descriptor, gpu = kernel.function, kernel.descriptor, self._target.gpu
         if not (function and function.size and descriptor):
             return {}
@@ -32,7 +37,8 @@ class RegisterCounter:
         run = [own, *callees]
         each = [_used_by(own), *(self._used_by_callee[callee.function] for callee in callees)]
         at_hand = {body.function.name for body in run}
-        if None in each or not all(at_hand.issuperset(body.calls.names.values()) for body in run):
+        calls_out = not all(at_hand.issuperset(body.calls.names.values()) for body in run)
+        if None in each or (calls_out and not is_about_to_be_linked):
             return {}
         used, named = reduce(or_, filter(None, each), 0), named_registers(run)
         reserved = {

@@ -108,8 +108,7 @@ class _Change:
             key in kernel for key in (".sgpr_count", ".vgpr_count", *{".agpr_count"} & allocated.keys())
         ):
             return allocated
-        counts = self._counter.counts(self.program.kernel(kernel))
-        return allocated | {key: min(count, allocated[key]) for key, count in counts.items() if key in allocated}
+        return allocated | self._counter.counts(self.program.kernel(kernel), allocated)
 
     def complete(self) -> None:
         own: Document = {"amdhsa.version": hidden.metadata_version(self.version)}
@@ -179,7 +178,8 @@ class _Change:
                     and value != (before := getattr(stored.descriptor, setting))
                 ):
                     stored.store(image, key, value)
-                    self.consequences.add_change(name_of(kernel), PREFIX + setting, int(before), int(value))
+                    if before or setting != "kernarg_size":  # 0 only means that it was not stated.
+                        self.consequences.add_change(name_of(kernel), PREFIX + setting, int(before), int(value))
 
     def note_arguments(self) -> None:
         for kernel in kernels_of(self.new):

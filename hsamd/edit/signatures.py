@@ -1,11 +1,12 @@
 """Metadata from signature files, for assembled objects that have none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.file_types import FileType
 from hsamd.codeobj.kernel import Program
 from hsamd.edit.code_objects import embed_metadata
+from hsamd.edit.counting import RegisterCounter
 from hsamd.io.inputs import Input
 from hsamd.lowering.front_ends import read_signatures
 from hsamd.lowering.signature.layout import metadata_for
@@ -35,10 +36,7 @@ def with_signatures(objects: Sequence[Input], files: Sequence[Input], check: boo
         symbols = [] if payload.elf.metadata_notes else [one for one in payload.elf.kernel_symbols if one in by_symbol]
         if symbols:
             kernels, names = zip(*map(by_symbol.__getitem__, symbols), strict=True)
-            program = Program(payload.elf)
-            note = msgpack_codec.encode(
-                root | {"amdhsa.kernels": [_largest_workgroup(program, k) | k for k in kernels]}
-            )
+            note = msgpack_codec.encode(root | {"amdhsa.kernels": [*_with_figures(Program(payload.elf), kernels)]})
             payload = embed_metadata(payload, Input(" and ".join(dict.fromkeys(names)), memoryview(note)), check)
         described.update(symbols)
         results.append(Input(payload.source, payload.data))
@@ -47,10 +45,14 @@ def with_signatures(objects: Sequence[Input], files: Sequence[Input], check: boo
     return results
 
 
-def _largest_workgroup(program: Program, kernel: Document) -> Document:
-    """For a signature that states no limit: as in `emit`, the most work-items whose VGPRs fit."""
-    if not (descriptor := program.kernel(kernel).descriptor):
-        return {}
-    gpu = program.elf.target.gpu
-    usage = descriptor.allocated_vgprs(gpu), descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode)
-    return {".max_flat_workgroup_size": limits.largest_workgroup(gpu, *usage)}
+def _with_figures(program: Program, kernels: Sequence[Document]) -> Iterator[Document]:
+    """A signature that states no limit gets, as in `emit`, the most work-items whose VGPRs fit."""
+    counter, gpu = RegisterCounter(program), program.elf.target.gpu
+    for kernel in kernels:
+        if not (stored := (compiled := program.kernel(kernel)).stored):
+            yield kernel
+            continue
+        descriptor = stored.descriptor
+        usage = descriptor.allocated_vgprs(gpu), descriptor.wavefront_size, bool(descriptor.workgroup_processor_mode)
+        counts = counter.counts(compiled, stored.figures(gpu, program.elf.version or 0), is_about_to_be_linked=True)
+        yield {".max_flat_workgroup_size": limits.largest_workgroup(gpu, *usage)} | counts | kernel

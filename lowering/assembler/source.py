@@ -59,6 +59,12 @@ def without_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
 
 
+def stated_target(code: str) -> Target | None:
+    """By the text itself, which has no comments, and not by a file that it includes."""
+    stated = _TARGET.search(code)
+    return Target.parse(stated[1]) if stated else None
+
+
 def run_assembler(text: str, settings: Settings) -> process.Run:
     options = process.user_options(settings.include_dirs, settings.symbols)
     process.program()
@@ -66,8 +72,7 @@ def run_assembler(text: str, settings: Settings) -> process.Run:
     code = without_comments(text)
     _refuse_other_dialects(code)
 
-    stated = _TARGET.search(code)
-    target = settings.target or (Target.parse(stated[1]) if stated else settings.default_target)
+    target = settings.target or stated_target(code) or settings.default_target
     run = _best_run(text, code, target or _PROBE, settings.default_version, options)
     if other := _OTHER_TARGET.search(run.printed):
         target = Target.parse(other[1])
