@@ -100,7 +100,14 @@ def test_weights_go_into_safetensors():
     assert weights and {name: array.tobytes() for name, array in weights.items()} == whole.constants
     stated = {one["name"]: (one["dtype"], one["shape"]) for one in plan["buffers"] if one["role"] == "constant"}
     assert stated == {name: (array.dtype.name, list(array.shape)) for name, array in weights.items()}
-    assert json.loads(whole.to_json())["format_version"] == 1
+
+
+@pytest.mark.parametrize(("source", "version"), [(EXAMPLES / "mlp.mlir", 1), (FLATBUFFER, 2)], ids=["f32", "i8"])
+def test_a_plan_of_format_1_has_only_the_keys_and_types_of_that_format(source, version):
+    plan = json.loads(hsamd.lower_graph(source).plan.to_json())
+    assert list(plan) == ["format_version", "name", "target", "buffers", "kernels", "constants"]
+    assert plan["format_version"] == version
+    assert ({one["dtype"] for one in plan["buffers"]} <= {"float32", "int32", "bool"}) == (version == 1)
 
 
 @pytest.mark.parametrize("weights", ["m.spv", "m.json", "-", "m.tosa"])

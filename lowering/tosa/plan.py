@@ -10,6 +10,7 @@ from typing import Literal
 from hsamd.schemas.errors import NotSupportedError
 
 Role = Literal["input", "output", "constant", "intermediate"]
+_DTYPES_OF_FORMAT_1 = ("float32", "int32", "bool")
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,14 @@ class LaunchPlan:
 
     def to_json(self, weights: str | os.PathLike[str] | None = None) -> str:
         """With the path of a file that holds `to_safetensors()`, the constants are left out."""
-        embedded = (
-            {} if weights is not None else {name: b64encode(data).decode() for name, data in self.constants.items()}
-        )
-        # A host that knows only format 1 must not run without the weights.
-        heading = (
-            {"format_version": 1} if weights is None else {"format_version": 2, "weights": os.path.basename(weights)}
-        )
-        return json.dumps({**heading, **asdict(self), "constants": embedded}, indent=1) + "\n"
+        # The lowest version that can state it, so that a host which knows only the first reads all that it can run.
+        is_first = weights is None and all(buffer.dtype in _DTYPES_OF_FORMAT_1 for buffer in self.buffers)
+        document = {"format_version": 1 if is_first else 2, **asdict(self)}
+        if weights is None:
+            document["constants"] = {name: b64encode(data).decode() for name, data in self.constants.items()}
+        else:
+            document |= {"constants": {}, "weights": os.path.basename(weights)}
+        return json.dumps(document, indent=1) + "\n"
 
     def to_safetensors(self) -> bytes:
         """The constants, each with its buffer's name, type and shape."""
