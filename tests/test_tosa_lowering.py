@@ -210,6 +210,15 @@ def test_types_that_mean_nothing_are_refused(name, of, result):
         hsamd.lower_graph(one_operator(name, of, result))
 
 
+@pytest.mark.parametrize("exponent", [0.5, 2])
+def test_squares_and_roots_keep_the_digits_of_f64(exponent):
+    g, x = GraphWriter(), np.float64([2, 1e100, 0])
+    g.output("pow", [x, g.constant(np.float64([exponent]))], np.zeros(3))
+    compiled = hsamd.compile_graph(str(g).replace("f32", "f64"), "spirv")
+    (result,) = run_plan(json.loads(compiled.plan.to_json()), compiled.files, [x])
+    np.testing.assert_allclose(result, x**exponent, rtol=1e-15)
+
+
 def test_what_depends_only_on_constants_is_folded():
     g = GraphWriter()
     variance = g.constant(abs(floats(4, 1)))
@@ -224,6 +233,45 @@ def test_what_depends_only_on_constants_is_folded():
     g.output("mul", [floats(3, 4), scale, g.zero(np.int8)], floats(3, 4) * scale.array)
     plan = assert_computes(g)
     assert [kernel.operators for kernel in plan.kernels] == [("mul",)] and len(plan.constants) == 1
+
+
+LOOP = """!n = tensor<i32>
+!v = tensor<3xi32>
+func.func @main(%x: !v, %y: !v, %given: !n) -> (!v, !v, !n) {
+  %zero = "tosa.const"() <{values = dense<0> : !n}> : () -> !n
+  %one = "tosa.const"() <{values = dense<1> : !n}> : () -> !n
+  %limit = "tosa.const"() <{values = dense<ROUNDS> : !n}> : () -> !n
+  %r:3 = tosa.while_loop (%a = %x, %b = %y, %i = %zero) : (!v, !v, !n) -> (!v, !v, !n) {
+    %more = tosa.greater %limit, %i : (!n, !n) -> tensor<i1>
+    tosa.yield %more : tensor<i1>
+  } do {
+  ^bb0(%a: !v, %b: !v, %i: !n):
+    %next = tosa.add %i, %one : (!n, !n) -> !n
+    %sum = tosa.add %a, %x : (!v, !v) -> !v
+    tosa.yield %b, %sum, %next : !v, !v, !n
+  }
+  return %r#0, %r#1, %r#2 : !v, !v, !n
+}"""
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 5])
+def test_a_loop_is_unrolled(rounds):
+    a, b = x, y = np.int32([[1, 2, 3], [10, 20, 30]])
+    for _ in range(rounds):
+        a, b = b, a + x
+    compiled = hsamd.compile_graph(LOOP.replace("ROUNDS", str(rounds)), "spirv")
+    results = run_plan(json.loads(compiled.plan.to_json()), compiled.files, [x, y, np.int32(0)])
+    assert [one.tolist() for one in results] == [a.tolist(), b.tolist(), rounds]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("greater %limit", "greater %given", "must follow from constants"), ("%i, %one", "%i, %zero", "more than 100 ")],
+)
+def test_a_loop_that_cannot_be_unrolled(old, new, message, monkeypatch):
+    monkeypatch.setattr("hsamd.lowering.tosa.codegen.blocks.MAX_UNROLLED", 100)
+    with pytest.raises(hsamd.NotSupportedError, match=rf":7:10: tosa\.while_loop: .*{message}"):
+        hsamd.lower_graph(LOOP.replace("ROUNDS", "5").replace(old, new))
 
 
 def test_a_small_constant_is_not_folded_into_a_vast_one():

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import hsamd
+from hsamd.lowering.tosa.codegen.blocks import LOWERINGS
 from hsamd.lowering.tosa.codegen.folding import fold
-from hsamd.lowering.tosa.codegen.function import LOWERINGS, read_program
+from hsamd.lowering.tosa.codegen.function import read_program
 from hsamd.lowering.tosa.mlir.parser import parse
 from tests.support import arm_tools
 from tests.support.graphs import run_plan
@@ -32,7 +33,7 @@ def assert_alike(graph, results, expected):
 
 def folded_results(text):
     program = read_program(parse("graph", text))
-    assert fold(program._replace(outputs=[])).nodes == []
+    assert fold(program.nodes) == []
     storages = [tensor.storage for tensor in program.outputs]
     return [np.full(one.count, one.splat) if one.elements is None else one.elements for one in storages]
 

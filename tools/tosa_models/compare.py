@@ -1,7 +1,7 @@
 """Compiles exported models for gfx942, checks the code, and holds lavapipe's result to the framework's.
 
-PyTorch only imitates quantised arithmetic, in floats. So the integers of a flatbuffer must equal those of Arm's
-reference model instead, which tests/install-judges installs.
+An export does not always round as its framework does: PyTorch only imitates quantised arithmetic, in floats. Integers
+that differ from the framework's must equal those of Arm's reference model, which tests/install-judges installs.
 
 python tools/tosa_models/compare.py FOLDER ...
 """
@@ -22,9 +22,13 @@ def verdict(path):
         return f"FAILED: {findings[0].message}"
     results = exports.on_lavapipe(path, inputs)
     largest = max(map(exports.difference, results, expected))
-    if path.suffix == ".tosa" and all(one.dtype.kind != "f" for one in results):
-        expected = arm_tools.reference_results(path.read_bytes(), inputs)
     word = "ok" if exports.are_alike(results, expected) else "FAILED"
+    if word == "FAILED" and all(one.dtype.kind != "f" for one in results):
+        graph = path.read_bytes()
+        if path.suffix == ".mlir":  # Arm's model takes no dynamic batch.
+            graph = arm_tools.flatbuffer(graph.decode().replace("<?x", f"<{len(inputs[0])}x"))
+        if exports.are_alike(results, arm_tools.reference_results(graph, inputs)):
+            word = "ok by Arm's model"
     return f"{word}: {len(compiled.plan.kernels)} kernels, {results[0].dtype}, {largest:.1g} from the framework"
 
 

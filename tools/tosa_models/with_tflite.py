@@ -49,7 +49,9 @@ def mlp():
 def transformer():
     x = keras.Input((6, 16), batch_size=1)
     mixed = k.LayerNormalization()(x + k.MultiHeadAttention(2, 8)(x, x))
-    return x, k.LayerNormalization()(mixed + chain(mixed, k.Dense(32, "gelu"), k.Dense(16)))
+    # The converter writes the approximate GELU, whichever the model has.
+    wide = keras.activations.gelu(k.Dense(32)(mixed), approximate=True)
+    return x, k.LayerNormalization()(mixed + k.Dense(16)(wide))
 
 
 def embedding():
@@ -78,7 +80,17 @@ def audio():
     return x, chain(x, k.Conv1D(4, 3, activation="relu"), k.MaxPool1D(), k.Conv1D(2, 3), k.Flatten(), k.Dense(3))
 
 
-MODELS = [cnn, resnet, mobilenet, mlp, transformer, embedding, upsampling, unet, video, audio]
+def lstm():
+    x = keras.Input((6, 8), batch_size=1)
+    return x, k.LSTM(4)(x)
+
+
+def argmax():
+    x = keras.Input((16,))
+    return x, keras.ops.argmax(k.Dense(8)(x), -1)
+
+
+MODELS = [cnn, resnet, mobilenet, mlp, transformer, embedding, upsampling, unet, video, audio, lstm, argmax]
 VARIANTS = {"": MODELS, "_f16": [cnn, mlp], "_int8": [cnn, resnet, mobilenet, mlp, upsampling, unet, audio]}
 
 

@@ -1,13 +1,12 @@
 """From a TOSA graph to an `IrModule` and its launch plan. It needs the extra `tosa`.
 
-`function` turns each operator into a node, by way of the module for its family; `folding` computes the nodes that need
-only constants; `fusion` groups the rest; `kernels` writes a shader for each group.
+`function` and `blocks` turn each operator into a node, by way of the module for its family; `folding` computes the
+nodes that need only constants; `fusion` groups the rest; `kernels` writes a shader for each group.
 """
 
 from collections.abc import Sequence
 
 from hsamd.lowering.ir.module import IrModule
-from hsamd.lowering.tosa.codegen.folding import fold
 from hsamd.lowering.tosa.codegen.function import read_program
 from hsamd.lowering.tosa.codegen.kernels import write_kernels
 from hsamd.lowering.tosa.graph import Graph
@@ -24,13 +23,12 @@ def lower(graph: Graph, input_shapes: Sequence[Sequence[int]] = ()) -> tuple[IrM
     program = read_program(graph, input_shapes)
     if input_shapes:  # Sizes have been filled in, and some rules need them.
         _require_valid(graph)
-    return write_kernels(fold(program))
+    return write_kernels(program)
 
 
 def _require_valid(graph: Graph) -> None:
     options = ValidationOptions(strict_operation_spec_alignment=True, level="none", extensions=EXTENSIONS)
-    # Exporters go beyond the types and levels of TOSA 1.0, so the lowerings say for themselves what they take.
-    if findings := [finding for finding in validate(graph, options) if finding.rule != "tosa-type"]:
+    if findings := validate(graph, options, as_exported=True):
         shown = [f"{finding.source}: {finding.message}" for finding in findings[:_FINDINGS_SHOWN]]
         more = len(findings) - len(shown)
         raise InputError("; ".join(shown) + (f"; and {more} more" if more else ""))

@@ -63,7 +63,9 @@ def sigmoid(x: Expr) -> Expr:
 
 
 def power(x: Expr, y: Expr) -> Expr:
-    """Exporters square this way, which is exact as a product, also in f64."""
+    """Exporters write squares and square roots this way. Those are more exact, and the IR has them in f64 too."""
+    if y.value.constant == 0.5:
+        return x.builder.sqrt(x)
     return x * x if y.value.constant == 2 else x.builder.pow(x, y)
 
 

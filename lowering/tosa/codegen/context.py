@@ -173,9 +173,9 @@ class OpContext:
         shape = getattr(self.op.results[0].type, "shape", None) or ()
         return shape[axis] if axis < len(shape) else None
 
-    def set_result(self, result: Tensor) -> None:
-        """It also fills in the sizes that the graph leaves open."""
-        value, scalar = self.op.results[0], self.result_scalar()
+    def bind(self, value: Value, result: Tensor) -> None:
+        """Gives a value what was computed for it, and fills in the sizes that the graph leaves open."""
+        scalar = self._require_elements(value, ())
         if not isinstance(value.type, TensorType) or not (
             scalar == result.scalar and are_compatible(value.type.shape, result.shape)
         ):

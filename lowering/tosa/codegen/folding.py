@@ -1,6 +1,6 @@
 """Computing now what depends only on constants. A node's own code is run, so each operator is written once."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable
 
 import numpy as np
 
@@ -8,10 +8,9 @@ from hsamd.lowering.ir import types as t
 from hsamd.lowering.ir.builder import Builder
 from hsamd.lowering.ir.module import IrModule
 from hsamd.lowering.tosa.codegen.context import Node
-from hsamd.lowering.tosa.codegen.function import Program
 from hsamd.lowering.tosa.codegen.indexing import WorkItem
 from hsamd.lowering.tosa.codegen.interpreter import Interpreter
-from hsamd.lowering.tosa.codegen.tensors import dtype_of
+from hsamd.lowering.tosa.codegen.tensors import Storage, dtype_of
 
 _MAX_ROUNDS = 1 << 14
 """Of a work-item's loops, which run in Python."""
@@ -20,21 +19,15 @@ _SMALL = 1 << 20
 _AT_ONCE = 1 << 16
 
 
-def fold(program: Program) -> Program:
-    """An output is still written by a kernel."""
-
-    def remaining() -> Iterator[Node]:
-        outputs = {tensor.storage for tensor in program.outputs}
-        for node in program.nodes:
-            is_known = all(tensor.storage.is_constant for tensor in node.inputs)
-            if not (is_known and node.result.storage not in outputs and _evaluate(node)):
-                yield node
-
-    return program._replace(nodes=list(remaining()))
+def fold(nodes: Iterable[Node], keep: Container[Storage] = ()) -> list[Node]:
+    """The nodes that remain. The others' results become constants, unless they are in `keep`."""
+    return [node for node in nodes if node.result.storage in keep or not _evaluate(node)]
 
 
 def _evaluate(node: Node) -> bool:
-    """False for a node whose result would be far larger than its constants, or would take long."""
+    """False for a node that needs more than constants, would give far more elements than they have, or is slow."""
+    if not all(tensor.storage.is_constant for tensor in node.inputs):
+        return False
     b, result = Builder.function(IrModule("constants"), node.name, node.result.scalar), node.result.storage
     position = b.parameter("position", t.U32)
     buffers = {storage: b.parameter("constant", t.Buffer(storage.scalar)) for storage in node.reads}

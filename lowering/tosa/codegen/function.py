@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hsamd.lowering.tosa.codegen import elementwise, movement, reductions, resize, windows
+from hsamd.lowering.tosa.codegen import elementwise
+from hsamd.lowering.tosa.codegen.blocks import Lowering
 from hsamd.lowering.tosa.codegen.context import Node, OpContext
+from hsamd.lowering.tosa.codegen.folding import fold
 from hsamd.lowering.tosa.codegen.tensors import Storage, Tensor
-from hsamd.lowering.tosa.graph import CONSTANTS, FunctionType, Graph, Op, TensorType, Value, are_compatible
+from hsamd.lowering.tosa.graph import FunctionType, Graph, Op, TensorType, Value, are_compatible
 from hsamd.schemas.errors import InputError, NotSupportedError
-
-LOWERINGS = {
-    f"tosa.{name}": lowering
-    for family in (elementwise, movement, reductions, resize, windows)
-    for name, lowering in family.LOWERINGS.items()
-}
 
 
 class Program(NamedTuple):
@@ -22,29 +18,24 @@ class Program(NamedTuple):
     outputs: list[Tensor]
     """Each has a storage of its own, which a node computes."""
     nodes: list[Node]
-    """Those that an output needs, each after the ones that it reads."""
+    """Those that an output needs and that could not be folded, each after the ones that it reads."""
 
 
 def read_program(graph: Graph, input_shapes: Sequence[Sequence[int]] = ()) -> Program:
-    tensors: dict[Value, Tensor] = {}
-    nodes: list[Node] = []
-    function = OpContext(graph, _entry_function(graph), tensors, nodes)
+    lowering = Lowering(graph)
+    function, nodes = lowering.context(_entry_function(graph)), lowering.nodes
     block, *other_blocks = function.op.regions[0]
     if other_blocks:
         function.unsupported("a function with several blocks")
     function.require(bool(block.ops) and block.ops[-1].name == "func.return", "it must end in a return")
     _fix_inputs(graph.name, block.arguments, input_shapes)
-    *body, return_ = (OpContext(graph, op, tensors, nodes) for op in block.ops)
-    for context in body:
-        if context.op.name in LOWERINGS:
-            context.set_result(LOWERINGS[context.op.name](context))
-        elif context.op.name not in CONSTANTS:
-            context.unsupported("hsamd cannot compile this operator")
+    return_ = lowering.block(block)
     outputs = _outputs(return_, {node.result.storage for node in nodes})
     inputs = [function.tensor(argument).storage for argument in block.arguments]
     sides = (tuple(value.type for value in side if value.type) for side in (block.arguments, return_.op.operands))
     function.op.attributes["function_type"] = FunctionType(*sides)
-    return Program(str(function.op.attributes.get("sym_name", "")), inputs, outputs, _needed(nodes, outputs))
+    remaining = fold(_needed(nodes, outputs), keep={tensor.storage for tensor in outputs})
+    return Program(str(function.op.attributes.get("sym_name", "")), inputs, outputs, remaining)
 
 
 def _entry_function(graph: Graph) -> Op:

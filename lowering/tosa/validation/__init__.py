@@ -1,6 +1,7 @@
 """Holds a graph to TOSA 1.0. With a profile named and strict alignment on, the verdict is that of MLIR 22."""
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 
 from hsamd.lowering.tosa.graph import EXPORT_AGAIN, Graph, Op
 from hsamd.lowering.tosa.options import ValidationOptions
@@ -22,8 +23,8 @@ _Rules = dict[str, Callable[[OpView], Messages]]
 _CONTAINERS = {"builtin.module": module, "func.func": function}
 
 
-def validate(graph: Graph, options: ValidationOptions) -> list[Finding]:
-    """In the order of the file."""
+def validate(graph: Graph, options: ValidationOptions, *, as_exported: bool = False) -> list[Finding]:
+    """In the order of the file. `as_exported` allows what exporters do: any type, and regions that use outer values."""
     rules: _Rules = {
         "tosa-type": legal_types,
         "tosa-profile": availability,
@@ -34,7 +35,9 @@ def validate(graph: Graph, options: ValidationOptions) -> list[Finding]:
         "tosa-level": level,
     }
     if options.strict_operation_spec_alignment:
-        rules |= {"tosa-constant": constant_operands, "tosa-condition": conditions}
+        rules |= {"tosa-constant": constant_operands, "tosa-condition": partial(conditions, may_capture=as_exported)}
+    if as_exported:
+        del rules["tosa-type"]
     findings = []
     passed: set[Hashable] = set()
     for op in graph.module.walk():

@@ -20,9 +20,11 @@ def constant_operands(view: OpView) -> Messages:
             yield f"{field.name} must be a constant, but {value.name} is not; extension dynamic allows it"
 
 
-def conditions(view: OpView) -> Messages:
+def conditions(view: OpView, *, may_capture: bool) -> Messages:
     if view.op.name in _CONDITIONS:
         yield from _CONDITIONS[view.op.name](view)
+    elif view.op.regions and not may_capture:
+        yield from _isolated_regions(view)
 
 
 def _mul(view: OpView) -> Messages:
@@ -117,6 +119,4 @@ _CONDITIONS: dict[str, Callable[[OpView], Messages]] = {
     "tosa.rescale": _rescale,
     "tosa.resize": _resize,
     "tosa.scatter": _scatter,
-    "tosa.cond_if": _isolated_regions,
-    "tosa.while_loop": _isolated_regions,
 }
