@@ -96,6 +96,6 @@ def test_a_type_checker_knows_the_builders_functions():
         "def f(b: Builder, x: Expr) -> None:",
         *(f"    {one}" for one in calls),
     ]
-    words = [sys.executable, "-m", "mypy", "-c", "\n".join(lines)]
+    words = [sys.executable, "-m", "mypy", "--config-file=", "--follow-imports=silent", "-c", "\n".join(lines)]
     said = subprocess.run(words, cwd=ROOT, capture_output=True, text=True).stdout
     assert {calls[int(line) - 3] for line in re.findall(r"<string>:(\d+): error", said)} == set(calls[3:])

@@ -213,8 +213,11 @@ FOREIGN = {
         affine.yield %carried : !t
       }""",
     "name without a dialect": """%w = arith.constant 1 : i32
-      unrealized_conversion_cast %w : i32 to i64
-      %y = unrealized_conversion_cast %w : i32 to !t""",
+      %y = builtin.unrealized_conversion_cast %w : i32 to !t
+      builtin.module {
+        %v = arith.constant 1 : i32
+        unrealized_conversion_cast %v : i32 to i64
+      }""",
 }
 
 

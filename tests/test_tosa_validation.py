@@ -233,7 +233,7 @@ def test_arguments_of_the_wrong_type():
 
 def test_files_that_cannot_be_parsed_do_not_hide_the_others():
     Path("broken.mlir").write_text("func.func @main() {\n  %0 = \n")
-    Path("binary.mlir").write_bytes(b"ML\xefR\0\1")
+    Path("binary.mlir").write_bytes(b"\x80\xfe\0\1")
     result = cli("tosa-validate", "broken.mlir", "binary.mlir", MLP, "--profile", "bi", "--format", "json", status=1)
     sources = [row["source"] for row in json.loads(result.out)]
     assert sources[:3] == ["broken.mlir:3:1", "binary.mlir:1:1", f"{MLP}:3:11"]

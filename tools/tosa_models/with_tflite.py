@@ -86,7 +86,7 @@ def lstm():
 
 
 def argmax():
-    x = keras.Input((16,))
+    x = keras.Input((16,), batch_size=3)
     return x, keras.ops.argmax(k.Dense(8)(x), -1)
 
 
