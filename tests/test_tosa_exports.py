@@ -12,7 +12,7 @@ import hsamd
 from tests.support import exports, judges
 from tests.support.fixtures import EXAMPLES, cli, saved
 from tests.support.graph_cases import floats
-from tests.support.graphs import GraphWriter
+from tests.support.graphs import GraphWriter, run_on_host
 
 MODELS = {path.relative_to(exports.FOLDER).as_posix(): path for path in exports.models_in(exports.FOLDER)}
 KERAS, FLATBUFFER = exports.FOLDER / "tflite/cnn_int8.mlir", exports.FOLDER / "executorch/cnn_int8.tosa"
@@ -24,6 +24,12 @@ def test_lavapipe_gives_the_frameworks_numbers(name):
     results = exports.on_lavapipe(MODELS[name], inputs)
     assert [one.dtype for one in results] == [one.dtype for one in expected]
     assert exports.are_alike(results, expected)
+
+
+@pytest.mark.parametrize("name", ["tflite/unet_int8.mlir", "torch_mlir/embedding.mlir", "executorch/mlp_f16.tosa"])
+def test_the_llvm_ir_for_the_gpu_gives_them_on_the_host(name):
+    inputs, expected = exports.example_of(MODELS[name])
+    assert exports.are_alike(run_on_host(MODELS[name], inputs), expected)
 
 
 @pytest.mark.slow

@@ -112,21 +112,14 @@ def test_i4_is_unpacked():
 
 
 def test_weights_may_follow_the_flatbuffer():
-    far = {
-        0: "z",
-        1: [2],
-        2: F32,
-        7: 4096,
-        5: 0,
-        8: 8,
-        4: 0,
-    }  # Each zero is also the upper half of the field before it.
+    # Each zero is also the upper half of the field before it.
+    far = {0: "z", 1: [2], 2: F32, 7: 4096, 5: 0, 8: 8, 4: 0}
     source = graph([op(CONST, "", "z")], [far], inputs="").ljust(4096, b"\0") + struct.pack("<2f", 1, 2)
     assert [*hsamd.lower_graph(source).plan.constants.values()] == [source[4096:]]
     assert "cut short" in hsamd.tosa_validate(source[:-1])[0].message
 
 
-_LONG = [1] * 2000
+_LONG, _WEIGHTS, _NAMES = [1] * 2000, bytes(8000), [f"t{index}" for index in range(100)]
 DAMAGE = {
     "cut short or damaged": lambda: CNN[: len(CNN) // 2],
     "TOSA 0.80, from before TOSA 1.0": lambda: graph([], version=(0, 80)),
@@ -140,7 +133,10 @@ DAMAGE = {
     "z: it has 0 bytes, and a tensor<2xf32> takes 8": lambda: graph([op(CONST, "", "z")]),
     "there is no region 'other'": lambda: graph([op(COND_IF, "x", "z", {0: "other"})]),
     "nested more than 100 deep": lambda: graph([op(COND_IF, "x", "z", {0: "main"})]) + bytes(10_000),
-    "more than 8 times its size": lambda: graph([], [tensor(f"t{index}") | {1: _LONG} for index in range(100)]),
+    "more than 8 times its size": lambda: graph([], [tensor(name) | {1: _LONG} for name in _NAMES]),
+    "its parts overlap": lambda: graph(
+        [op(CONST, "", [name]) for name in _NAMES], [tensor(name, [2000], data=_WEIGHTS) for name in _NAMES], ""
+    ),
     "no such operator": lambda: graph([op(250, "x", "z")]),
 }
 

@@ -5,8 +5,6 @@ from hsamd.lowering.ir.locations import Location
 from hsamd.lowering.tosa.graph import Graph, UnreadableGraph
 from hsamd.schemas.errors import InputError
 
-NEED_CONVERTING = (FileType.MLIR_BYTECODE, FileType.TFLITE)
-
 
 def read_graph(name: str, data: memoryview) -> Graph:
     """Raises `UnreadableGraph`, or for a model that only needs converting a plain `InputError`."""
@@ -15,7 +13,7 @@ def read_graph(name: str, data: memoryview) -> Graph:
         from hsamd.lowering.tosa.flatbuffer.reader import read
 
         return read(name, data)
-    if file_type in NEED_CONVERTING:
+    if file_type in (FileType.MLIR_BYTECODE, FileType.TFLITE):
         raise InputError(f"{name}: is {file_type.value}")
     try:
         if file_type not in (FileType.TEXT, FileType.EMPTY):

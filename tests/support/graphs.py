@@ -6,7 +6,7 @@ from base64 import b64decode
 import numpy as np
 
 import hsamd
-from tests.support import judges
+from tests.support import host_jit, judges
 from tests.support.vulkan import Lavapipe, recompile
 
 _ELEMENTS = {"float16": "f16", "float32": "f32", "float64": "f64", "int32": "i32", "int8": "i8", "bool": "i1"}
@@ -92,6 +92,18 @@ def run_plan(plan, files, inputs):
             gpu.dispatch(spirv, kernel["entry_point"], kernel["grid"], [buffers[one["buffer"]] for one in arguments])
         outputs = [buffer for buffer in plan["buffers"] if buffer["role"] == "output"]
         return [buffers[one["name"]].read(one["dtype"]).reshape(one["shape"]) for one in outputs]
+
+
+def run_on_host(source, inputs):
+    """The outputs, from the LLVM IR that is written for AMD GPUs."""
+    module, plan = hsamd.lower_graph(source, input_shapes=[one.shape for one in inputs])
+    given = dict(zip((one.name for one in plan.buffers if one.role == "input"), inputs, strict=True))
+    arrays = {one.name: given.get(one.name, np.ones(one.shape, one.dtype)) for one in plan.buffers}
+    arrays |= {name: np.frombuffer(data, arrays[name].dtype) for name, data in plan.constants.items()}
+    for shader, kernel in zip(list(module.shaders), plan.kernels, strict=True):
+        module.shaders[:], names = [shader], [one.buffer for one in kernel.arguments]
+        arrays.update(zip(names, host_jit.run(module, kernel.grid, [arrays[name] for name in names]), strict=True))
+    return [arrays[one.name] for one in plan.buffers if one.role == "output"]
 
 
 def assert_computes(graph, text=None, target="spirv"):

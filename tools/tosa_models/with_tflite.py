@@ -86,8 +86,8 @@ def lstm():
 
 
 def argmax():
-    x = keras.Input((16,), batch_size=3)
-    return x, keras.ops.argmax(k.Dense(8)(x), -1)
+    x = keras.Input((16,))
+    return x, chain(x, k.Dense(8), k.Lambda(lambda scores: tf.argmax(scores, -1)))
 
 
 MODELS = [cnn, resnet, mobilenet, mlp, transformer, embedding, upsampling, unet, video, audio, lstm, argmax]

@@ -144,9 +144,8 @@ class _Reader:
         if isinstance(value.type, TensorType):
             # A file of more than 2 GB keeps its weights after the flatbuffer itself.
             of, offset = value.type, table.number(n.Tensor.OFFSET, "Q")
-            data = (
-                self._file.span(offset, table.number(n.Tensor.SIZE, "Q")) if offset > 1 else table.data(n.Tensor.DATA)
-            )
+            size = table.number(n.Tensor.SIZE, "Q")
+            data = self._file.counted(offset, size) if offset > 1 else table.data(n.Tensor.DATA)
         else:
             of, data = TensorType((table.number(n.Shape.RANK, "I"),), Element("index")), table.data(n.Shape.DATA)
         try:

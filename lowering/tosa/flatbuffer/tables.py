@@ -6,7 +6,7 @@ from typing import Any
 from hsamd.schemas.errors import InputError
 
 MAX_EXPANSION = 8
-"""Lists may be shared, so a small file could describe a vast graph. What is decoded may be this many times its size."""
+"""Parts may be shared, so a small file could describe a vast graph. What is read may be this many times its size."""
 
 
 class FlatBuffer:
@@ -18,7 +18,7 @@ class FlatBuffer:
     def root(self) -> "Table":
         return Table(self, self.follow(0))
 
-    def span(self, start: int, size: int) -> memoryview:
+    def _span(self, start: int, size: int) -> memoryview:
         if not 0 <= start <= len(self._data) - size:
             raise InputError(
                 f"cut short or damaged: it refers to {size:,} bytes at {start:#x}, but ends at {len(self._data):#x}"
@@ -27,25 +27,25 @@ class FlatBuffer:
 
     def number(self, code: str, start: int) -> Any:
         """`code` is a format of `struct`."""
-        return struct.unpack(f"<{code}", self.span(start, struct.calcsize(code)))[0]
+        return struct.unpack(f"<{code}", self._span(start, struct.calcsize(code)))[0]
 
     def follow(self, start: int) -> int:
         return start + int(self.number("I", start))
 
     def vector(self, start: int, width: int) -> memoryview:
-        return self.span(start + 4, self.number("I", start) * width)
+        return self.counted(start + 4, self.number("I", start) * width)
 
-    def decoded(self, start: int, width: int) -> memoryview:
-        """A vector whose elements will become Python objects."""
-        elements = self.vector(start, width)
-        self._allowance -= len(elements)
+    def counted(self, start: int, size: int) -> memoryview:
+        """A span that will be decoded or copied."""
+        elements = self._span(start, size)
+        self._allowance -= size
         if self._allowance < 0:
             raise InputError(f"damaged: its parts overlap, and add up to more than {MAX_EXPANSION} times its size")
         return elements
 
     def string(self, start: int) -> str:
         if start not in self._strings:
-            self._strings[start] = str(self.decoded(start, 1), "utf-8", "surrogateescape")
+            self._strings[start] = str(self.vector(start, 1), "utf-8", "surrogateescape")
         return self._strings[start]
 
 
@@ -79,7 +79,7 @@ class Table:
 
     def integers(self, field: int, code: str = "i") -> list[int]:
         start = self._target(field)
-        return [one for (one,) in struct.iter_unpack(f"<{code}", self._file.decoded(start, 4))] if start else []
+        return [one for (one,) in struct.iter_unpack(f"<{code}", self._file.vector(start, 4))] if start else []
 
     def string(self, field: int) -> str:
         start = self._target(field)
