@@ -215,6 +215,11 @@ def test_what_needs_a_newer_llvm_says_so(body):
         hsamd.compile(NEWER + ir, "gfx1250")
 
 
+def test_a_stray_line_is_not_blamed_on_a_newer_llvm():
+    with pytest.raises(hsamd.CompileError, match=r"line 1, .*in 'Compiling'$"):
+        hsamd.compile(f"Compiling\n{NEWER}{kernel()}", "gfx942")
+
+
 def test_an_instruction_that_the_gpu_lacks_is_named():
     body = """%a = load <4 x i32>, ptr %p\n %c = load <8 x i32>, ptr %p
         %d = call <8 x i32> @llvm.amdgcn.wmma.i32.16x16x16.iu8(

@@ -140,6 +140,13 @@ def test_a_file_that_needs_converting(command, head, advice):
     assert advice in cli(*command, saved("model", head + bytes(64)), status=2).err
 
 
+@pytest.mark.parametrize("target", ["gfx942", "spirv"])
+def test_a_line_above_the_graph_is_named(target):
+    source = saved("m.mlir", "Exporting the model\n" + (EXAMPLES / "mlp.mlir").read_text())
+    with pytest.raises(hsamd.InputError, match="1:1: expected an operation, found 'Exporting'"):
+        hsamd.compile(source, target)
+
+
 @pytest.mark.parametrize(
     "operation",
     [

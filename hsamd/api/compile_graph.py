@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 InputShapes = str | Iterable[str | Sequence[int]]
 """Each as sizes or as text, such as `(1, 8, 8, 3)` or `"1x8x8x3"`."""
 _GRAPH_TYPES = (FileType.MLIR, FileType.TOSA, FileType.MLIR_BYTECODE, FileType.TFLITE)
+_MLIR_FUNCTION = re.compile(rb'\n *+(?:func\.func @|"func\.func"\()')
 
 
 class LoweredGraph(NamedTuple):
@@ -79,7 +80,8 @@ def staged(
 
 
 def is_graph(given: inputs.Input) -> bool:
-    return identify(given.data, read_text=True) in _GRAPH_TYPES
+    """Also with a log's lines above it, which make it look like LLVM IR: MLIR's parser then points to them."""
+    return identify(given.data, read_text=True) in _GRAPH_TYPES or bool(_MLIR_FUNCTION.search(given.data))
 
 
 def lower_graph(source: inputs.Source, *, input_shapes: InputShapes = ()) -> LoweredGraph:

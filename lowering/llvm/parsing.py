@@ -14,7 +14,7 @@ Ir = str | bytes
 _LLVM_VERSION = 22
 _NEWER_TRIPLE = re.compile(r'^target triple = "amdgpu', re.M)
 _PRODUCER = re.compile(r"(?:clang version |Producer: 'LLVM)(\d{1,4})")
-_UNKNOWN_TO_LLVM = re.compile(r"line \d+, column|(?i:intrinsic)|llvm\.\w")
+_UNKNOWN_TO_LLVM = re.compile(r"line \d+, column \d+: (?!expected top-level)|(?i:intrinsic)|llvm\.\w")
 
 
 def as_printed(source: Ir) -> str:
