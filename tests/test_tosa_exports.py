@@ -47,6 +47,22 @@ def test_i64_and_f64_compile_but_stay_invalid():
     assert {"int64", "float64"} <= {buffer.dtype for buffer in hsamd.lower_graph(path).plan.buffers}
 
 
+def test_a_quantised_type_counts_as_its_storage_type():
+    text = "func.func @main(%x: !t) -> !t {\n%y = tosa.reverse %x {axis = 0 : i32} : (!t) -> !t\nreturn %y : !t\n}"
+    quantised, plain = (f"!t = tensor<3x{element}>\n{text}" for element in ("!quant.uniform<i8:f32, 0.5:3>", "i8"))
+    assert hsamd.compile(quantised, "spirv") == hsamd.compile(plain, "spirv")
+
+
+def test_inexact_rounding_is_single_rounding():
+    text = MODELS["tflite/unet_int8.mlir"].read_text()
+    assert "DOUBLE_ROUND" in text
+    inexact, single = (
+        hsamd.compile_graph(text.replace("DOUBLE_ROUND", mode), "spirv", input_shapes="1x8x8x3").files
+        for mode in ("INEXACT_ROUND", "SINGLE_ROUND")
+    )
+    assert inexact == single
+
+
 def test_each_row_of_a_larger_batch_is_computed_as_it_is_alone():
     (image,), (expected,) = exports.example_of(KERAS)
     (result,) = exports.on_lavapipe(KERAS, [np.concatenate([-image, image, image[:, ::-1]])])
