@@ -83,6 +83,13 @@ class Parameter:
             if values[key] is not None:
                 values[key] = check(key, values[key])
 
+    @property
+    def is_regular(self) -> bool:
+        """False for a pointer that was given another size or alignment than a compiler's."""
+        if self.value_kind == "global_buffer":
+            return (self.size, self.align) == pointer_extent(self.address_space or "global")
+        return self.value_kind != "dynamic_shared_pointer" or (self.size, self.align) == pointer_extent("local")
+
     @staticmethod
     def parse(declaration: str, types: Mapping[str, Extent] = OPENCL_TYPES) -> "Parameter":
         """What clang makes of a declaration such as `global const float* restrict x`."""
@@ -182,6 +189,11 @@ class KernelSignature:
         """The work-items in a workgroup of the required size."""
         return (prod(self.reqd_workgroup_size) or None) if self.reqd_workgroup_size else None
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether a compiler could have made it: its pointers are regular, and no required dimension is 0."""
+        return all(self.reqd_workgroup_size or ()) and all(parameter.is_regular for parameter in self.parameters)
+
     def require_launchable(self) -> None:
         """Raise if the required size exceeds the limit. LLVM lets that through, so IR is not held to it."""
         limit = self.max_flat_workgroup_size or limits.MAX_WORKGROUP_SIZE
@@ -232,9 +244,11 @@ def _parameters(kernel: str, stated: str | Iterable[Parameter | str], language: 
     parameters = []
     for index, item in enumerate(split_declarations(stated) if isinstance(stated, str) else stated):
         try:
-            if not isinstance(item, Parameter | str):
+            if isinstance(item, str):
+                item = _declared(item, language)
+            elif not isinstance(item, Parameter):
                 raise validators.mismatch("it", "a Parameter or a declaration such as 'float a'", item)
-            parameters.append(_declared(item, language) if isinstance(item, str) else item)
+            parameters.append(item)
         except Error as error:
             raise error.within(f"kernel '{kernel}', parameter {index}") from None
     return tuple(parameters)
