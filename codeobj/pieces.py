@@ -50,14 +50,14 @@ def chunks_of(pieces: Iterable[Piece], size: int = CHUNK) -> Iterator[memoryview
                 maps.add(view.obj)
             yield (chunk := view[start : start + size])
             if (touched := touched + len(chunk)) >= _RESIDENT:
-                touched = _give_back(maps)
+                _give_back(maps)
+                touched = 0
     _give_back(maps)
 
 
-def _give_back(maps: set[mmap.mmap]) -> int:
+def _give_back(maps: set[mmap.mmap]) -> None:
     while maps and hasattr(mmap, "MADV_DONTNEED"):
         maps.pop().madvise(mmap.MADV_DONTNEED)
-    return 0
 
 
 def is_same(pieces: Iterable[Piece], data: Piece) -> bool:
@@ -70,6 +70,15 @@ def is_same(pieces: Iterable[Piece], data: Piece) -> bool:
     if isinstance(rest.obj, mmap.mmap):
         _give_back({rest.obj})
     return not rest
+
+
+def checksum_of(pieces: Iterable[Piece]) -> int:
+    from zlib import crc32
+
+    checksum = 0
+    for chunk in chunks_of(pieces):
+        checksum = crc32(chunk, checksum)
+    return checksum
 
 
 def digest_of(pieces: Iterable[Piece]) -> bytes:

@@ -1,6 +1,7 @@
 """`repack` of bundles, wheels and folders; `set` and `embed` inside containers; `size`."""
 
 import csv
+import gzip
 import io
 import json
 import os
@@ -19,6 +20,7 @@ from tests.support.fixtures import EXAMPLES, cli, compiled, on_a_terminal, real_
 
 SAXPY = (EXAMPLES / "saxpy.co").read_bytes()
 HIPV4 = "hipv4-amdgcn-amd-amdhsa--"
+CUDA = ("hip-nvptx64-nvidia-cuda--sm_80", b"not for us to judge")
 
 
 def code(target, source=" kernel void k(global float* x, int n) { x[n] = 1; }"):
@@ -55,12 +57,11 @@ def test_what_the_runtime_would_choose_stays(options, left):
 
 def test_spirv_stays_for_a_gpu_without_code_and_other_vendors_always():
     spirv = ("hip-spirv64-amd-amdhsa--amdgcnspirv", b"\x03\x02\x23\x07" + bytes(40))
-    cuda = ("hip-nvptx64-nvidia-cuda--sm_80", b"not for us to judge")
-    path = saved("k.hipfb", bundle("gfx1030", others=[spirv, cuda]))
+    path = saved("k.hipfb", bundle("gfx1030", others=[spirv, CUDA]))
     for gpu, kept, gone in (("gfx1030", code("gfx1030"), spirv[1]), ("gfx942", spirv[1], code("gfx1030"))):
         hsamd.repack(path, "out.hipfb", keep=gpu)
         written = Path("out.hipfb").read_bytes()
-        assert kept in written and cuda[1] in written and gone not in written
+        assert kept in written and CUDA[1] in written and gone not in written
 
 
 @pytest.mark.parametrize("header", [None, (1, "zlib"), (2, "zstd"), (3, "zstd")])
@@ -203,6 +204,47 @@ def test_a_folder_keeps_its_links_modes_and_dates():
     for output, gpu, message in (("out", "gfx1030", "exists"), ("in/a", "gfx1030", "lies in"), ("b", "gfx900", "keep")):
         assert message in cli("repack", "in", "--keep", gpu, "-o", output, status=2).err
     assert sorted(os.listdir()) == ["in", "out"]
+
+
+@pytest.mark.parametrize(("targets", "option"), [(["gfx1030"], "--keep=gfx942"), ([], "--compress")])
+def test_a_bundle_with_another_vendors_code_is_never_left_out(targets, option):
+    saved("in/saxpy.co", SAXPY)
+    saved("in/k.hipfb", bundle(*targets, others=[CUDA]))
+    assert "left out" not in cli("repack", "in", option, "-o", "out").out
+    judges.run(
+        "clang-offload-bundler-22",
+        "--unbundle",
+        "--type=bc",
+        "--input=out/k.hipfb",
+        f"--targets={CUDA[0]}",
+        "--output=x",
+    )
+    assert Path("x").read_bytes() == CUDA[1]
+
+
+def test_compressing_leaves_out_no_bundle_for_being_empty():
+    saved("in/saxpy.co", SAXPY)
+    saved("in/empty.hipfb", bundle())
+    cli("repack", "in", "--compress", "-o", "out")
+    assert sorted(os.listdir("out")) == ["empty.hipfb", "saxpy.co"]
+
+
+def test_a_compressed_file_is_left_out_only_if_it_is_nothing_but_code():
+    saved("in/saxpy.co", SAXPY)
+    saved("in/k.co.gz", gzip.compress(code("gfx1030")))
+    saved("in/k.zip.gz", gzip.compress(zipped({"k.co": code("gfx1030"), "notes.txt": "precious"})))
+    result = hsamd.repack("in", "out", keep="gfx942")
+    assert sorted(os.listdir("out")) == ["k.zip.gz", "saxpy.co"]
+    assert [part.source for part in result.untouched] == ["in/k.zip.gz"]
+
+
+def test_a_zip_keeps_the_bytes_of_names_that_are_not_marked_as_utf8():
+    name = "é.txt".encode()
+    archive = zipped({"XX.txt": "text", "ü.txt": "text", "k.hipfb": bundle("gfx1030", "gfx942")})
+    hsamd.repack(saved("in.zip", archive.replace(b"XX.txt", name)), "out.zip", keep="gfx942")
+    assert Path("out.zip").read_bytes().count(name) == 2
+    with zipfile.ZipFile("in.zip") as old, zipfile.ZipFile("out.zip") as new:
+        assert new.namelist() == old.namelist() and new.testzip() is None
 
 
 def test_progress_shows_on_a_terminal_alone():

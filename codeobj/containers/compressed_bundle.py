@@ -60,8 +60,9 @@ class CompressedBundle(SizedContainer):
         return header.total or header.size + stream_length(self.data[header.size :], header.unpacked_size)
 
     @property
-    def version(self) -> int:
-        return _header(self.data).version
+    def has_best_header(self) -> bool:
+        header = _header(self.data)
+        return header.version == best_version(header.unpacked_size)
 
     def table(self) -> list[Member]:
         """It unpacks no more than that."""

@@ -12,7 +12,7 @@ from hsamd.codeobj.buffers import gather, reason, require_within_limit, take
 from hsamd.codeobj.compression import Inflater
 from hsamd.codeobj.containers.tree import Container, Member
 from hsamd.codeobj.file_types import HEAD_SIZE, MAGICS, FileType
-from hsamd.codeobj.pieces import Piece, ahead, chunks_of
+from hsamd.codeobj.pieces import Piece, ahead, checksum_of, chunks_of
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.view_file import ViewFile
 
@@ -23,7 +23,7 @@ _LOCAL_HEADER = Struct("<4s22xHH")
 """Magic, and the lengths of the name and the extra field that follow."""
 _COMPRESSIONS = {0: None, 8: "deflate", 12: "bzip2", 14: "lzma", 93: "zstd"}
 _DEFLATE, _DEFLATE_WINDOW, _DEFLATE_JOB = 8, 1 << 15, 1 << 22
-_SIZES_FOLLOW = 8
+_ENCRYPTED, _SIZES_FOLLOW, _UTF8_NAME = 1, 1 << 3, 1 << 11
 _EXTRA_FIELD, _ZIP64 = Struct("<HH"), 1
 
 
@@ -72,22 +72,31 @@ class ZipArchive(Container):
             raise InputError("damaged: it does not match its checksum")
         return contents
 
-    def stored(self, member: Member) -> "Stored":
+    def stored(self, member: Member) -> Stored:
         info = self._records[member]
         return Stored(
             take(self.data, member.offset, info.compress_size, "the member"), info.compress_type, info.CRC, member.size
         )
 
-    def write(self, members: "Sequence[tuple[Member, Stored]]") -> list[Piece]:
+    def write(self, members: Sequence[tuple[Member, Stored]]) -> list[Piece]:
         """The archive with these members alone, each with its old name, mode, date and extra fields."""
         from copy import copy
-        from zipfile import ZIP64_LIMIT, ZipFile
+        from zipfile import ZIP64_LIMIT, ZipFile, ZipInfo
+
+        class VerbatimInfo(ZipInfo):
+            """`zipfile` would turn a name into UTF-8, and so garble one that is UTF-8 without saying so."""
+
+            __slots__ = ()
+
+            def _encodeFilenameFlags(self) -> tuple[bytes, int]:
+                return self.orig_filename.encode("utf-8" if self.flag_bits & _UTF8_NAME else "cp437"), self.flag_bits
 
         file: Any = _Collector()
         with ZipFile(file, "w") as archive:
             archive.comment = self._comment
             for member, stored in members:
                 info = copy(self._records[member])
+                info.__class__ = VerbatimInfo
                 info.compress_type, info.CRC, info.file_size = stored[1:]
                 info.compress_size, info.header_offset = len(stored.data), file.tell()
                 info.flag_bits &= ~_SIZES_FOLLOW
@@ -100,7 +109,7 @@ class ZipArchive(Container):
 
     def _start_of(self, member: Member, size: int) -> memoryview:
         info = self._records[member]
-        if info.flag_bits & 1:
+        if info.flag_bits & _ENCRYPTED:
             raise InputError("is encrypted")
         if member.offset == info.header_offset:
             raise InputError(f"damaged: there is no member's header at byte {member.offset}")
@@ -131,11 +140,7 @@ def _inflater(packed: memoryview, method: str) -> Inflater:
 
 
 def store(contents: memoryview, *, deflate: bool) -> Stored:
-    from zlib import crc32
-
-    checksum = 0
-    for chunk in chunks_of([contents]):
-        checksum = crc32(chunk, checksum)
+    checksum = checksum_of([contents])
     if not deflate:
         return Stored(contents, 0, checksum, len(contents))
     jobs = (partial(_deflated, contents, start) for start in range(0, len(contents) or 1, _DEFLATE_JOB))
@@ -158,7 +163,8 @@ def _without_sizes(extra: bytes) -> bytes:
     while len(extra) >= _EXTRA_FIELD.size:
         tag, size = _EXTRA_FIELD.unpack_from(extra)
         field, extra = extra[: _EXTRA_FIELD.size + size], extra[_EXTRA_FIELD.size + size :]
-        kept += b"" if tag == _ZIP64 else field
+        if tag != _ZIP64:
+            kept += field
     return kept
 
 

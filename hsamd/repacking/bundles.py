@@ -47,19 +47,22 @@ class BundlePlan:
 
     @property
     def is_changed(self) -> bool:
-        bundle = self.bundle
-        has_rare_header = isinstance(bundle, CompressedBundle) and bundle.version != best_version(
-            bundle.unpacked_size()
-        )
-        return (
-            self.has_new_entries
-            or self.is_compressed != self.was_compressed
-            or bool(self.job.compress and has_rare_header)
-        )
+        if self.has_new_entries or self.is_compressed != self.was_compressed:
+            return True
+        return bool(self.job.compress) and isinstance(self.bundle, CompressedBundle) and not self.bundle.has_best_header
+
+    @property
+    def has_code(self) -> bool:
+        return any(entry.role == "code" and entry.size for entry in self.table)
 
     @property
     def keeps_code(self) -> bool:
         return any(entry.role == "code" and entry.size and entry.position in self.kept for entry in self.table)
+
+    @property
+    def keeps_anything(self) -> bool:
+        """The host's bytes and another vendor's count too."""
+        return any(entry.size and entry.position in self.kept for entry in self.table)
 
     def read(self, runtime: Bound | None) -> list[Piece]:
         """The new bundle before any compression."""

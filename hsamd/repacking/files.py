@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from hsamd.codeobj.containers.bundle import PAGE
 from hsamd.codeobj.containers.payload import KINDS, Payload
@@ -17,11 +18,20 @@ from hsamd.repacking.bundles import BUNDLES, BundlePlan, pack, plan_bundles, ver
 from hsamd.repacking.job import Job, RepackedPart, Rewritten
 from hsamd.schemas.errors import Error, InputError, NotSupportedError, located
 from hsamd.schemas.gpu import releases
+from hsamd.schemas.gpu.target import Target
 
 _IMAGES: dict[FileType, type[ElfImage | PeImage]] = {FileType.ELF: ElfImage, FileType.COFF: PeImage}
 _KERNEL_FILES = (FileType.CODE_OBJECT, FileType.AOTRITON_ARCHIVE, FileType.SQLITE, FileType.KPACK, FileType.COMPRESSED)
 """They hold nothing but GPU code, and so can be left out whole."""
 REWRITABLE = (*BUNDLES, *_IMAGES, FileType.ZIP, FileType.CODE_OBJECT)
+
+
+class _FoundCode(NamedTuple):
+    """A payload without its bytes."""
+
+    node: Node
+    target: Target | None
+    size: int
 
 
 def rewrite_file(job: Job, node: Node, data: memoryview, *, may_leave_out: bool = True) -> Outcome:
@@ -52,9 +62,9 @@ def rewrite_file(job: Job, node: Node, data: memoryview, *, may_leave_out: bool 
 
 def _rewrite_bundles(job: Job, node: Node, data: memoryview, may_leave_out: bool) -> Outcome:
     plans = plan_bundles(job, node, data)
-    if not any(plan.is_changed for plan in plans):
+    if not any(plan.has_code and plan.is_changed for plan in plans):
         return None
-    if may_leave_out and not any(plan.keeps_code for plan in plans):
+    if may_leave_out and not any(plan.keeps_anything for plan in plans):
         return _left_out(job, node, data, {str(entry.target) for plan in plans for entry in plan.table if entry.target})
     pieces, moves = pack(plans)
     _tell_of_gaps(job, node, plans)
@@ -109,7 +119,7 @@ def _rewrite_image(job: Job, node: Node, image: ElfImage | PeImage, runtime: rel
 def _tell_of_gaps(job: Job, node: Node, plans: list[BundlePlan]) -> None:
     if emptied := sum(plan.has_new_entries and not plan.keeps_code for plan in plans):
         extent = "its one bundle" if len(plans) == 1 else f"{emptied} of its {len(plans)} bundles"
-        job.remarks.append(f"{node.source}: no code is left in {extent}, so their kernels run on no GPU")
+        job.remarks.append(f"{node.source}: no code is left in {extent}, so their kernels run on no AMD GPU")
 
 
 def _leave(
@@ -122,21 +132,22 @@ def _leave(
     is_wanted: Callable[[Node], bool] = lambda node: True,
 ) -> Outcome:
     """For code that is not rewritten. It is listed if the job would have changed it."""
-    found = [
-        (code.target, len(code.data), job.keeps(code.target), code.node) for code in _code_in(node, data, is_wanted)
-    ]
-    is_alone = all(inner.library in (node, inner) and not _is_in_package(inner) for *_, inner in found)
-    if found and may_leave_out and is_alone and not any(is_kept for _, _, is_kept, _ in found):
-        return _left_out(job, node, data, {str(target) for target, *_ in found})
-    concerns_bundles = job.compress is not None and any(inner.bundle for *_, inner in found)
-    if concerns_bundles or job.has_edits_in(node.source + "!") or not all(is_kept for _, _, is_kept, _ in found):
-        job.untouched += [RepackedPart(node.source, sum(size for _, size, _, _ in found), reason)] * bool(found)
+    found = [_FoundCode(code.node, code.target, len(code.data)) for code in _code_in(node, data, is_wanted)]
+    if not found:
+        return None
+    unwanted = [code for code in found if not job.keeps(code.target)]
+    if may_leave_out and unwanted == found and all(_is_only_code(node, code.node) for code in found):
+        return _left_out(job, node, data, {str(code.target) for code in found})
+    concerns_bundles = job.compress is not None and any(code.node.bundle for code in found)
+    if unwanted or concerns_bundles or job.has_edits_in(node.source + "!"):
+        job.untouched.append(RepackedPart(node.source, sum(code.size for code in found), reason))
     return None
 
 
-def _is_in_package(node: Node) -> bool:
-    """A compressed file may be a tarball, which holds other files too."""
-    return any(one.member.role == "file" and one.member.stored_size is None for one in node.lineage())
+def _is_only_code(file: Node, code: Node) -> bool:
+    """A compressed file may also be a library, or an archive with other files in it."""
+    is_all_that_it_unpacks_to = code.parent is file and code.member.stored_size is not None
+    return code.library is file or is_all_that_it_unpacks_to
 
 
 def _code_in(node: Node, data: memoryview, is_wanted: Callable[[Node], bool]) -> Iterator[Payload]:
