@@ -322,3 +322,16 @@ def test_the_estimates_are_near_what_repack_saves():
     for estimate, options in ((sizes.saved_by_keeping["gfx90a"], {"keep": "gfx90a"}), (sizes.saved_by_compressing, {})):
         result = hsamd.repack(library, "out.so", check=False, **options or {"compress": True})
         assert estimate == pytest.approx(result.size_before - result.size_after, rel=0.15)
+
+
+def test_no_saving_is_promised_for_an_unlinked_object():
+    unlinked = saved("k.o", hip())
+    sizes = hsamd.size(unlinked)
+    assert hsamd.repack(unlinked, "out.o", keep=sizes.rows[0].name).untouched
+    assert not sizes.saved_by_compressing and not any(sizes.saved_by_keeping.values())
+
+
+def test_no_saving_is_estimated_from_some_of_the_targets():
+    path = saved("k.hipfb", bundle("gfx1030", "gfx942"))
+    assert hsamd.size(path, target="gfx942").saved_by_keeping == {}
+    assert "would save" not in cli("size", path, "--target", "gfx942").out

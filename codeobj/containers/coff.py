@@ -70,6 +70,9 @@ class Coff(HostFile):
     def sections(self) -> Iterator[HostSection]:
         return ((one.name, one.offset, one.size, bool(one.flags & _HOLDS_INITIALISED_DATA)) for one in self.table)
 
+    def is_unlinked(self) -> bool:
+        return self.data[:2] not in MAGICS[FileType.COFF]
+
     def directory(self, number: int) -> tuple[int, int]:
         """The address and size of one of a 64-bit image's tables, or zeros."""
         header = self.data[self.optional_header] if self.table else self.data[:0]

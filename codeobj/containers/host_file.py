@@ -39,6 +39,9 @@ class HostFile(Container):
         """Those that it is linked against."""
         raise NotImplementedError
 
+    def is_unlinked(self) -> bool:
+        raise NotImplementedError
+
     def members(self) -> Iterator[Member]:
         """A file that has lost some sections, as a broken download has, is searched."""
         try:
@@ -51,7 +54,7 @@ class HostFile(Container):
         needed = list(self.libraries())
         named = [name for name in needed if "amdhip64" in name.lower()]
         runtime = next(iter(named or [name for name in needed if name in BRING_THE_RUNTIME]), None)
-        self.traits = Traits(runtime=runtime, units=tuple(sorted(units)))
+        self.traits = Traits(runtime=runtime, units=tuple(sorted(units)), is_unlinked=self.is_unlinked())
         for name, offset, size, is_data in sections:
             if name.startswith(_ENTRY_PREFIX):  # -fgpu-rdc: one section for each entry, and no table
                 yield bundle.entry_member(offset, size, name.removeprefix(_ENTRY_PREFIX))
@@ -64,6 +67,9 @@ class HostElf(HostFile):
     def elf(self) -> Elf | None:
         """ROCm runs on little-endian ELF64 hosts. Any other file, like one without sections, is searched."""
         return Elf(self.data) if r.MAGIC_64_LITTLE.startswith(self.data[:6]) else None
+
+    def is_unlinked(self) -> bool:
+        return self.elf is not None and self.elf.header.type == r.ET_REL
 
     def libraries(self) -> Iterator[str]:
         if elf := self.elf:

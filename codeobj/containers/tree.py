@@ -76,6 +76,8 @@ class Traits(NamedTuple):
     """The HIP library that a host file is linked against, or else one that brings HIP with it."""
     units: tuple[int, ...] = ()
     """The translation units that a host file asks kpack archives for."""
+    is_unlinked: bool = False
+    """A host file that is an object, and not yet a library or a program."""
 
 
 class Node:

@@ -12,7 +12,7 @@ from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.storage import storage_of
 from hsamd.codeobj.file_types import FileType
 from hsamd.codeobj.kernel import Program
-from hsamd.codeobj.pieces import chunks_of, size_of
+from hsamd.codeobj.pieces import checksum_of, size_of
 from hsamd.schemas.gpu.table import PROCESSORS
 from hsamd.schemas.gpu.target import Target
 
@@ -39,19 +39,28 @@ class Sizes(NamedTuple):
     saved_by_compressing: int
     """An estimate from samples, which tends to be too low."""
     saved_by_keeping: dict[str, int]
-    """For each GPU, if it alone were kept."""
+    """For each GPU, if it alone were kept. Empty if only some targets were measured."""
+
+
+class Part(NamedTuple):
+    """What one code object or kernel adds to the row of this name."""
+
+    name: str
+    size: int
+    checksum: int
 
 
 class Measure(NamedTuple):
     """Of one payload."""
 
-    parts: list[tuple[str, int, int]]
-    """Name, size and checksum."""
+    parts: list[Part]
     size: int
     ratio: float
+    """Stored bytes for each unpacked one."""
     target: Target | None
     is_removable: bool
     plain_bundle: str | None
+    """The source of the bundle that it is in, if `repack` could compress that."""
     sample: bytes
 
 
@@ -59,14 +68,13 @@ def measure(by: Grouping, payload: Payload) -> Measure:
     node, data = payload.node, payload.data
     if by in ("target", "library"):
         name = str(payload.target or "no stated GPU") if by == "target" else node.library.source
-        parts = [(name, len(data), _checksum(data))]
+        parts = [Part(name, len(data), checksum_of([data]))]
     else:
         label = template_of if by == "template" else demangle
         kernels = Program(payload.elf).kernels_by_symbol() if payload.is_code_object else []
-        parts = [(label(one.name), len(code := one.code), crc32(code)) for one in kernels]
-    lineage = list(node.lineage())
-    is_in_data = any(one.member.role == "data" for one in lineage)
-    is_bundled = node.member.role == "code" and node.library.type in _REWRITTEN and not is_in_data
+        parts = [Part(label(one.name), len(code := one.code), crc32(code)) for one in kernels]
+    is_fixed = node.library.traits.is_unlinked or any(one.member.role == "data" for one in node.lineage())
+    is_bundled = node.member.role == "code" and node.library.type in _REWRITTEN and not is_fixed
     bundle = node.parent if is_bundled and node.parent and node.parent.type is FileType.BUNDLE else None
     is_removable = is_bundled or node.library.type not in _REWRITTEN
     ratio = storage_of(node).ratio or 1
@@ -81,13 +89,6 @@ def measure(by: Grouping, payload: Payload) -> Measure:
     )
 
 
-def _checksum(data: memoryview) -> int:
-    checksum = 0
-    for chunk in chunks_of([data]):
-        checksum = crc32(chunk, checksum)
-    return checksum
-
-
 def _sample(data: memoryview) -> bytes:
     """From the same relative places in each entry, where the code for one GPU is most like that for the next."""
     size = max(len(data) // (_SLICES * _SAMPLED_SHARE), _LEAST_SLICE)
@@ -96,31 +97,37 @@ def _sample(data: memoryview) -> bytes:
 
 
 def add_up(measures: Iterable[Measure]) -> Sizes:
-    sums: dict[str, list[float]] = defaultdict(lambda: [0, 0, 0, 0])
+    counts, sizes, duplicates = Counter[str](), Counter[str](), Counter[str]()
+    stored: dict[str, float] = defaultdict(float)
     seen: set[tuple[int, int]] = set()
     removable = Counter[Target]()
     saved = 0.0
     for bundle in _by_bundle(measures):
         for one in bundle:
             for name, size, checksum in one.parts:
-                for index, amount in enumerate((1, size, size * one.ratio, size * ((size, checksum) in seen))):
-                    sums[name][index] += amount
+                counts[name] += 1
+                sizes[name] += size
+                stored[name] += size * one.ratio
+                if (size, checksum) in seen:
+                    duplicates[name] += size
                 seen.add((size, checksum))
             if one.target:
-                removable[one.target] += round(one.size * one.ratio) * one.is_removable
+                removable[one.target] += round(one.size * one.ratio) if one.is_removable else 0
         if sample := [one.sample for one in bundle if one.sample]:
             ratio = size_of(zstd_stream(sample)) / size_of(sample)
             saved += sum(one.size * max(one.ratio - ratio, 0) for one in bundle)
-    rows = [SizeRow(name, *map(round, figures)) for name, figures in sums.items()]
+    rows = [SizeRow(name, counts[name], sizes[name], round(stored[name]), duplicates[name]) for name in counts]
     rows.sort(key=lambda row: (-row.size, row.name))
-    total = SizeRow("total", *(sum(column) for column in zip((0, 0, 0, 0), *(row[1:] for row in rows), strict=True)))
+    total = SizeRow("total", counts.total(), sizes.total(), sum(row.stored for row in rows), duplicates.total())
     return Sizes(rows, total, round(saved), _saved_by_keeping(removable))
 
 
 def _by_bundle(measures: Iterable[Measure]) -> Iterator[list[Measure]]:
     for bundle, group in groupby(measures, key=lambda one: one.plain_bundle):
-        members = list(group)
-        yield from [members] if bundle else ([one] for one in members)
+        if bundle:
+            yield list(group)
+        else:
+            yield from ([one] for one in group)
 
 
 def _saved_by_keeping(removable: Counter[Target]) -> dict[str, int]:

@@ -15,4 +15,6 @@ def size(sources: Sources, *, by: Grouping = "target", target: Targets = None) -
     if by not in get_args(Grouping):
         raise InputError(f"cannot group by '{by}'; expected one of {', '.join(get_args(Grouping))}")
     with start_pass(sources, target) as scan:
-        return add_up(parallel_map(scan, partial(measure, by), scan.items()))
+        sizes = add_up(parallel_map(scan, partial(measure, by), scan.items()))
+    # Keeping one GPU saves the code of all the others, which a filter hides.
+    return sizes._replace(saved_by_keeping={}) if scan.targets else sizes

@@ -48,13 +48,15 @@ def run(options: Namespace, console: Console) -> None:
     if hidden := len(sizes.rows) - len(rows):
         console.print(f"The total includes {hidden:,} more; --top shows them.\n")
     _print_share(console, options, sizes.total.stored)
-    _print_savings(console, sizes)
+    if not options.target:
+        _print_savings(console, sizes)
 
 
 def _print_share(console: Console, options: Namespace, stored: int) -> None:
     if all(map(os.path.isfile, options.paths)) and options.by in ("target", "library"):
         whole = sum(map(os.path.getsize, options.paths))
-        console.print(f"That is {in_bytes(stored)} of {in_bytes(whole)} on disk.\n" * (stored <= whole))
+        if stored <= whole:
+            console.print(f"That is {in_bytes(stored)} of {in_bytes(whole)} on disk.\n")
 
 
 def _print_savings(console: Console, sizes: "hsamd.Sizes") -> None:
