@@ -1,6 +1,5 @@
 """A compressed file of any length, read once from its start to its end while threads unpack what comes next."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,6 +11,7 @@ from hsamd.codeobj.compression import zstd_frame_length, zstd_reader
 from hsamd.codeobj.file_types import COMPRESSIONS
 from hsamd.codeobj.pieces import THREADS, ahead
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.metadata.document import round_up
 from hsamd.schemas.view_file import ViewFile
 
 _FIRST_PIECE, _PIECE, _MAX_XZ_BLOCK = 1 << 16, 2 * CHUNK, 200 * CHUNK
@@ -32,6 +32,7 @@ class Stream:
         self._position = 0
         self.last_read = b""
         self.is_broken = False
+        """Damage was met, and nothing after it can be read."""
 
     def tell(self) -> int:
         return self._position
@@ -62,10 +63,11 @@ class Stream:
     def seek(self, position: int) -> None:
         if position < self._position:
             raise InputError(f"damaged: a header at byte {self._position} points back to byte {position}")
-        deque(self.chunks(position - self._position), maxlen=0)
+        for _ in self.chunks(position - self._position):
+            pass
 
     def _next_piece(self) -> memoryview:
-        self.is_broken = True
+        self.is_broken = True  # It stays so if unpacking raises.
         piece = next(self._pieces, b"")
         self.is_broken = False
         return memoryview(piece)
@@ -114,12 +116,11 @@ def _in_order(reader: Any) -> Iterator[bytes]:
     """Most compressed files are only glanced at, so a thread starts only after the first piece."""
     first = reader.read(_FIRST_PIECE)
     yield first
-    rest = (
-        ahead(repeat(partial(reader.read, _PIECE)), 1)
-        if len(first) == _FIRST_PIECE
-        else iter(partial(reader.read, _PIECE), b"")
-    )
-    yield from takewhile(bool, rest)
+    read = partial(reader.read, _PIECE)
+    if len(first) == _FIRST_PIECE:
+        yield from takewhile(bool, ahead(repeat(read), 1))
+    else:
+        yield from iter(read, b"")
 
 
 def _xz_blocks(packed: memoryview) -> list[tuple[slice, int]]:
@@ -136,7 +137,9 @@ def _xz_blocks(packed: memoryview) -> list[tuple[slice, int]]:
     with suppress(StopIteration):
         for _ in range(next(numbers)):
             stored, size = next(numbers), next(numbers)
-            blocks.append((slice(offset, offset := offset + stored + -stored % 4), size))
+            end = offset + round_up(stored, 4)
+            blocks.append((slice(offset, end), size))
+            offset = end
     is_worth_it = len(blocks) > 1 and all(0 < size <= _MAX_XZ_BLOCK for _, size in blocks)
     return blocks if offset == index_start and is_worth_it else []
 

@@ -21,6 +21,7 @@ _ROLES: dict[str, Role] = {
 }
 _NEVER_CODE = (".debug", ".zdebug", ".eh_frame", ".gcc_except_table")
 WRAPPER_SECTIONS = (".hipFatBinSegment", ".hipFatB")
+WRAPPER_MAGIC = b"FPIH"
 WRAPPER = Struct("<4sIQQ")
 """What a constructor hands to HIP: magic, version, a bundle's address, and for kpack the unit's number."""
 _KPACK_WRAPPER = re.compile(rb"HIPK\x01\0\0\0.{16}", re.DOTALL)
@@ -53,7 +54,8 @@ class HostFile(Container):
         units = {WRAPPER.unpack(wrapper)[3] for section in wrappers for wrapper in _KPACK_WRAPPER.findall(section)}
         needed = list(self.libraries())
         named = [name for name in needed if "amdhip64" in name.lower()]
-        runtime = next(iter(named or [name for name in needed if name in BRING_THE_RUNTIME]), None)
+        runtimes = named or [name for name in needed if name in BRING_THE_RUNTIME]
+        runtime = runtimes[0] if runtimes else None
         self.traits = Traits(runtime=runtime, units=tuple(sorted(units)), is_unlinked=self.is_unlinked())
         for name, offset, size, is_data in sections:
             if name.startswith(_ENTRY_PREFIX):  # -fgpu-rdc: one section for each entry, and no table

@@ -11,6 +11,7 @@ from hsamd.codeobj.containers.tree import UNKNOWN, Archive, Member
 from hsamd.codeobj.file_types import HEAD_SIZE, FileType, describe, identify
 from hsamd.codeobj.streams import Stream
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.metadata.document import round_up
 
 if TYPE_CHECKING:
     from tarfile import TarFile, TarInfo
@@ -58,7 +59,10 @@ class Package(Archive):
         if member.size > MAX_UNPACKED:
             raise InputError(f"has {member.size} bytes; the limit is {MAX_UNPACKED >> 30} GiB")
         chunks = self._stream.chunks(None if member.size == UNKNOWN else member.size)
-        return gather(chunks) if member.compression else list(chunks)[0]  # noqa: RUF015 (the end raises if it is cut)
+        if member.compression:
+            return gather(chunks)
+        (whole,) = chunks  # A view of the input. Reading on to the end raises if the member is cut short.
+        return whole
 
     def _tar_files(self) -> Iterator[tuple[str, int]]:
         import tarfile
@@ -101,8 +105,8 @@ def _cpio_files(stream: Stream) -> Iterator[tuple[str, int]]:
         name = stream.read(name_size).partition(b"\0")[0].decode(errors="replace")
         if name == "TRAILER!!!":
             return
-        stream.seek(stream.tell() + -stream.tell() % 4)
-        end = stream.tell() + size + -size % 4
+        stream.seek(round_up(stream.tell(), 4))
+        end = stream.tell() + round_up(size, 4)
         if mode & 0o170000 == stat.S_IFREG and (size or links == 1):  # Only the last of several links has the bytes.
             yield name, size
         stream.seek(end)
@@ -112,7 +116,7 @@ def _rpm_payload(data: memoryview) -> int:
     """It follows the lead, the signatures, which are padded to eight bytes, and the header."""
     offset = _RPM_LEAD
     for what in ("the package's signatures", "the package's header"):
-        offset += -offset % 8
+        offset = round_up(offset, 8)
         magic, count, size = unpack(_RPM_HEADER, data, offset, what)
         if magic != b"\x8e\xad\xe8":
             raise InputError(f"damaged: expected {what} at byte {offset}")

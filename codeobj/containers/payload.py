@@ -1,6 +1,6 @@
 """A leaf of the tree, with its bytes."""
 
-from hsamd.codeobj.containers.tree import Member, Node
+from hsamd.codeobj.containers.tree import Node
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.file_types import FileType
 from hsamd.schemas.errors import InputError, MetadataError
@@ -22,7 +22,7 @@ class Payload:
 
     @staticmethod
     def of_file(name: str, file_type: FileType, data: memoryview) -> "Payload":
-        return Payload(Node(Member.plain(name, "file", 0, len(data))), file_type, data)
+        return Payload(Node.of_file(name, data), file_type, data)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _restore, (self.node, self.type, bytes(self.data))

@@ -102,6 +102,11 @@ class Node:
             self.target = member.target or parent.target
             parent.children.append(self)
 
+    @staticmethod
+    def of_file(name: str, data: memoryview) -> "Node":
+        """The root of a tree."""
+        return Node(Member.plain(name, "file", 0, len(data)))
+
     def adopt(self, members: Iterable[Member]) -> Iterator["Node"]:
         """A child for each member. Those that are never read do not count as repeats of a name."""
         seen: dict[str, int] = {}

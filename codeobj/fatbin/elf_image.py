@@ -10,7 +10,7 @@ from hsamd.codeobj.fatbin.elf_pointers import RELATIVE, file_offset, pointers_in
 from hsamd.codeobj.fatbin.image import Image, Moved, UnknownLayout, as_splices, require
 from hsamd.codeobj.pieces import Piece, is_same, size_of, spliced
 
-_MAX_ALIGNMENT = 1 << 30
+_MAX_ALIGNMENT, _MAX_SEGMENTS, _ADDRESS_SPACE = 1 << 30, 0xFF00, 1 << 47
 
 
 class ElfImage(Image):
@@ -21,7 +21,7 @@ class ElfImage(Image):
         elf = self.elf
         if elf.header.type == r.ET_REL:
             raise UnknownLayout("it is an object that is not linked yet")
-        if not (elf.header.shnum and elf.header.phnum < 0xFF00):
+        if not (elf.header.shnum and elf.header.phnum < _MAX_SEGMENTS):
             raise UnknownLayout("it has more sections or segments than its header can count")
         if elf.header.machine not in RELATIVE:
             raise UnknownLayout("it is for neither x86-64 nor AArch64")
@@ -44,22 +44,24 @@ class ElfImage(Image):
         self._moved: list[int] = []
 
     def rewrite(self, contents: Sequence[Piece], moves: dict[int, Moved]) -> list[Piece]:
-        size = size_of(contents)
-        for has_grown in (False, True):
-            layout = Layout.plan(self.site, size, has_grown)
-            if layout and (has_grown or layout.cut):
-                break
-            if size <= self.header.size:
-                layout = Layout(self.site, size, [], has_grown=False, is_split=False)
-                break
-        if layout is None:
-            raise UnknownLayout("its bundles would grow, and there is no room for another program header")
+        layout = self._layout_for(size_of(contents))
         self._moved = list(layout.offsets)
         self._values = self._repointed(layout.address, moves) | layout.addresses_of_tables()
         block = list(contents)
         for index, offset in layout.offsets.items():
             block += bytes(offset - size_of(block)), *self._patched(self.elf.sections[index])
         return spliced(self.data, layout.splices(block, self._values))
+
+    def _layout_for(self, size: int) -> Layout:
+        """The file shrinks if it can. Else the bundles stay where they are, or get a new segment if they must."""
+        shrunk = Layout.plan(self.site, size, has_grown=False)
+        if shrunk and shrunk.cut:
+            return shrunk
+        if size <= self.header.size:
+            return Layout(self.site, size, [], has_grown=False, is_split=False)
+        if grown := Layout.plan(self.site, size, has_grown=True):
+            return grown
+        raise UnknownLayout("its bundles would grow, and there is no room for another program header")
 
     def _patched(self, section: r.Section) -> list[Piece]:
         return self._expected(section.offset, len(self.elf.contents(section)))
@@ -151,7 +153,7 @@ def _require_headers_to_agree(elf: Elf) -> None:
         raise UnknownLayout("its segments overlap or are out of order")
     for load in loads:
         is_aligned = load.align.bit_count() <= 1 and not (load.vaddr - load.offset) % (load.align or 1)
-        if not is_aligned or load.filesz > min(load.memsz, len(elf.data) - load.offset) or load.memsz >> 47:
+        if not is_aligned or load.filesz > min(load.memsz, len(elf.data) - load.offset) or load.memsz >= _ADDRESS_SPACE:
             raise UnknownLayout(f"its segment at {load.vaddr:#x} cannot be loaded")
     if any(file_offset(elf, address, size) != offset for address, size, offset in loaded):
         raise UnknownLayout("its sections are not where its segments load them")

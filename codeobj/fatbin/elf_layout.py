@@ -29,6 +29,7 @@ class Site(NamedTuple):
 
     elf: Elf
     number: int
+    """The section's index."""
     header: r.Section
     load: r.Segment
     following: int
@@ -69,7 +70,7 @@ class Layout:
         self.offset = round_up(len(elf.data) - self.cut, self.page) if has_grown else old.offset
 
     @staticmethod
-    def plan(site: Site, size: int, has_grown: bool) -> "Layout | None":
+    def plan(site: Site, size: int, *, has_grown: bool) -> "Layout | None":
         """None if the program headers that it takes have no room."""
         added = len(Layout(site, size, [], has_grown=has_grown, is_split=True).segments()) - len(site.elf.segments)
         # patchelf adds a header, and one for each note. It clears the way only if the sections are in the file's order.
@@ -110,7 +111,8 @@ class Layout:
         second = r.Segment(
             r.PT_LOAD, load.flags, *place, max(load.filesz - skipped, 0), load.memsz - skipped, load.align
         )
-        return [load._replace(filesz=size, memsz=size)] * bool(size) + [second] * self.has_second_part
+        parts = [load._replace(filesz=size, memsz=size)] if size else []
+        return [*parts, second] if self.has_second_part else parts
 
     def _sections(self) -> list[r.Section]:
         sections = [section._replace(offset=self._shifted(section.offset)) for section in self.elf.sections]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
-from hsamd.codeobj.containers.host_file import DYNAMIC, WRAPPER, WRAPPER_SECTIONS
+from hsamd.codeobj.containers.host_file import DYNAMIC, WRAPPER, WRAPPER_MAGIC, WRAPPER_SECTIONS
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.reader import Elf
 from hsamd.codeobj.fatbin.image import ADDRESS, Pointer, UnknownLayout
@@ -35,7 +35,8 @@ def pointers_into(elf: Elf, index: int) -> list[Pointer]:
         if address in inside:
             raise UnknownLayout("a relocation writes into its bundles")
         relocated.add(address)
-        pointers += [Pointer(place, value - inside.start)] if place else []
+        if place:
+            pointers.append(Pointer(place, value - inside.start))
         # GNU ld also stores the result where the relocation applies.
         if (copy := _stored_at(elf, address)) and copy[1] == value:
             pointers.append(Pointer(copy[0], value - inside.start))
@@ -102,7 +103,7 @@ def _packed_relocations(elf: Elf) -> Iterator[int]:
         following = 0
         for (word,) in ADDRESS.iter_unpack(elf.table(table, ADDRESS)):
             if word & 1:
-                yield from (following + bit * ADDRESS.size for bit in range(63) if word >> bit + 1 & 1)
+                yield from (following + bit * ADDRESS.size for bit in range(63) if (word >> (bit + 1)) & 1)
                 following += 63 * ADDRESS.size
             else:
                 yield word
@@ -113,5 +114,6 @@ def _wrapper_fields(elf: Elf) -> Iterator[int]:
     for section in elf.sections:
         if elf.section_names[section.name] in WRAPPER_SECTIONS:
             contents = elf.contents(section)
-            starts = range(0, len(contents) - WRAPPER.size + 1, ADDRESS.size)
-            yield from (section.addr + at + ADDRESS.size for at in starts if bytes(contents[at : at + 4]) == b"FPIH")
+            for at in range(0, len(contents) - WRAPPER.size + 1, ADDRESS.size):
+                if contents[at : at + len(WRAPPER_MAGIC)] == WRAPPER_MAGIC:
+                    yield section.addr + at + ADDRESS.size

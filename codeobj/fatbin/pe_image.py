@@ -5,7 +5,7 @@ from struct import Struct
 
 from hsamd.codeobj.buffers import skip_zeros, take, unpack
 from hsamd.codeobj.containers.coff import BASE_RELOCATIONS, CERTIFICATES, Coff
-from hsamd.codeobj.containers.host_file import WRAPPER_SECTIONS
+from hsamd.codeobj.containers.host_file import WRAPPER_MAGIC, WRAPPER_SECTIONS
 from hsamd.codeobj.fatbin.image import ADDRESS, Image, Moved, Pointer, UnknownLayout, as_splices, require
 from hsamd.codeobj.pieces import Piece, Splice, chunks_of, is_same, size_of, spliced, zeros
 from hsamd.schemas.errors import NotSupportedError
@@ -45,7 +45,7 @@ class PeImage(Image):
             for one in coff.table
             if one.name in WRAPPER_SECTIONS
             for offset in range(one.offset, one.offset + one.size, ADDRESS.size)
-            if bytes(data[offset : offset + 4]) == b"FPIH"
+            if data[offset : offset + len(WRAPPER_MAGIC)] == WRAPPER_MAGIC
         ]
         if not wrappers or not places.issuperset(wrappers):
             raise UnknownLayout("it has no wrappers, or one that points at no bundle")
@@ -60,8 +60,11 @@ class PeImage(Image):
             entries = take(blocks, _BLOCK.size, (length - _BLOCK.size) & ~1, "a block of base relocations")
             for (entry,) in _HALF.iter_unpack(entries):
                 place = self.coff.offset_of(page + (entry & 0xFFF)) if entry >> 12 == _DIR64 else None
-                if place is not None and (target := unpack(ADDRESS, self.data, place, "a pointer")[0] - start) >= 0:
-                    yield from [Pointer(place, target)] if target < self.header.size else []
+                if place is None:
+                    continue
+                (value,) = unpack(ADDRESS, self.data, place, "a pointer")
+                if 0 <= value - start < self.header.size:
+                    yield Pointer(place, value - start)
             blocks = blocks[length:]
 
     def rewrite(self, contents: Sequence[Piece], moves: dict[int, Moved]) -> list[Piece]:
@@ -110,6 +113,6 @@ def _checksum(pieces: list[Piece]) -> int:
     """The 16-bit words added up with their carries, which is their sum modulo 0xFFFF, and then the length."""
     total = length = 0
     for chunk in chunks_of(pieces):
-        total += int.from_bytes(chunk, "little") % 0xFFFF << 8 * (length % 2)
+        total += (int.from_bytes(chunk, "little") % 0xFFFF) << (8 * (length % 2))
         length += len(chunk)
-    return (total % 0xFFFF or 0xFFFF) + length & 0xFFFFFFFF
+    return ((total % 0xFFFF or 0xFFFF) + length) & 0xFFFFFFFF

@@ -32,7 +32,8 @@ def set_in_container(
 
     first, *others = picked = _picked(source, target, kernel)
     job = Job(edits=dict.fromkeys(picked, edit), check=check)
-    job.remarks += [f"changed {first}{and_more(len(others))}"] if others else []
+    if others:
+        job.remarks.append(f"changed {first}{and_more(len(others))}")
     return run_job(job, source, output)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from hsamd.checks.fit.code import SPIRV
 from hsamd.io import inputs
 from hsamd.io.filters import TargetFilter, Targets
 from hsamd.io.scan import Openable, name_of_source, one_code_object
@@ -78,8 +79,8 @@ def _gpus(given: Targets) -> tuple[Target, ...]:
     if given is not None and not gpus:
         raise InputError("name at least one GPU")
     for gpu in gpus:
-        if gpu.processor != "amdgcnspirv":
-            gpu.table_row  # noqa: B018 (it raises for a misspelt name)
+        if gpu.processor != SPIRV:
+            _ = gpu.table_row  # It raises for a misspelt name.
     return gpus
 
 

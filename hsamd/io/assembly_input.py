@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from hsamd.codeobj.buffers import input_watcher
 from hsamd.codeobj.containers.payload import Payload
-from hsamd.codeobj.containers.tree import Member, Node
+from hsamd.codeobj.containers.tree import Node
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.codeobj.file_types import FileType, decode_text, identify
 from hsamd.io.inputs import Input
@@ -30,7 +30,7 @@ class AssembledFile(Payload):
     """The code object that an assembly file gives."""
 
     def __init__(self, given: Input, code_object: bytes, settings: "Settings") -> None:
-        super().__init__(_node_of(given), FileType.CODE_OBJECT, memoryview(code_object))
+        super().__init__(Node.of_file(given.name, given.data), FileType.CODE_OBJECT, memoryview(code_object))
         self.text, self._given, self._settings = given.data, given, settings
 
     def with_lines(self, findings: list[Finding]) -> list[Finding]:
@@ -49,12 +49,8 @@ class UnassembledFile(Payload):
     """An assembly file of which only the metadata block can be read."""
 
     def __init__(self, given: Input, cause: Error) -> None:
-        super().__init__(_node_of(given), FileType.TEXT, given.data)
+        super().__init__(Node.of_file(given.name, given.data), FileType.TEXT, given.data)
         self.cause = cause.detached()
-
-
-def _node_of(given: Input) -> Node:
-    return Node(Member.plain(given.name, "file", 0, len(given.data)))
 
 
 def is_assembly(given: Input) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeGuard
 
 from hsamd.codeobj.buffers import read_file, reason, take
-from hsamd.codeobj.containers.tree import Member, Node
+from hsamd.codeobj.containers.tree import Node
 from hsamd.codeobj.containers.walk import CODE_OR_LIBRARY_SUFFIXES, Walker
 from hsamd.codeobj.file_types import FileType, decode_text, describe, identify
 from hsamd.schemas.errors import Error, InputError, located
@@ -94,7 +94,7 @@ def _members(file: Input, wanted: str) -> Iterator[Input | Error]:
 
     walker = Walker(len(file.data), lambda node: wanted.startswith(node.source) or stops_at(node), stops_at)
     is_found = False
-    for item in walker.walk(Node(Member.plain(file.name, "file", 0, len(file.data))), file.data, search_unknown=True):
+    for item in walker.walk(Node.of_file(file.name, file.data), file.data, search_unknown=True):
         if isinstance(item, Error):
             yield item
         elif stops_at(item.node):

@@ -22,7 +22,7 @@ _RECORD = re.compile(r"[^/]+\.dist-info/RECORD")
 
 
 class _Fate(Enum):
-    LEFT_OUT = 0
+    LEFT_OUT = "left out"
 
 
 LEFT_OUT = _Fate.LEFT_OUT
@@ -49,7 +49,7 @@ def rewrite_zip(job: Job, node: Node, data: memoryview, rewrite: Callable[[Node,
         if isinstance(outcome, Rewritten):
             outcome.verify(contents := gather(chunks_of(outcome.pieces)))
             written[member], digests[member] = store(contents, deflate=bool(member.compression)), digest_of([contents])
-        elif outcome:
+        elif outcome is LEFT_OUT:
             del written[member]
             digests[member] = None
     if not digests:
@@ -64,6 +64,7 @@ def rewrite_zip(job: Job, node: Node, data: memoryview, rewrite: Callable[[Node,
 
 
 def _new_record(name: str, old: memoryview, changes: dict[str, tuple[bytes, int] | None]) -> bytes:
+    """`changes` has each changed file's digest and size, and None for one that is left out."""
     if not _RECORD.fullmatch(name):
         raise NotSupportedError("signs the wheel, and any change would break that; repack it before signing")
     text = str(old, "utf-8", "surrogateescape")
@@ -71,11 +72,13 @@ def _new_record(name: str, old: memoryview, changes: dict[str, tuple[bytes, int]
     writer = csv.writer(new, lineterminator="\r\n" if "\r\n" in text else "\n")
     try:
         for row in csv.reader(io.StringIO(text, newline="")):
-            change = changes.get(row[0].replace("\\", "/"), row) if row else row
-            if isinstance(change, tuple):
-                writer.writerow([row[0], f"sha256={urlsafe_b64encode(change[0]).decode().rstrip('=')}", change[1]])
-            elif change:
+            if not row:
+                continue
+            if (path := row[0].replace("\\", "/")) not in changes:
                 writer.writerow(row)
+            elif change := changes[path]:
+                digest, size = change
+                writer.writerow([row[0], f"sha256={urlsafe_b64encode(digest).decode().rstrip('=')}", size])
     except csv.Error as error:
         raise InputError(f"damaged: {error}") from None
     return new.getvalue().encode(errors="surrogateescape")

@@ -169,7 +169,7 @@ def pack(plans: Sequence[BundlePlan], runtime: Bound | None = None) -> Packed:
         for plan, bundle in zip(plans, bundles, strict=True):
             moves[plan.offset] = moved = Moved(end + -end % PAGE, size_of(bundle))
             yield from (bytes(moved.offset - end), *bundle)
-            end = sum(moved)
+            end = moved.offset + moved.size
 
     tasks = (partial(plan.finish, plan.read(runtime) if plan.is_changed else None) for plan in plans)
     if any(plan.is_changed and (plan.was_compressed or plan.is_compressed or plan.is_edited) for plan in plans):

@@ -70,30 +70,31 @@ class Job:
         """What the runtime would choose for a kept GPU in any setting and any release, and all that is not AMD's."""
         codes = {entry: Code(entry.target, entry.target, entry.id, entry.position) for entry in table if entry.size}
         self.has_found_code |= any(entry.role == "code" for entry in codes)
-        chosen: set[Code | None] = set()
+        chosen: set[Code] = set()
         for gpu, device in self._devices:
-            own = {choose(list(codes.values()), device, prefers_one_dash=is_old) for is_old in (False, True)}
+            choices = (choose(list(codes.values()), device, prefers_one_dash=is_old) for is_old in (False, True))
+            own = set(filter(None, choices))
             # An entry that HIP passes over may be for another runtime, such as OpenMP's.
             own |= {code for code in codes.values() if not is_seen(code) and rank(code.label, device) is not None}
-            self._matched |= {gpu} if any(own) else set()
+            if own:
+                self._matched.add(gpu)
             chosen |= own
-        return [
-            entry
-            for entry in table
-            if not entry.target or codes.get(entry, ()) in chosen or not (self._is_dropped(entry.target) or self.keep)
-        ]
+        return [entry for entry in table if codes.get(entry) in chosen or self._stays_unchosen(entry.target)]
 
     def keeps(self, target: Target | None) -> bool:
         """For code that is in no bundle."""
         self.has_found_code = True
         served = {gpu for gpu, device in self._devices if rank(target, device) is not None}
         self._matched |= served
-        return not target or bool(served) or not (self._is_dropped(target) or self.keep)
+        return bool(served) or self._stays_unchosen(target)
 
-    def _is_dropped(self, target: Target) -> bool:
-        matching = {gpu for gpu in self.drop if gpu.describes(target)}
-        self._matched |= matching
-        return bool(matching)
+    def _stays_unchosen(self, target: Target | None) -> bool:
+        """For code that no kept GPU would load."""
+        if target is None:
+            return True
+        dropped = {gpu for gpu in self.drop if gpu.describes(target)}
+        self._matched |= dropped
+        return not (dropped or self.keep)
 
     def edit(self, payload: Payload) -> memoryview:
         self.edited.add(payload.source)
@@ -101,7 +102,8 @@ class Job:
 
     def require_done(self, name: str) -> None:
         """Before the output gets its name."""
-        for source in self.edits.keys() - self.edited:
+        if unedited := self.edits.keys() - self.edited:
+            source = min(unedited)
             holder = next((part for part in self.untouched if source.startswith(part.source)), None)
             cause = f"{holder.reason}; name this source itself to edit a copy" if holder else "it is not kept"
             raise InputError(f"{source}: cannot be changed: {cause}")

@@ -6,12 +6,13 @@ import stat
 from functools import partial
 
 from hsamd.codeobj.buffers import read_file, reason
-from hsamd.codeobj.containers.tree import Member, Node
+from hsamd.codeobj.containers.tree import Node
 from hsamd.codeobj.fatbin.image import Mismatch, require
 from hsamd.codeobj.file_types import identify
 from hsamd.codeobj.pieces import is_same, size_of
 from hsamd.io import files
 from hsamd.io.inputs import Input
+from hsamd.repacking.archives import LEFT_OUT
 from hsamd.repacking.files import REWRITABLE, rewrite_file
 from hsamd.repacking.job import Job, Rewritten
 from hsamd.schemas.errors import Error, InputError, OutputError, located
@@ -21,13 +22,9 @@ def _rewritten(job: Job, given: Input) -> Rewritten:
     if (file_type := identify(given.data)) not in REWRITABLE:
         kinds = "a bundle, a library or executable, a wheel or zip, or a folder"
         raise InputError(f"{given.name}: is {file_type.value}; hsamd rewrites {kinds}")
-    outcome = rewrite_file(job, given.node or _node(given.name, given.data), given.data, may_leave_out=False)
+    outcome = rewrite_file(job, given.node or Node.of_file(given.name, given.data), given.data, may_leave_out=False)
     job.require_done(given.name)
     return outcome if isinstance(outcome, Rewritten) else _copy(given.data)
-
-
-def _node(path: str, data: memoryview) -> Node:
-    return Node(Member.plain(path, "file", 0, len(data)))
 
 
 def _copy(data: memoryview) -> Rewritten:
@@ -91,8 +88,8 @@ def _repack_member(job: Job, path: str, target: str) -> int:
         if not os.path.isfile(path):
             raise InputError("is neither a file, a folder nor a link")
         data = read_file(path)
-    outcome = rewrite_file(job, _node(path, data), data) if job.reaches(path) else None
-    if outcome and not isinstance(outcome, Rewritten):
+    outcome = rewrite_file(job, Node.of_file(path, data), data) if job.reaches(path) else None
+    if outcome is LEFT_OUT:
         return 0
     rewritten = outcome or _copy(data)
     files.write_verified(target, rewritten.pieces, partial(_verify, rewritten))
