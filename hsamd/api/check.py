@@ -46,7 +46,8 @@ def check(
     if waits and not code:
         raise InputError("waits are checked in the machine code, which was to be left out")
     ignored = set(words_in(ignore))
-    for name in ignored - RULES.keys():
+    if unknown := ignored - RULES.keys():
+        name = min(unknown)
         raise InputError(f"there is no rule '{name}'{did_you_mean(name, list(RULES))}")
     with start_pass([] if isinstance(sources, Metadata | dict) else sources, target, kernel) as scan:
         scan.sources, scan.is_gate, scan.assembles = at_least_one(scan.sources), True, True
@@ -68,8 +69,8 @@ def check(
             items = scan.items(also=METADATA_FILES, why_not=why_no_rules)
             findings = [finding for found in parallel_map(scan, check_one, items, reads_code=code) for finding in found]
         else:
-            findings = []
-            for verdict in _verdicts(scan, checker, gpu, rocm, findings):
+            findings, verdicts = _judge(scan, checker, gpu, rocm)
+            for verdict in verdicts:
                 if on_verdict:
                     on_verdict(verdict)
                 if verdict.fits is None:
@@ -86,10 +87,8 @@ def _gpus(given: Targets) -> list[Target]:
     return gpus
 
 
-def _verdicts(
-    scan: ScanPass, checker: Checker, gpu: Targets, rocm: str | None, findings: list[Finding]
-) -> list[Verdict]:
-    """`findings` gains what is wrong with the code that the GPUs would load."""
+def _judge(scan: ScanPass, checker: Checker, gpu: Targets, rocm: str | None) -> tuple[list[Finding], list[Verdict]]:
+    """What is wrong with the code that the GPUs would load, and the verdicts."""
     gpus, release = [] if gpu is None else _gpus(gpu), None if rocm is None else parse_release(rocm)
     settings, targets = [device for one in gpus for device in devices(one)], scan.targets
 
@@ -103,13 +102,13 @@ def _verdicts(
     survey = Survey(scan, inspect, reads_code=checker.code)
     for code in survey.codes:  # A child process cannot tell the filter what it matched.
         targets.keeps(code.target)
-    findings += [*survey.findings, *survey.stray_code(gpus)]
+    findings = [*survey.findings, *survey.stray_code(gpus)]
     verdicts = list(survey.verdicts(gpus, release))
     if targets and not gpus:
         verdicts = [one for one in verdicts if not one.gpu or any(one.gpu == t.processor for t in targets.targets)]
     # Where there is no code for the GPU, that is the answer, and not that a filter matches none of it.
     scan.may_match_nothing = not all(verdict.fits for verdict in verdicts)
-    return verdicts
+    return findings, verdicts
 
 
 def check_gpu(sources: Sources, gpu: Targets, *, rocm: str | None = None) -> list[Verdict]:
@@ -119,4 +118,5 @@ def check_gpu(sources: Sources, gpu: Targets, *, rocm: str | None = None) -> lis
     """
     with start_pass(sources) as scan:
         scan.sources, scan.targets = at_least_one(scan.sources), TargetFilter()
-        return _verdicts(scan, Checker(scan.kernels, code=False), gpu or [], rocm, [])
+        _, verdicts = _judge(scan, Checker(scan.kernels, code=False), gpu or [], rocm)
+    return verdicts

@@ -28,8 +28,7 @@ def advise(asked: Target, held: Collection[Code], would_fit: Callable[[Target], 
     stand_ins = [
         target
         for target in known
-        if _why_no_stand_in(asked.processor, target.processor) is None
-        and would_fit(Target(target.processor, *asked[1:]))
+        if _can_stand_in(asked.processor, target.processor) and would_fit(asked._replace(processor=target.processor))
     ]
     nearest = min(stand_ins or known, key=lambda target: _distance(device, PROCESSORS[target.processor]))
     remark = ""
@@ -50,11 +49,16 @@ def advise(asked: Target, held: Collection[Code], would_fit: Callable[[Target], 
     return f"The nearest is {nearest}{remark}. {rebuild}"
 
 
+def _can_stand_in(device_name: str, built_for_name: str) -> bool:
+    are_two_gpus = device_name != built_for_name and device_name in GPUS and built_for_name in GPUS
+    return are_two_gpus and not _why_no_stand_in(device_name, built_for_name)
+
+
 def _why_no_stand_in(device_name: str, built_for_name: str) -> str | None:
-    """None if it can stand in, and nothing where there is no reason to give."""
+    """What is known to keep one GPU's code from running on another."""
     device, built_for = GPUS.get(device_name), GPUS.get(built_for_name)
-    if device is None or built_for is None or device is built_for:
-        return ""
+    if device is None or built_for is None:
+        return None
     if not same_instruction_set(device, built_for):
         return "whose instructions differ"
     if device.vgpr_file(64)[0] < built_for.vgpr_file(64)[0]:

@@ -1,6 +1,6 @@
 """Libraries against GPUs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from hsamd.checks.fit.code import SPIRV
@@ -36,6 +36,14 @@ class Coverage(NamedTuple):
     """For each GPU that is served, the releases that are known to load them all on it."""
 
 
+class _Column(NamedTuple):
+    """What one GPU is given, by source."""
+
+    kernels: Counter[str]
+    needs: dict[str, set[Bound]]
+    lacking: set[str]
+
+
 def tabulate(scan: ScanPass) -> Coverage:
     checker = Checker(scan.kernels, code=False)
     survey = Survey(scan, lambda code, _: ([], None if why_no_rules(code) else checker.check_for_launch(code)[1]))
@@ -46,24 +54,30 @@ def tabulate(scan: ScanPass) -> Coverage:
     bounds: dict[str, set[Bound]] = defaultdict(set)
     served: dict[str, str | None] = {}
     for name in dict.fromkeys([*columns, *(gpu.name for gpu in members)]):
-        counts, lacking, all_needs = defaultdict[str, int](int), set(), {releases.for_gpu(name)}
-        for subject in (one for root in survey.roots for one in survey.subjects(root, Target(name))):
-            fitting = selections(subject, Target(name)).values()
-            needs = {bound for selection in fitting for bound in selection.bounds}
-            if not fitting or releases.together([*needs, releases.for_gpu(name)]).is_impossible:
-                lacking.add(subject.source)
-                continue
-            counts[subject.source] += max(selection.kernels for selection in fitting)
-            bounds[subject.source] |= needs
-            all_needs |= needs
-        for source in counts.keys() - lacking if name in held else ():
-            kernels[source][name] = counts[source]
-        if not lacking and name != SPIRV and not name.endswith("-generic"):
-            served[name] = _releases(all_needs)
+        column = _column(survey, name)
+        for source, needs in column.needs.items():
+            bounds[source] |= needs
+            if name in held and source not in column.lacking:
+                kernels[source][name] = column.kernels[source]
+        if not column.lacking and name != SPIRV and not name.endswith("-generic"):
+            served[name] = _releases({releases.for_gpu(name)}.union(*column.needs.values()))
     rows = [CoverageRow(source, counts, _releases(bounds[source])) for source, counts in kernels.items()]
     in_order = [name for name in PROCESSORS if name in served] + sorted(served.keys() - PROCESSORS.keys())
     products = {name: products_of(name) for name in in_order}
     return Coverage(columns, rows, products, _releases(set().union(*bounds.values())), served)
+
+
+def _column(survey: Survey, gpu: str) -> _Column:
+    column = _Column(Counter(), defaultdict(set), set())
+    for subject in (one for root in survey.roots for one in survey.subjects(root, Target(gpu))):
+        fitting = selections(subject, Target(gpu)).values()
+        needs = {bound for selection in fitting for bound in selection.bounds}
+        if not fitting or releases.together([*needs, releases.for_gpu(gpu)]).is_impossible:
+            column.lacking.add(subject.source)
+        else:
+            column.kernels[subject.source] += max(selection.kernels for selection in fitting)
+            column.needs[subject.source] |= needs
+    return column
 
 
 def _releases(bounds: set[Bound]) -> str | None:

@@ -58,8 +58,10 @@ def find(payload: Payload, root: str) -> Found:
 def place_of(file: Node, root: str) -> Place:
     below = file.source.removeprefix(root.rstrip("/" + os.sep)).replace(os.sep, "/").lstrip("/!")
     steps = tuple(re.split("[/!]", below, maxsplit=_MAX_STEPS)) if below else ()
-    path = _INSTALLED_AT_THE_ROOT.sub("", file.member.name) if file.parent else below or os.path.basename(file.source)
-    archive = file.parent.source if file.parent else None
+    if file.parent:
+        archive, path = file.parent.source, _INSTALLED_AT_THE_ROOT.sub("", file.member.name)
+    else:
+        archive, path = None, below or os.path.basename(file.source)
     is_host = file.type in (FileType.ELF, FileType.COFF)
     return Place(file.source, steps, archive, posixpath.normpath(path), is_host, file.traits)
 

@@ -49,7 +49,8 @@ class Subjects:
         for name, file in folder.files.items():
             if file.place.is_host or (file.bundles and not gpus_in(name)):
                 yield from self._library(file)
-                loose += [file] if file.bare and (file.bundles or file.references) else []
+                if file.bare and (file.bundles or file.references):
+                    loose.append(file)
             elif gpus_in(name) and not file.units:
                 named.append((name, [file]))
             elif not file.units and not is_alternative:
@@ -83,12 +84,13 @@ class Subjects:
         for reference in file.references:
             split = SplitLibrary.of(reference, self.root, file, self.archives)
             absence = None if split.codes else f"{reference}, but no such archive holds it"
-            yield Subject(source, split.codes, split.bundles, True, bounds, absence)
+            yield Subject(source, split.codes, split.bundles, needs_all=True, bounds=bounds, absence=absence)
         if bundles := list(file.bundles.values()):
             codes = [code for bundle in bundles for code in bundle]
-            yield Subject(source, codes, lambda _: bundles, True, bounds, None if codes else "its bundles are empty")
+            absence = None if codes else "its bundles are empty"
+            yield Subject(source, codes, lambda _: bundles, needs_all=True, bounds=bounds, absence=absence)
         elif file.bare and not file.references:
-            yield Subject(source, file.bare, lambda _: bundles_of([file]), False, bounds)
+            yield Subject(source, file.bare, lambda _: bundles_of([file]), needs_all=False, bounds=bounds)
 
 
 def bundles_of(files: Sequence[File]) -> Bundles:

@@ -86,6 +86,6 @@ def _look(root: str, inspect: Inspector | None, payload: Payload) -> tuple[Found
     if not (inspect and isinstance(code := found.content, Code)):
         return found, []
     findings, fault = inspect(payload, code)
-    return found._replace(
-        content=code._replace(fault=code.fault or fault, is_stuck=bool(fault and not code.fault))
-    ), findings
+    if fault and not code.fault:
+        found = found._replace(content=code._replace(fault=fault, is_stuck=True))
+    return found, findings

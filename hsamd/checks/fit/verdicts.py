@@ -61,8 +61,10 @@ def select(subject: Subject, device: Target, release: Release | None = None) -> 
 
 
 def _bounds(subject: Subject, codes: Sequence[Code]) -> list[Bound]:
-    own = {bound: None for code in codes for bound in code.bounds}
-    return [*subject.bounds, *own, *([releases.ONE_DASH] if any(map(has_one_dash, codes)) else [])]
+    bounds = [*subject.bounds, *dict.fromkeys(bound for code in codes for bound in code.bounds)]
+    if any(map(has_one_dash, codes)):
+        bounds.append(releases.ONE_DASH)
+    return bounds
 
 
 def selections(subject: Subject, asked: Target, release: Release | None = None) -> dict[Target, Selection]:
@@ -109,7 +111,8 @@ def judge_each_target(subject: Subject, release: Release) -> Iterator[Verdict]:
             continue
         gpu = PROCESSORS.get(processor)
         bounds = _bounds(subject, codes)
-        bounds += [] if processor == SPIRV or (gpu and gpu.is_generic) else [releases.for_gpu(processor)]
+        if processor != SPIRV and not (gpu and gpu.is_generic):
+            bounds.append(releases.for_gpu(processor))
         message = f"fits {processor}: {counted(len(codes), 'code object')}"
         kernels = max(_kernels_by_target(codes).values())
         yield _with_releases(Verdict(subject.source, True, message, processor, kernels), bounds, release)
@@ -129,9 +132,8 @@ def _with_releases(verdict: Verdict, bounds: list[Bound], release: Release | Non
         newer, older = max(bounds, key=lambda one: one.earliest), min(bounds, key=lambda one: one.latest)
         message = f"no ROCm release loads it for {verdict.gpu}: {newer}, but only {older}"
         return verdict._replace(fits=False, message=message, rule=WRONG_ROCM.name)
-    if release is None or both.admits(release):
+    if release is None or (answer := both.admits(release)):
         return verdict._replace(message=f"{verdict.message}; {_which_releases(both, bounds)}")
-    answer = both.admits(release)
     causes = "; ".join(str(bound) for bound in bounds if bound.admits(release) is answer)
     if answer is None:
         causes = "it is newer than any that hsamd knows" if release > releases.NEWEST else causes
