@@ -40,7 +40,7 @@ class Body(NamedTuple):
 
     def runs(self) -> Iterator[tuple[int, int, Operation | None]]:
         """As `reachable_runs`, from every entry."""
-        code, entries = self.code, [ENTRY_ALIGNMENT] * self.preloads
+        code, entries = self.code, [ENTRY_ALIGNMENT] if self.preloads else []
         if Role.CALL in code.roles:  # hand-written code keeps its subroutines in the kernel
             entries += [code.branches[offset] for offset in code.find(_CALLS) if offset in code.branches]
         return reachable_runs(code, self.calls.far_jumps, 0, *filter(code.starts_instruction, entries))

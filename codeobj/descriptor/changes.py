@@ -30,7 +30,7 @@ def with_settings(old: Values, asked: Values, target: Target) -> Values:
         if name not in table.settings_of(gpu):
             raise MetadataError(f"{gpu.name} has no {PREFIX}{name}")
         if value not in (allowed := _range_of(name, gpu)):
-            steps = f" in steps of {allowed.step}" * (allowed.step > 1)
+            steps = f" in steps of {allowed.step}" if allowed.step > 1 else ""
             raise MetadataError(f"{PREFIX}{name}: {gpu.name} takes {allowed[0]} to {allowed[-1]}{steps}, not {value}")
     new = {**old, **asked}
     if "user_sgpr_count" not in asked:

@@ -153,7 +153,7 @@ def entry_registers(values: Values, gpu: Gpu) -> dict[str, str]:
     if gpu.major >= 12:
         for axis, register in _TRAP_TEMPORARIES.items():
             if values[f"system_sgpr_workgroup_id_{axis}"]:
-                in_clusters = f", or cluster_id_{axis} in a launch with clusters" * gpu.is_gfx125
+                in_clusters = f", or cluster_id_{axis} in a launch with clusters" if gpu.is_gfx125 else ""
                 registers[register] = f"workgroup_id_{axis}{in_clusters}"
     for index, axis in enumerate("xyz"[: values["system_vgpr_workitem_id"] + 1]):
         register = f"v0[{10 * index + 9}:{10 * index}]" if gpu.has_packed_workitem_ids else f"v{index}"

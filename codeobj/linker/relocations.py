@@ -158,9 +158,11 @@ class Relocator:
         if self._allow_undefined:
             message += ", which the code reaches by its distance, so that the loader cannot supply it"
         listed = [f"'{other.name.decode(errors='replace')}' in {place}" for other, place in others[:9]]
-        return LinkError(
-            message + f"; also {', '.join(listed)}" * bool(listed) + f" and {len(others) - 9} more" * (len(others) > 9)
-        )
+        if listed:
+            message += f"; also {', '.join(listed)}"
+        if len(others) > len(listed):
+            message += f" and {len(others) - len(listed)} more"
+        return LinkError(message)
 
     def apply(self, image: bytearray) -> list[tuple[int, int, int, int]]:
         """Patch the image, and return the loader's relocations."""

@@ -48,10 +48,11 @@ class Requirement(NamedTuple):
             most, words = inf, f"{value} and dynamic LDS, whose size --dynamic-lds can give"
         elif row.dynamic_stack and column == "scratch":
             most, words = inf, f"{value} and a dynamic stack"
-        compare = _COMPARISONS.get(self.comparison)
-        is_met = (
-            compare(least, self.limit) and compare(most, self.limit) if compare else not least <= self.limit <= most
-        )
+        if self.comparison == "!=":
+            is_met = not least <= self.limit <= most
+        else:
+            compare = _COMPARISONS[self.comparison]
+            is_met = compare(least, self.limit) and compare(most, self.limit)
         return None if is_met else f"{self.column} is {words}"
 
 
@@ -63,7 +64,9 @@ class Breach(NamedTuple):
 
 
 def total_spills(row: KernelRow) -> int | None:
-    return None if row.vgpr_spills is row.sgpr_spills is None else (row.vgpr_spills or 0) + (row.sgpr_spills or 0)
+    if row.vgpr_spills is None and row.sgpr_spills is None:
+        return None
+    return (row.vgpr_spills or 0) + (row.sgpr_spills or 0)
 
 
 def breaches(rows: Iterable[KernelRow], requirements: list[Requirement], dynamic_lds: int | None) -> Iterator[Breach]:

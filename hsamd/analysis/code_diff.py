@@ -33,7 +33,8 @@ def lines_of(placeless: Placeless, function: Function) -> list[Line]:
     lines: list[Line] = []
     if decoder := placeless.program.decoder(function):
         for one in (function, *placeless.callees_of(function)):
-            lines += [Line(f"{demangle(one.name)}:")] if one is not function else []
+            if one is not function:
+                lines.append(Line(f"{demangle(one.name)}:"))
             lines += _lines(placeless, decoder, one, len(lines))
     return lines
 
@@ -60,14 +61,17 @@ def differences(old: list[Line], new: list[Line]) -> str:
     old_next = new_next = 0
     for old_at, new_at in [*matches, (len(old), len(new))]:
         rows += [("-", old, at) for at in range(old_next, old_at)] + [("+", new, at) for at in range(new_next, new_at)]
-        rows += [(" ", new, new_at)] * (new_at < len(new))
+        if new_at < len(new):
+            rows.append((" ", new, new_at))
         old_next, new_next = old_at + 1, new_at + 1
     near = {at + step for at, row in enumerate(rows) if row[0] != " " for step in range(-_CONTEXT, _CONTEXT + 1)}
     shown: list[str] = []
     heading, is_apart = "", True
     for at, (sign, lines, number) in enumerate(rows):
         if at in near:
-            shown += [f"@@ {heading}".rstrip()] * is_apart + [sign + _show(lines, number)]
+            if is_apart:
+                shown.append(f"@@ {heading}".rstrip())
+            shown.append(sign + _show(lines, number))
         is_apart = at not in near
         heading = lines[number].text.removesuffix(":") if lines[number].offset is None else heading
     return "".join(line + "\n" for line in shown)

@@ -54,7 +54,9 @@ def _block(source: str, name: str, version: int | None, sizes: Sequence[int], co
     if not _PLAIN_NAME.fullmatch(name):
         name = printable(name)
         label = '"' + (re.sub(r'["\\]', "_", name) or "_") + '"'
-    remark = f"; Code object V{version}: only what amd_kernel_code_t shares with a descriptor.\n" * (version in (1, 2))
+    remark = ""
+    if version in (1, 2):
+        remark = f"; Code object V{version}: only what amd_kernel_code_t shares with a descriptor.\n"
     return (
         f"; {printable(source)}: {name}, for {contents.target}\n{remark}{contents.comments}"
         f".amdhsa_kernel {label}\n"

@@ -98,14 +98,19 @@ class Diff(NamedTuple):
 
     def tripped(self, gates: Collection[str] = GATES) -> list[str]:
         """Those of `gates` that some change trips. `all` stands for every gate."""
-        lists = [gates] if isinstance(gates, str) else gates
-        named = [word.strip().lower() for one in lists for word in one.split(",")]
-        for gate in named:
-            if gate not in (*GATES, "all"):
-                hint = did_you_mean(gate, list(GATES)) or f"; there are {', '.join(GATES)} and all"
-                raise InputError(f"there is no gate '{gate}'{hint}")
         found = {change.gate for change in self.changes}
-        return [gate for gate in GATES if gate in found and (gate in named or "all" in named)]
+        return [gate for gate in parse_gates(gates) if gate in found]
+
+
+def parse_gates(gates: Collection[str]) -> list[str]:
+    """The worst first. Each string may list several, with commas."""
+    lists = [gates] if isinstance(gates, str) else gates
+    named = [word.strip().lower() for one in lists for word in one.split(",")]
+    for gate in named:
+        if gate not in (*GATES, "all"):
+            hint = did_you_mean(gate, list(GATES)) or f"; there are {', '.join(GATES)} and all"
+            raise InputError(f"there is no gate '{gate}'{hint}")
+    return [gate for gate in GATES if gate in named or "all" in named]
 
 
 _Found = tuple[Change, Pair | None]

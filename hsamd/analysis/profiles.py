@@ -125,7 +125,7 @@ def _settings(words: tuple[int, ...], target: Target) -> Settings:
         # The SGPRs are counted with the reserved ones, which depend on the target's features.
         stored = {
             **stored_settings(descriptor, target),
-            "next_free_sgpr": descriptor.allocated_sgprs(gpu) * (gpu.major < 10),
+            "next_free_sgpr": descriptor.allocated_sgprs(gpu) if gpu.major < 10 else 0,
         }
         values = {
             name: value for name, value in stored.items() if value != defaults_of(gpu)[name] and "reserve" not in name

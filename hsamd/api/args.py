@@ -89,5 +89,5 @@ def _layouts(sources: "Sources | Metadata", glob: Globs, target: Targets) -> lis
             )
         )
     if not found and not scan.errors:
-        raise InputError("found no kernel" + f" for {scan.targets}" * bool(scan.targets))
+        raise InputError(f"found no kernel for {scan.targets}" if scan.targets else "found no kernel")
     return [(name, " ".join(filter(None, targets)), layout) for (name, layout), targets in found.items()]

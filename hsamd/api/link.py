@@ -85,7 +85,7 @@ def _settings(
                 if target and target.processor != elf.target.processor:
                     raise TargetError(f"is built for {elf.target}, not {target}")
                 settings = settings._replace(default_target=elf.target, default_version=elf.version)
-        elif given[1:] and not (target or settings.default_target) and is_assembly(one):
+        elif len(given) > 1 and not (target or settings.default_target) and is_assembly(one):
             with located(one.name):
                 code = without_comments(unix_lines(decode_text(one.data)))
                 settings = settings._replace(default_target=stated_target(code))

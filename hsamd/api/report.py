@@ -135,5 +135,5 @@ def _split_name(name: str) -> tuple[str, str, str]:
 
 def _title(paths: list[str], *filters: object) -> str:
     names = ", ".join(os.path.basename(os.path.abspath(path)) for path in paths[:_NAMES_IN_TITLE])
-    others = f" and {len(paths) - _NAMES_IN_TITLE} more" if paths[_NAMES_IN_TITLE:] else ""
+    others = f" and {len(paths) - _NAMES_IN_TITLE} more" if len(paths) > _NAMES_IN_TITLE else ""
     return " · ".join([names + others, *(str(chosen) for chosen in filters if chosen)])

@@ -22,6 +22,6 @@ def set_fields(source: Openable, fields: Mapping[str, Any], *, kernel: Globs = N
     payload = metadata_or_code_object(source, bare_code_object)
     picked = KernelFilter(kernel)
     changed = (set_in_code_object if payload.is_code_object else set_in_metadata)(payload, fields, picked, check)
-    for message in picked.unmatched():
-        raise MetadataError(f"{payload.source}: {message}")
+    if unmatched := picked.unmatched():
+        raise MetadataError(f"{payload.source}: {unmatched[0]}")
     return changed

@@ -93,7 +93,9 @@ def _overlap(arguments: ArgumentList) -> Messages:
     furthest = None
     for one in sorted((one for one in arguments.placed if one.argument.size), key=lambda one: one.start):
         if furthest and one.start < furthest.end:
-            other = f"argument {furthest.position}" + f" ('{furthest.argument.name}')" * bool(furthest.argument.name)
+            other = f"argument {furthest.position}"
+            if furthest.argument.name:
+                other += f" ('{furthest.argument.name}')"
             yield (
                 one,
                 f"starts at {one.start}, inside {other}, which ends at {furthest.end}; move or shrink one of them",

@@ -27,7 +27,7 @@ def _check(code_object: Payload, kernels: list[Document]) -> list[Finding]:
         total = files.lds + (static if type(static) is int else 0)
         if gpu is None or total <= gpu.max_lds:
             return []
-        which = f"with {files.configuration} " * bool(files.configuration)
+        which = f"with {files.configuration} " if files.configuration else ""
         message = (
             f"{which}it needs {total:,} bytes of LDS, but a workgroup on {gpu.name} has at most {gpu.max_lds:,}, so "
             "Triton cannot launch it; use smaller blocks or fewer stages"

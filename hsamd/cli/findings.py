@@ -14,9 +14,13 @@ _COLUMNS = ("severity", "rule", "source", "kernel", "message")
 _SHOWN_PER_RULE, _SHOWN_UNGROUPED = 3, 20
 
 
+def is_failure(findings: Sequence[Finding], *, strict: bool) -> bool:
+    return any(strict or finding.severity == "error" for finding in findings)
+
+
 def print_findings(console: Console, format: str, findings: Sequence[Finding], *, strict: bool) -> None:
     errors = sum(finding.severity == "error" for finding in findings)
-    console.answer_is_no = bool(errors or (strict and findings))
+    console.answer_is_no = is_failure(findings, strict=strict)
     if format == "github":
         for finding in findings:
             console.print(_annotation(finding))

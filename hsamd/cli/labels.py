@@ -60,7 +60,7 @@ def _common_start(*texts: str) -> str:
 def abbreviated(labels: Sequence[str]) -> list[str]:
     """`64x64x32 w4 s2 f16`, for a narrow terminal. It leaves out the words that all labels have."""
     words = [set(label.split()) for label in set(labels)]
-    common = set.intersection(*words) if words[1:] else set()
+    common = set.intersection(*words) if len(words) > 1 else set()
     kept = (" ".join(word for word in label.split() if word not in common) or label for label in labels)
     return [re.sub(r"\b(?:tile=|types=|(w)arps=|(s)tages=|waves_per_(eu)=)", r"\1\2\3", label) for label in kept]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from hsamd.schemas.display import printable
+from hsamd.schemas.display import cell_text
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -20,10 +20,10 @@ def line(cells: Iterable[str]) -> str:
 
 def cell(value: object) -> str:
     """Anything but plain words and figures is a code span, in which nothing is markup, a link or a mention."""
-    text = "" if value is None else ("no", "yes")[value] if isinstance(value, bool) else printable(str(value))
+    text = "" if value is None else cell_text(value)
     if re.fullmatch(r"[a-z0-9 ]*|\d+ -> \d+", text):
         return text
-    fence, padding = fence_for(text), " " * ("`" in text)
+    fence, padding = fence_for(text), " " if "`" in text else ""
     return fence + padding + text.replace("|", "\\|") + padding + fence
 
 

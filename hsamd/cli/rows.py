@@ -9,7 +9,7 @@ from typing import Any
 
 from hsamd.cli import markdown
 from hsamd.cli.console import Console
-from hsamd.schemas.display import printable
+from hsamd.schemas.display import cell_text, printable
 
 FORMATS = ("table", "json", "csv", "markdown")
 Row = Sequence[Any]
@@ -84,8 +84,9 @@ def print_lines(console: Console, format: str, columns: Sequence[str], lines: It
 def _csv_cell(value: Any) -> str:
     if not isinstance(value, str):
         return "" if value is None else str(value).lower()
-    # A spreadsheet would run such a cell as a formula.
-    text = "'" * value.lstrip().startswith(_FORMULA_STARTS) + printable(value)
+    text = printable(value)
+    if value.lstrip().startswith(_FORMULA_STARTS):  # A spreadsheet would run it.
+        text = "'" + text
     return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text or ";" in text else text
 
 
@@ -155,7 +156,7 @@ def _alike(short: dict[str, str]) -> list[list[str]]:
 
 
 def _table_cell(value: Any) -> str:
-    return "-" if value is None else ("no", "yes")[value] if isinstance(value, bool) else printable(str(value))
+    return "-" if value is None else cell_text(value)
 
 
 def terminal_width() -> int:

@@ -78,8 +78,8 @@ def _text(subject: Subject, with_source: bool, marked: list[int]) -> str:
         lines += labels.heading(index)
         lines += code.lines(index) if index in program.code_ranges else data.lines(index)
     text = "\n".join([*lines, *_metadata(elf), ""])
-    for error in subject.damage.values():
-        raise error
+    if subject.damage:
+        raise next(iter(subject.damage.values()))
     confirm(program, text)
     return text
 

@@ -63,7 +63,8 @@ class CodeText:
         """The place that the instruction or pointer at `user` leads to."""
         section = self.labels.section_at(address)
         if section is None or (is_jump and section not in self.program.code_ranges):
-            raise refusal(user, f"the target {address:#x} is outside the object's code" + " and data" * (not is_jump))
+            allowed = "code" if is_jump else "code and data"
+            raise refusal(user, f"the target {address:#x} is outside the object's {allowed}")
         if section in self.program.code_ranges:
             if address not in self._operations[section] and address != self.program.code_ranges[section].stop:
                 raise refusal(user, f"the target {address:#x} is inside an instruction")
@@ -153,7 +154,7 @@ def _as_words(operation: Operation) -> str:
     if len(data) % 4:
         return f"  {operation.text}"
     words = ", ".join(f"{int.from_bytes(data[at : at + 4], 'little'):#010x}" for at in range(0, len(data), 4))
-    return f"  .long {words}" + f"  // {operation.text}" * bool(operation.word)
+    return f"  .long {words}  // {operation.text}" if operation.word else f"  .long {words}"
 
 
 def _drop_padding(run: list[str]) -> None:
@@ -166,6 +167,7 @@ def _filled(run: list[str]) -> Iterator[str]:
     for line, group in groupby(run):
         same = list(group)
         if len(same) >= _FEWEST_FILLED and line in _FILLERS:
-            yield f"  .fill {len(same)}, 4, {_FILLERS[line]:#x}" + f"  // {line.strip()}" * bool(_FILLERS[line])
+            comment = f"  // {line.strip()}" if _FILLERS[line] else ""
+            yield f"  .fill {len(same)}, 4, {_FILLERS[line]:#x}{comment}"
         else:
             yield from same

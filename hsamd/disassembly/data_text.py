@@ -56,7 +56,7 @@ class DataText:
                 value = self.labels.name(code.target(address, symbol.value + addend, is_jump=False))
             else:
                 name = spelled(names[symbol.name], address)
-                value = name + f"{addend:+}" * bool(addend)
+                value = f"{name}{addend:+}" if addend else name
                 lines = attributes(name, symbol) if symbol.shndx == r.SHN_UNDEF else []
             self._add(address, 8, [*lines, f"  .quad {value}"])
 

@@ -142,6 +142,6 @@ class Labels:
         address = f".set {spelled(ADDRESS_PREFIX + name, section.addr)}, {section.addr:#x}"
         if not re.fullmatch(r"[\w.]+", name, re.ASCII):
             name = spelled(name, section.addr)
-        flags = "a" + "w" * bool(section.flags & r.SHF_WRITE) + "x" * bool(section.flags & r.SHF_EXECINSTR)
+        flags = "a" + ("w" if section.flags & r.SHF_WRITE else "") + ("x" if section.flags & r.SHF_EXECINSTR else "")
         power = max(section.addralign, 1).bit_length() - 1
         return ["", f'.section {name},"{flags}",@{_KINDS[section.type]}', address, f".p2align {power}"]

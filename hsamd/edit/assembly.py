@@ -59,14 +59,12 @@ class Assembly:
             by_name.setdefault(block.name, []).append(block)
         for position, kernel in kernels_by_position(changed).items():
             old = self.follower.kernels.get(position, {})
-            if self.check:
-                for finding in reliance.unsafe_in_kernel(old, kernel, {}):
-                    raise reliance.refusal(finding.under("amdhsa.kernels", position), changed)
+            if self.check and (finding := next(reliance.unsafe_in_kernel(old, kernel, {}), None)):
+                raise reliance.refusal(finding.under("amdhsa.kernels", position), changed)
             with located(f"kernel '{name_of(kernel)}'"):
                 self._follow_kernel(old, kernel, by_name.get(_label(kernel), []))
-        if self.check:
-            for finding in reliance.unsafe_in_root(self.follower.document, changed):
-                raise reliance.refusal(finding, changed)
+        if self.check and (finding := next(reliance.unsafe_in_root(self.follower.document, changed), None)):
+            raise reliance.refusal(finding, changed)
 
     def _follow_kernel(self, old: Document, kernel: Document, blocks: list[KernelBlock]) -> None:
         needed = dict(self._settings_for({key: value for key, value in kernel.items() if value != old.get(key)}))

@@ -40,7 +40,8 @@ def with_signatures(objects: Sequence[Input], files: Sequence[Input], check: boo
             payload = embed_metadata(payload, Input(" and ".join(dict.fromkeys(names)), memoryview(note)), check)
         described.update(symbols)
         results.append(Input(payload.source, payload.data))
-    for kernel, name in map(by_symbol.__getitem__, sorted(by_symbol.keys() - described)):
+    if unused := by_symbol.keys() - described:
+        kernel, name = by_symbol[min(unused)]
         raise LinkError(f"{name}: no assembly file without a metadata block has a kernel '{name_of(kernel)}'")
     return results
 

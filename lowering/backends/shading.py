@@ -85,7 +85,9 @@ class ShadingBackend:
                 "'apt install spirv-cross', 'brew install spirv-cross' or the Vulkan SDK"
             )
         binary, capabilities = write_module([shader], self.options, dialect)
-        command = [program, "-", *flags, *["--emit-line-directives"] * self.options.emit_debug_info]
+        command = [program, "-", *flags]
+        if self.options.emit_debug_info:
+            command.append("--emit-line-directives")
         command += ["--rename-entry-point", shader.name, entry_point_name(self.language, shader.name), "comp"]
         if Capability.Int64Atomics in capabilities:  # Only GLSL has them, and spirv-cross forgets to ask for them.
             command += ["--extension", "GL_EXT_shader_atomic_int64"]

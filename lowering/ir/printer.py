@@ -52,7 +52,7 @@ class _Printer:
         for operation in region.operations:
             if operation.opcode is Opcode.CONSTANT:  # It is shown where it is used.
                 continue
-            yield indent + self.operation(operation) + " {" * bool(operation.regions)
+            yield indent + self.operation(operation) + (" {" if operation.regions else "")
             for index, nested in enumerate(operation.regions):
                 if index and nested.operations:
                     yield f"{indent}}} {_SECOND_REGION.get(operation.opcode)} {{"
@@ -64,7 +64,7 @@ class _Printer:
         opcode, attribute, operands = operation.opcode, operation.attribute, list(map(self.name, operation.operands))
         if opcode in (Opcode.LOAD, Opcode.STORE, Opcode.ATOMIC) and operands:
             depth = len(operation.memory_operands()[1])
-            path = f"[{', '.join(operands[1 : 1 + depth])}]" * bool(depth)
+            path = f"[{', '.join(operands[1 : 1 + depth])}]" if depth else ""
             verb = f"{opcode}.{attribute}" if attribute else opcode
             text = f"{verb} {', '.join([operands[0] + path, *operands[1 + depth :]])}"
         elif opcode is Opcode.CALL:
@@ -72,6 +72,7 @@ class _Printer:
         elif opcode is Opcode.ID:
             text = f"{attribute[0]} {attribute[1]}"
         else:
-            text = f"{opcode} {', '.join(operands + [str(attribute)] * (attribute is not None))}".rstrip()
+            words = operands if attribute is None else [*operands, str(attribute)]
+            text = f"{opcode} {', '.join(words)}".rstrip()
         result = operation.result
         return f"{self.name(result)} = {text} : {result.type}" if result else text

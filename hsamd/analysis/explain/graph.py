@@ -30,7 +30,8 @@ class Graph:
         self.offsets = [0, *accumulate(map(len, code.encodings))][:-1]
         self.operations = list(map(code.at, self.offsets))
         self._indexes = {offset: index for index, offset in enumerate(self.offsets)}
-        self.entries = [self._indexes[at] for at in (0, *[ENTRY_ALIGNMENT] * body.preloads) if at in self._indexes]
+        starts = (0, ENTRY_ALIGNMENT) if body.preloads else (0,)
+        self.entries = [self._indexes[at] for at in starts if at in self._indexes]
         self.exits: set[int] = set()
         """Instructions after which control may go on in code that is not this function's. Calls are among them."""
         # Hand-written code keeps its subroutines in the kernel.

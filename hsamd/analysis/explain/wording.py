@@ -27,7 +27,7 @@ def _file_name(path: str) -> str:
 
 def amount_text(limit: OccupancyLimit) -> str:
     unit = {"lds": " bytes", "workgroup": " work-items"}.get(limit.resource, "")
-    return f"{limit.amount:,}{unit}" + " allocated" * limit.from_descriptor
+    return f"{limit.amount:,}{unit}" + (" allocated" if limit.from_descriptor else "")
 
 
 def occupancy_text(waves: int | None, most: int | None, limits: tuple[OccupancyLimit, ...], is_bound: bool) -> str:
@@ -46,7 +46,8 @@ def peak_text(explanation: Explanation) -> str:
     peak, stated = explanation.peak, explanation.kernel.vgprs
     text = f"peak {peak.total}" + (f" of {stated}" if stated is not None else "")
     text += f" at {place_text(explanation.peak_place, explanation)}"
-    text += f" ({peak.address:#x})" if explanation.peak_place.frames else ""
+    if explanation.peak_place.frames:
+        text += f" ({peak.address:#x})"
     vgprs, agprs = max(one.vgprs for one in explanation.live), max(one.agprs for one in explanation.live)
     return f"{text}; on their own, up to {counted(vgprs, 'VGPR')} and {counted(agprs, 'AGPR')}" if agprs else text
 

@@ -37,6 +37,8 @@ def run(options: Namespace, console: Console) -> None:
         print_rows(console, options.format, hsamd.ArgumentSlot._fields, slots)
         return
     for (layout, kernel, targets), group in groupby(slots, lambda slot: (slot.layout, slot.kernel, slot.targets)):
-        console.print("\n" * (layout > 0) + printable(demangle(kernel) + (f" ({targets})" if targets else "")) + "\n")
+        if layout > 0:
+            console.print("\n")
+        console.print(printable(demangle(kernel) + (f" ({targets})" if targets else "")) + "\n")
         rows = [[getattr(slot, column) for column in _TABLE_COLUMNS] for slot in group]
-        print_table(console, _TABLE_COLUMNS, list(rows), {})
+        print_table(console, _TABLE_COLUMNS, rows, {})

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import hsamd
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.findings import print_findings
+from hsamd.cli.findings import is_failure, print_findings
 from hsamd.cli.rows import FORMATS, Row, print_rows
 from hsamd.schemas.display import printable
 
@@ -47,8 +47,8 @@ def run(options: Namespace, console: Console) -> None:
         waits=options.waits,
         on_verdict=verdicts.append,
     )
-    if verdicts and options.format in FORMATS[1:]:
-        console.answer_is_no = any(options.strict or finding.severity == "error" for finding in findings)
+    if verdicts and options.format in ("json", "csv", "markdown"):
+        console.answer_is_no = is_failure(findings, strict=options.strict)
         print_rows(console, options.format, _COLUMNS, _rows(findings, verdicts))
         return
     print_findings(console, options.format, findings, strict=options.strict)

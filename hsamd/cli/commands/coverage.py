@@ -32,7 +32,8 @@ def run(options: Namespace, console: Console) -> None:
         products = "; ".join(name for names in served.values() for name in names)
         last = ("all", *totals, table.rocm, " ".join(served), products)
         rows = [(*row, None, None) for row in rows]
-        rows += [] if console.has_failed else [last]
+        if not console.has_failed:
+            rows.append(last)
         print_rows(console, options.format, [*columns, "served", "products"], rows)
         return
     print_rows(console, "table", columns, rows, {"source": keep_end})

@@ -30,4 +30,4 @@ def run(options: Namespace, console: Console) -> None:
         print_lines(console, "json", (), (json.dumps(descriptor._asdict()) for descriptor in found))
         return
     for index, blocks in enumerate(assembly_blocks(scan, options.kernel)):
-        console.print("\n" * (index > 0) + blocks)
+        console.print("\n" + blocks if index else blocks)

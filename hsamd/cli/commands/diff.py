@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 import hsamd
-from hsamd.analysis.diff import GATES, Change, Diff
+from hsamd.analysis.diff import GATES, Change, Diff, parse_gates
 from hsamd.analysis.names import shorten
 from hsamd.cli import markdown, options as shared
 from hsamd.cli.console import Console
@@ -42,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    Diff([], []).tripped(options.fail_on)  # A misspelt gate is refused before the long read.
+    gates = parse_gates(options.fail_on)  # A misspelt gate is refused before the long read.
     old, new = (shared.scan_paths(options, console, [path]) for path in (options.old, options.new))
     result = hsamd.diff(old, new, kernel=options.kernel, code=options.code)
     if console.has_failed:  # Kernels that could not be read would show as removed.
@@ -53,8 +53,9 @@ def run(options: Namespace, console: Console) -> None:
     else:
         labels = zip(result.changes, labels_of(result.changes), strict=True)
         labelled = [change._replace(configuration=label) if label else change for change, label in labels]
-        (_print_markdown if options.format == "markdown" else _print_text)(console, result._replace(changes=labelled))
-    if tripped := result.tripped(options.fail_on):
+        print_changes = _print_markdown if options.format == "markdown" else _print_text
+        print_changes(console, result._replace(changes=labelled))
+    if tripped := result.tripped(gates):
         console.answer_is_no = True
         console.say(f"changed for the worse: {', '.join(tripped)}")
 
@@ -125,6 +126,6 @@ def _print_markdown(console: Console, result: Diff) -> None:
             room -= len(parts[-1])
         else:
             left_out += 1
-    console.print(
-        "".join(parts) + f"\nThere is no room for the code of {counted(left_out, 'kernel')}.\n" * bool(left_out)
-    )
+    if left_out:
+        parts.append(f"\nThere is no room for the code of {counted(left_out, 'kernel')}.\n")
+    console.print("".join(parts))

@@ -35,6 +35,8 @@ def run(options: Namespace, console: Console) -> None:
     colour = console.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     count = 0
     for count, explanation in enumerate(found, 1):
-        console.print("\n\n" * (count > 1) + Screen(explanation, width, colour).text())
+        if count > 1:
+            console.print("\n\n")
+        console.print(Screen(explanation, width, colour).text())
     if not count and not console.has_failed:
         console.say("no kernel to show")

@@ -156,7 +156,7 @@ def _print_advice(console: Console, advised: list[tuple[KernelRow, str]]) -> Non
     distinct = {(row.target, row.configuration, advice): row for row, advice in advised}
     uses = Counter(key[:2] for key in distinct)
     for (target, configuration, advice), row in distinct.items():
-        whose = filter(None, [target, configuration, row.source * (uses[target, configuration] > 1)])
+        whose = filter(None, [target, configuration, row.source if uses[target, configuration] > 1 else None])
         console.print(printable(f"{', '.join(whose)}: {advice}") + "\n")
 
 

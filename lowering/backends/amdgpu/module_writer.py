@@ -96,7 +96,9 @@ class _ModuleWriter:
 
 
 def _qualifiers(parameter: Parameter) -> str:
-    return " ".join(["const"] * parameter.is_const + ["restrict"] * parameter.is_restrict)
+    return " ".join(
+        word for word, is_set in (("const", parameter.is_const), ("restrict", parameter.is_restrict)) if is_set
+    )
 
 
 def _attributes(signature: KernelSignature) -> str:
@@ -121,7 +123,8 @@ def _kernel_head(code: Instructions, shader: Shader, signature: KernelSignature)
             declared.append(f"{spelling.CONSTANT_POINTER} byref({memory_type(of)}) align {of.alignment} {name}")
             values[value] = code.load(Typed(spelling.CONSTANT_POINTER, name), of)
         else:
-            promises = " noalias" * parameter.is_restrict + _ACCESS_ATTRIBUTES.get(parameter.actual_access, "")
+            promises = " noalias" if parameter.is_restrict else ""
+            promises += _ACCESS_ATTRIBUTES.get(parameter.actual_access, "")
             declared.append(f"{memory_type(of)}{promises} {name}")
             values[value] = code.from_memory(Typed(memory_type(of), name), of)
     if signature.hidden.required:

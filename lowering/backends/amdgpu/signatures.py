@@ -66,5 +66,5 @@ def _opencl_name(of: t.DataType) -> str:
         case t.Vector(element, count):
             return f"{_opencl_name(element)}{count}"
     if of.is_integer:
-        return "u" * (of.kind == "uint") + OPENCL_INTEGERS[f"i{of.bits}"]
+        return ("u" if of.kind == "uint" else "") + OPENCL_INTEGERS[f"i{of.bits}"]
     return "bool" if of == t.BOOL else FLOAT_NAMES[of.bits]

@@ -58,9 +58,8 @@ def _fix_inputs(name: str, inputs: list[Value], shapes: Sequence[Sequence[int]])
         types = " and ".join(f"{value.name} is a {of}" for value, of in wanted.items()) or "it has no input"
         example = " ".join(f"--input-shape {'x'.join(str(n or 1) for n in of.shape or [1])}" for of in wanted.values())
         problem = f"{len(shapes)} shapes are given" if shapes else "sizes must be known to compile"
-        raise InputError(
-            f"{name}: {types}, but {problem}" + f"; give one shape for each, as in {example}" * bool(wanted)
-        )
+        advice = f"; give one shape for each, as in {example}" if wanted else ""
+        raise InputError(f"{name}: {types}, but {problem}{advice}")
     for (value, of), shape in zip((tensors if len(shapes) == len(tensors) else dynamic).items(), shapes, strict=True):
         if not are_compatible(of.shape, tuple(shape)):
             raise InputError(f"{name}: {value.name} is a {of}, which cannot have the shape {list(shape)}")

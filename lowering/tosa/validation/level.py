@@ -73,7 +73,7 @@ def _windows(view: OpView) -> Iterator[Measure]:
         is_dilated = name != "tosa.transpose_conv2d"
         for index, axis in enumerate(KERNEL_AXES[name]):
             dilation = view.attributes["dilation"][index] if is_dilated else 1
-            what = f"dimension {axis} of weight" + f" times dilation[{index}]" * is_dilated
+            what = f"dimension {axis} of weight" + (f" times dilation[{index}]" if is_dilated else "")
             yield what, (weight[axis] or 0) * dilation, "MAX_KERNEL"
     elif name in ("tosa.fft2d", "tosa.rfft2d"):
         for what, size in zip(("height", "width"), view.sizes("input_real", 3)[1:], strict=True):
