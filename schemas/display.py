@@ -8,13 +8,6 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def cell_text(value: object) -> str:
-    """A value as a table shows it to people."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return printable(str(value))
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

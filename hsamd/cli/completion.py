@@ -70,9 +70,8 @@ def fish() -> str:
     for name, actions in _options():
         for action in actions:
             flags = " ".join(f"-l {flag[2:]}" if flag[1] == "-" else f"-s {flag[1:]}" for flag in action.option_strings)
+            value = "" if action.nargs == 0 else " -r"
             if words := _values(name, action):
                 value = f' -x -a "{words}"'
-            else:
-                value = "" if action.nargs == 0 else " -r"
             lines.append(f'complete -c hsamd -n "__fish_seen_subcommand_from {name}" {flags}{value}')
     return "\n".join(lines) + "\n"

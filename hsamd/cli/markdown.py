@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from hsamd.schemas.display import cell_text
+from hsamd.cli.cells import cell_text
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

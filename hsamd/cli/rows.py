@@ -8,8 +8,9 @@ from operator import getitem
 from typing import Any
 
 from hsamd.cli import markdown
+from hsamd.cli.cells import cell_text
 from hsamd.cli.console import Console
-from hsamd.schemas.display import cell_text, printable
+from hsamd.schemas.display import printable
 
 FORMATS = ("table", "json", "csv", "markdown")
 Row = Sequence[Any]

@@ -80,7 +80,7 @@ class Usage(NamedTuple):
         }
         return [
             f"{getattr(self, name) - limit:,} fewer {_UNITS[name]}"
-            + (" in the descriptor" if name in self.from_descriptor else "")
+            + " in the descriptor" * (name in self.from_descriptor)
             for name, limit in most.items()
             if getattr(self, name) > limit
         ]

@@ -50,7 +50,8 @@ def advise(asked: Target, held: Collection[Code], would_fit: Callable[[Target], 
 
 
 def _can_stand_in(device_name: str, built_for_name: str) -> bool:
-    are_two_gpus = device_name != built_for_name and device_name in GPUS and built_for_name in GPUS
+    device, built_for = GPUS.get(device_name), GPUS.get(built_for_name)
+    are_two_gpus = device is not None and built_for is not None and device is not built_for
     return are_two_gpus and not _why_no_stand_in(device_name, built_for_name)
 
 
