@@ -17,8 +17,8 @@ _T = TypeVar("_T")
 # All in bytes of metadata.
 OWN_BATCH = 384 << 10
 """Some 30 small files. Finding them all and then working on them all is a seventh faster than taking turns."""
-OWN_START = 12 << 20
-"""Most inputs end first. The others fill the caches meanwhile, which the workers inherit."""
+OWN_START = 1 << 20
+"""Small inputs end first. The others fill the caches meanwhile, which the workers inherit."""
 FINDING = 8 << 10
 """What it costs to find an entry, which no worker can do for us."""
 _CODE = 32

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import subprocess
 import sys
 import termios
@@ -106,7 +107,7 @@ def cli(*arguments, status=0, input=None, **options):
 
 
 def on_a_terminal(*arguments, columns=100):
-    """What hsamd shows on a terminal."""
+    """What hsamd leaves on a terminal. On a busy machine it shows its progress too, and wipes that out."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (50, columns))
     shown = b""
@@ -117,4 +118,4 @@ def on_a_terminal(*arguments, columns=100):
             while chunk := os.read(ours, 1 << 16):
                 shown += chunk
     os.close(ours)
-    return shown.decode().replace("\r\n", "\n")
+    return re.sub(r"\r[^\n]*\r", "", shown.decode().replace("\r\n", "\n"))
