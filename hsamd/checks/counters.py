@@ -1,5 +1,6 @@
 """What an instruction means for the counters of outstanding memory operations. The facts are those of LLVM 22."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _RETURN_ADDRESS = registers.span("s", 30, 2)
 LDS_CONTENTS = 1 << registers.FIRST_BIT["a"] - 1
 """No register has this bit. A store to LDS fills it, and a barrier reads it."""
 _SAMPLERS = ("image_sample", "image_gather", "image_get_lod", "image_msaa_load")
+_ON_ONE_HALF = re.compile(r"d16(_hi)?(_[biu](8|16)|_format_x)?$|_store_b(8|16)$")
+_DATA = ("vdst", "vdata", "data0")
 
 
 class Event(NamedTuple):
@@ -38,11 +41,15 @@ class Effect(NamedTuple):
     events: tuple[Event, ...]
     fills: int
     """The registers that hold their values once the events are done."""
+    low: int = 0
+    high: int = 0
+    """The VGPRs of which it uses only that half."""
 
     def clash(self, load: "Effect", counter: str) -> int:
         """The registers that it must not touch before that load is off the counter. Loads in order may share one."""
         in_order = Event(counter, True)
-        return (self.reads if in_order in self.events and in_order in load.events else self.uses) & load.fills
+        touched = self.reads if in_order in self.events and in_order in load.events else self.uses
+        return touched & load.fills & ~(self.low & load.high | self.high & load.low)
 
 
 @cache
@@ -66,7 +73,30 @@ def effect_of(isa: InstructionSet, tg_split: bool, operation: Operation) -> Effe
             reads |= LDS_CONTENTS
         elif form.kind is Kind.LDS and "store" in form.traits:
             fills |= LDS_CONTENTS
-    return Effect(waits, reads, reads | operation.writes, events, fills)
+    # Elsewhere a load of 16 bits may write the whole register.
+    halves = _halves(operation) if isa.table == "gfx12" and _may_name_halves(form) else ()
+    return Effect(waits, reads, reads | operation.writes, events, fills, *halves)
+
+
+@cache
+def _may_name_halves(form: Form) -> bool:
+    has_half = any("16" in str(slot.settings.get("coding")) for slot in form.slots.values())
+    return has_half or bool(_ON_ONE_HALF.search(form.mnemonic))
+
+
+def _halves(operation: Operation) -> tuple[int, int]:
+    """The VGPRs of which it names only the low half, and only the high half."""
+    form, low, high = operation.form, 0, 0
+    on_one_half = _ON_ONE_HALF.search(form.mnemonic)
+    for name, slot in form.slots.items():
+        if named := operation.registers(name) & registers.VGPRS:
+            if on_one_half and name in _DATA:
+                half = ".h" if on_one_half[1] else ".l"
+            else:
+                half = slot.show(operation.word).text.rstrip("|)")[-2:]
+            low |= named * (half != ".h")
+            high |= named * (half != ".l")
+    return low & ~high, high & ~low
 
 
 def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:

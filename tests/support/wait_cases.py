@@ -84,6 +84,11 @@ CASES = {
         f"s_wait_samplecnt 0 / {READ(1)} > bvhcnt v1",
         "invalidation_counts": f"{LOAD11(0)} / global_inv / s_wait_loadcnt 1 / {READ(0)}",
         "idle": f"{LOAD11(0)} / s_wait_idle / {READ(0)}",
+        "low_half": "ds_load_u8_d16 v1, v8 < / global_store_d16_hi_b8 v[8:9], v1, off / "
+        "global_store_b8 v[8:9], v1, off > dscnt v1",
+        "high_half": "global_load_d16_hi_b16 v1, v[8:9], off < / ds_store_b16 v8, v1 / v_cvt_f32_f16 v2, v1 / "
+        f"{READ(1)} > loadcnt v1",
+        "half_as_address": "ds_load_u16_d16_hi v1, v8 < / ds_store_b16 v1, v1 > dscnt v1",
     },
     "gfx1250": {
         "banks": f"s_set_vgpr_msb 0x40 / {LOAD11(0)} < / s_set_vgpr_msb 0x4000 / {READ(0)} / "
