@@ -13,6 +13,7 @@ from hsamd.codeobj.descriptor.fields import Descriptor, read_descriptor
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
 from hsamd.schemas.errors import InputError
+from hsamd.schemas.garbage_collection import gc_paused
 from hsamd.schemas.metadata.document import Document, name_of
 
 if TYPE_CHECKING:
@@ -212,4 +213,5 @@ class CompiledKernel:
             return []
         if not (decoder := self.program.decoder(function)):
             raise InputError(f"{self.name}: the instructions of {self.program.elf.target.processor} are not known")
-        return list(instructions(decoder, self.code, function.address))
+        with gc_paused():
+            return list(instructions(decoder, self.code, function.address))

@@ -26,10 +26,11 @@ class Instruction(NamedTuple):
 
 
 def instructions(decoder: Decoder, code: bytes, address: int = 0) -> Iterator[Instruction]:
-    for at_zero in _reader(decoder).described(code)[1]:
-        target = None if at_zero.target is None else address + at_zero.target
-        yield Instruction(address, *at_zero[1:6], target, at_zero.reads, at_zero.writes)
-        address += len(at_zero.encoding)
+    for _, encoding, text, mnemonic, kind, flow, jump, reads, writes in _reader(decoder).described(code)[1]:
+        target = None if jump is None else address + jump
+        # A named tuple's own constructor is Python code, and three times as slow.
+        yield tuple.__new__(Instruction, (address, encoding, text, mnemonic, kind, flow, target, reads, writes))
+        address += len(encoding)
 
 
 def _at_zero(operation: Operation) -> Instruction:

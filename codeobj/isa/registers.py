@@ -1,6 +1,7 @@
 """Sets of registers, as the bits of an integer: SGPRs lowest, then the special registers, AGPRs and VGPRs."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 _SPECIAL = [
@@ -50,6 +51,7 @@ def names(registers: int) -> tuple[str, ...]:
     return tuple(map(_name, places(registers)))
 
 
+@cache
 def _name(place: int) -> str:
     if _FIRST_SPECIAL_BIT <= place < FIRST_BIT["a"]:
         return _SPECIAL[place - _FIRST_SPECIAL_BIT]

@@ -126,7 +126,7 @@ def _measure(
     gpu: Gpu | None,
     launch: Launch,
     triton: TritonFiles,
-    function_sizes: dict[int, int],
+    function_sizes: dict[object, int],
     reads_code: bool,
 ) -> Measured:
     stated = tuple(map(kernel.get, _KEYS))
@@ -145,7 +145,10 @@ def _measure(
         has_unknown_lds = reads_code = False
     if stored and compiled and compiled.symbol:
         try:
-            code_size = function_sizes.get(compiled.symbol.value + stored.descriptor.entry_offset) or _size_of(compiled)
+            entry = compiled.symbol.value + stored.descriptor.entry_offset
+            code_size = function_sizes.get(entry) or function_sizes.get((entry, compiled.symbol_name))
+            if code_size is None:
+                code_size = _size_of(compiled)
             has_unknown_lds = has_unknown_lds or (reads_code and uses_undeclared_lds(compiled))
         except InputError:  # As for damaged symbols.
             has_unknown_lds = has_unknown_lds or reads_code
@@ -161,14 +164,20 @@ def _measure(
     )
 
 
-def _stated_sizes(elf: AmdgpuElf) -> dict[int, int]:
-    """By address, where the symbols there agree. Reading their names would add a fifth to the time of `kernels`."""
-    table, sizes = elf.symbol_table, dict[int, int]()
-    for _, info, _, _, address, size in r.SYMBOL.iter_unpack(
-        elf.table(table, r.SYMBOL) if table and elf.is_linked else b""
-    ):
-        if info & 0xF == r.STT_FUNC and sizes.setdefault(address, size) != size:
-            sizes[address] = 0
+def _stated_sizes(elf: AmdgpuElf) -> dict[object, int]:
+    """By address, as reading all names would add a fifth to the time of `kernels`.
+
+    Where the symbols disagree, as when an empty kernel stands before another, by address and descriptor's name.
+    """
+    if not ((table := elf.symbol_table) and elf.is_linked):
+        return {}
+    symbols = r.SYMBOL.iter_unpack(elf.table(table, r.SYMBOL))
+    functions = [(name, address, size) for name, info, _, _, address, size in symbols if info & 0xF == r.STT_FUNC]
+    sizes: dict[object, int] = {address: size for _, address, size in functions}
+    if shared := {address for _, address, size in functions if sizes[address] != size}:
+        names = elf.strings(table.link)
+        sizes |= dict.fromkeys(shared, 0)
+        sizes |= {(address, f"{names[name]}.kd"): size for name, address, size in functions if address in shared}
     return sizes
 
 
