@@ -1,12 +1,34 @@
 """`disasm` and the rules on code, against `llvm-objdump -d` on objects that are already extracted."""
 
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.reading import EXAMPLES
 from benchmarks.timing import Job, command
 from tests.support import real_files
+
+ONLY_DECODE = """
+import gc, os, sys
+import hsamd
+from hsamd.codeobj.isa.code import reader_for
+from hsamd.codeobj.isa.decoder import decoder_for
+gc.disable()
+found, reader = list(hsamd.scan(sys.argv[1], target=sys.argv[2])), reader_for(decoder_for("gfx90a"))
+child, seen = os.fork(), set()
+for code_object in found[: len(found) // 2] if child else found[len(found) // 2 :]:
+    elf = code_object._payload.elf
+    for _, symbol in elf.function_symbols():
+        start = elf.file_offset(symbol, symbol.size)
+        if (code := bytes(elf.data[start : start + symbol.size])) not in seen:
+            seen.add(code)
+            reader.read(code)
+if child:
+    os.wait()
+os._exit(0)
+"""
+"""Two processes that decode each distinct function, and read no metadata and apply no rule."""
 
 
 def objdump_of(library: Path, target: str, folder: Path):
@@ -21,12 +43,16 @@ def jobs(scratch: Path) -> Iterator[Job]:
     for name, goal in (("disasm", 3), ("check", 8)):
         ours = command("hsamd", name, sparse, "--target", target)
         yield Job(f"`{name}` of librocsparse for gfx90a", ours, peer, goal, rounds=3)
+    ours = command(sys.executable, "-P", "-c", ONLY_DECODE, sparse, target)
+    yield Job("only decoding that code, as the floor of `check`", ours, peer, rounds=3)
 
     library = max(real_files.unzipped("bitsandbytes").rglob("*rocm*.so"), key=lambda path: path.stat().st_size)
     for target in ("gfx1100", "gfx1201"):
         ours = command("hsamd", "disasm", library, "--target", target)
         peer = objdump_of(library, target, scratch / f"bitsandbytes-{target}")
         yield Job(f"`disasm` of bitsandbytes for {target}", ours, peer, 2, rounds=3)
+    ours = command("hsamd", "list", library, "--target", target)
+    yield Job("`list` of the same, as the floor of `disasm`", ours, peer, rounds=3)
 
     (runtime,) = real_files.unzipped("onnxruntime").rglob("libonnxruntime_providers_rocm.so")
     ours = command("hsamd", "disasm", runtime, "--target", "gfx1201")

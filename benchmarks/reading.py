@@ -30,10 +30,10 @@ def _shown(name: str) -> str:
 def jobs(scratch: Path) -> Iterator[Job]:
     sparse = real_files.path("rocsparse")
     peer = readelf_of(sparse, scratch / "sparse")
-    yield Job("`dump` of librocsparse", command("hsamd", "dump", sparse), peer, 3)
+    yield Job("`dump` of librocsparse", command("hsamd", "dump", sparse), peer, 5)
     yield Job("`dump --format json` of librocsparse", command("hsamd", "dump", "--format", "json", sparse), peer)
     yield Job("`list` of librocsparse", command("hsamd", "list", sparse), peer, 8)
-    yield Job("`check --no-code` of librocsparse", command("hsamd", "check", "--no-code", sparse), peer, 1.5)
+    yield Job("`check --no-code` of librocsparse", command("hsamd", "check", "--no-code", sparse), peer, 2)
     yield Job("`kernels --format csv` of librocsparse", command("hsamd", "kernels", "--format", "csv", sparse), peer, 2)
     both = in_turn(peer, peer)
     yield Job(
@@ -49,7 +49,8 @@ def jobs(scratch: Path) -> Iterator[Job]:
     (runtime,) = real_files.unzipped("onnxruntime").rglob("libonnxruntime_providers_rocm.so")
     peer = readelf_of(runtime, scratch / "runtime")
     for name, *options in (["dump"], ["check", "--no-code"], ["kernels", "--format", "csv"]):
-        yield Job(f"`{_shown(name)}` of ONNX Runtime", command("hsamd", name, runtime, *options), peer)
+        goal = 3 if name == "dump" else 2
+        yield Job(f"`{_shown(name)}` of ONNX Runtime", command("hsamd", name, runtime, *options), peer, goal)
 
     aiter = real_files.unzipped("aiter")
     objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))
@@ -60,11 +61,13 @@ def jobs(scratch: Path) -> Iterator[Job]:
     (scratch / "large.s").write_text(hsamd.convert(largest.source, "asm"))
     ours = command("hsamd", "convert", scratch / "large.s", "--to", "msgpack", "-o", scratch / "out")
     assemble = ("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx906", "-filetype=obj", scratch / "large.s")
-    yield Job(f"`convert` of {largest.kernels:,} kernels' YAML to a note; peer llvm-mc", ours, command(*assemble))
+    yield Job(f"`convert` of {largest.kernels:,} kernels' YAML to a note; peer llvm-mc", ours, command(*assemble), 0.5)
     # llvm-objdump takes one GPU at a time, and gives up on nearly all of this library's descriptors for gfx10.
     ours = command("hsamd", "descriptor", sparse, "--target", "gfx906")
     peer = command("llvm-objdump-22", "-D", "-j", ".rodata", *sorted((scratch / "sparse").glob("*gfx906*")))
-    yield Job("`descriptor` of librocsparse for gfx906; peer llvm-objdump", ours, peer)
+    yield Job("`descriptor` of librocsparse for gfx906; peer llvm-objdump", ours, peer, 1)
+    ours = command("hsamd", "list", sparse, "--target", "gfx906")
+    yield Job("`list` of the same, as the floor of `descriptor`", ours, peer)
 
     small = EXAMPLES / "saxpy.co"
     yield Job("`dump` of one small code object", command("hsamd", "dump", small), command(*READELF, small), 1 / 3, 50)

@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,12 @@ def command(*words: object, cwd: object = None, status: int = 0) -> Callable[[],
 
 def in_turn(*steps: Callable[[], object]) -> Callable[[], object]:
     return lambda: [step() for step in steps]
+
+
+def on_demand(make: Callable[..., Callable[[], object]], *arguments: object) -> Callable[[], object]:
+    """What `make` gives, made in the round that is not counted, so that a job which is left out costs nothing."""
+    made = cache(partial(make, *arguments))
+    return lambda: made()()
 
 
 def seconds(function: Callable[[], object], calls: int) -> float:

@@ -167,14 +167,15 @@ def _measure(
 def _stated_sizes(elf: AmdgpuElf) -> dict[object, int]:
     """By address, as reading all names would add a fifth to the time of `kernels`.
 
-    Where the symbols disagree, as when an empty kernel stands before another, by address and descriptor's name.
+    Where an empty kernel stands, before another or at the end of the code, by address and the descriptor's name.
     """
     if not ((table := elf.symbol_table) and elf.is_linked):
         return {}
     symbols = r.SYMBOL.iter_unpack(elf.table(table, r.SYMBOL))
     functions = [(name, address, size) for name, info, _, _, address, size in symbols if info & 0xF == r.STT_FUNC]
     sizes: dict[object, int] = {address: size for _, address, size in functions}
-    if shared := {address for _, address, size in functions if sizes[address] != size}:
+    ends = {section.addr + section.size for section in elf.sections if section.flags & r.SHF_EXECINSTR}
+    if shared := {address for _, address, size in functions if sizes[address] != size or address in ends}:
         names = elf.strings(table.link)
         sizes |= dict.fromkeys(shared, 0)
         sizes |= {(address, f"{names[name]}.kd"): size for name, address, size in functions if address in shared}

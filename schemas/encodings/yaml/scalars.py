@@ -24,6 +24,7 @@ _YAML_NUMBER = (
     r"(?a)\.(?:nan|NaN|NAN)|[-+]?\.(?:inf|Inf|INF)|0o[0-7]+|0x[\da-fA-F]+"
     r"|[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 )
+_IDENTIFIER_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _BARE = r"(?a)[\w^.](?:[-\w^., \t]*[-\w^.,])?"
 _ESCAPES = dict(zip('"\\\0\a\b\t\n\v\f\r\x1b\x85\xa0\u2028\u2029', '"\\0abtnvfreN_LP', strict=True))
 
@@ -48,8 +49,9 @@ def parse_float(text: str) -> float | None:
 
 
 def _is_identifier(text: str) -> bool:
-    word = text.replace(".", "_").replace("-", "_")
-    return word.isascii() and word.isidentifier() and text[0] != "-" and not text[1:2].isdigit()
+    if not (text and text.isascii()) or text.encode().translate(None, _IDENTIFIER_BYTES):
+        return False
+    return text[0] not in "-0123456789" and not text[1:2].isdigit()
 
 
 def reads_as_number(text: str) -> bool:
@@ -65,7 +67,7 @@ def format_string(text: str, tagged: bool, for_assembler: bool) -> str:
     if (
         _is_identifier(text)
         and text not in _KEYWORDS
-        and text.lower() not in ("inf", "infinity", "nan", ".inf", ".nan")
+        and text[:9].lower() not in ("inf", "infinity", "nan", ".inf", ".nan")
     ):
         return text
     if not text.replace("\t", " ").isprintable() and _is_undecodable(text):
