@@ -8,7 +8,6 @@ examples:
   hsamd diff examples/saxpy.o examples/saxpy.co --fail-on abi,spills,scratch --format markdown
 """
 
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from operator import attrgetter
@@ -16,12 +15,15 @@ from operator import attrgetter
 import hsamd
 from hsamd.analysis.diff import GATES, Change, Diff
 from hsamd.analysis.names import shorten
-from hsamd.cli import options as shared
+from hsamd.cli import markdown, options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import FORMATS, keep_end, label_shortener, print_rows, print_table
+from hsamd.cli.labels import abbreviated, labels_of, needs_source, shorten_label
+from hsamd.cli.rows import FORMATS, Shortener, keep_end, print_rows, print_table
 from hsamd.schemas.display import counted, printable
 
 _TOTALS = ("target", "kernels", "spilling", "using scratch")
+_SHARES = {"kernel": 4, "compared with": 4, "change": 2, "configuration": 2}
+"""Of a narrow terminal. One long setting or argument must not crowd out the names of all kernels."""
 _MARKDOWN_ROWS, _MARKDOWN_NAME_WIDTH = 200, 120
 _MARKDOWN_SIZE = 60_000
 """A comment on a pull request holds some 65,000 characters."""
@@ -36,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
         "--fail-on", action="append", default=[], metavar="GATE,...", help=", ".join(GATES) + ", or all"
     )
     parser.add_argument("--code", action="store_true", help="also show the instructions that differ")
-    shared.add_format(parser, *FORMATS, "markdown")
+    shared.add_format(parser, *FORMATS)
 
 
 def run(options: Namespace, console: Console) -> None:
@@ -49,7 +51,9 @@ def run(options: Namespace, console: Console) -> None:
         columns = Change._fields if options.code else Change._fields[:-1]
         print_rows(console, options.format, columns, (change[: len(columns)] for change in result.changes))
     else:
-        (_print_markdown if options.format == "markdown" else _print_text)(console, result)
+        labels = zip(result.changes, labels_of(result.changes), strict=True)
+        labelled = [change._replace(configuration=label) if label else change for change, label in labels]
+        (_print_markdown if options.format == "markdown" else _print_text)(console, result._replace(changes=labelled))
     if tripped := result.tripped(options.fail_on):
         console.answer_is_no = True
         console.say(f"changed for the worse: {', '.join(tripped)}")
@@ -62,8 +66,7 @@ def _table(changes: list[Change]) -> tuple[list[str], list[Sequence[object]]]:
         fields["configuration"] = "configuration"
     if any(change.compared_with for change in changes):
         fields["compared with"] = "compared_with"
-    kernel_of = attrgetter("demangled", "configuration", "target")
-    if len({(kernel_of(change), change.source) for change in changes}) > len(set(map(kernel_of, changes))):
+    if needs_source(changes):
         fields["source"] = "source"
     return list(fields), list(map(attrgetter(*fields.values()), changes))
 
@@ -91,9 +94,9 @@ def _summary(result: Diff) -> str:
 
 
 def _print_text(console: Console, result: Diff) -> None:
-    labels = label_shortener(change.configuration for change in result.changes)
-    narrowing = {"kernel": shorten, "compared with": shorten, "configuration": labels}
-    print_table(console, *_table(result.changes), narrowing | dict.fromkeys(("old", "new", "source"), keep_end))
+    narrowing: dict[str, Shortener] = {"kernel": shorten, "compared with": shorten, "configuration": shorten_label}
+    narrowing |= dict.fromkeys(("change", "old", "new", "source"), keep_end)
+    print_table(console, *_table(result.changes), narrowing, abbreviate={"configuration": abbreviated}, shares=_SHARES)
     for change in result.changes:
         if change.instructions:
             console.print(f"\n{_heading(change)}\n{_instructions(change)}")
@@ -110,13 +113,13 @@ def _print_markdown(console: Console, result: Diff) -> None:
             change._replace(demangled=shorten(change.demangled, _MARKDOWN_NAME_WIDTH))
             for change in result.changes[:_MARKDOWN_ROWS]
         ]
-        parts += _markdown_table(_TOTALS, _totals(result)), _markdown_table(*_table(shown))
+        parts += "\n", markdown.table(_TOTALS, _totals(result)), "\n", markdown.table(*_table(shown))
     if len(result.changes) > _MARKDOWN_ROWS:
         parts.append(f"\nand {len(result.changes) - _MARKDOWN_ROWS:,} more\n")
     room, left_out = _MARKDOWN_SIZE - sum(map(len, parts)), 0
     for change in (change for change in result.changes if change.instructions):
         text = f"# {_heading(change)}\n{_instructions(change)}"
-        fence = "``" + _fence_for(text)
+        fence = "``" + markdown.fence_for(text)
         if len(text) < room:
             parts.append(f"\n{fence}diff\n{text}{fence}\n")
             room -= len(parts[-1])
@@ -125,21 +128,3 @@ def _print_markdown(console: Console, result: Diff) -> None:
     console.print(
         "".join(parts) + f"\nThere is no room for the code of {counted(left_out, 'kernel')}.\n" * bool(left_out)
     )
-
-
-def _markdown_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    lines = [headings, ["---"] * len(headings), *([_markdown_cell(value) for value in row] for row in rows)]
-    return "\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def _markdown_cell(value: object) -> str:
-    """Anything but plain words and figures is a code span, in which nothing is markup, a link or a mention."""
-    text = "" if value is None else printable(str(value))
-    if re.fullmatch(r"[a-z0-9 ]*|\d+ -> \d+", text):
-        return text
-    fence, padding = _fence_for(text), " " * ("`" in text)
-    return fence + padding + text.replace("|", "\\|") + padding + fence
-
-
-def _fence_for(text: str) -> str:
-    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
