@@ -20,11 +20,12 @@ from benchmarks import (
     shrinking,
     start_up,
     tosa,
+    unseen,
 )
 from benchmarks.timing import HEADING, measure, peak_memory
 from tests.support import real_files
 
-_ON_SHIPPED_FILES = (reading, machine_code, packaging, shrinking, models)
+_ON_SHIPPED_FILES = (reading, machine_code, unseen, packaging, shrinking, models)
 wanted = " ".join(sys.argv[1:])
 print(HEADING)
 with tempfile.TemporaryDirectory() as scratch:

@@ -31,6 +31,15 @@ class Event(NamedTuple):
     """Ordered events finish as they were issued. The others may overtake or lag, so only a count of 0 covers them."""
 
 
+class Halves(NamedTuple):
+    """The VGPRs of which an instruction uses only one half."""
+
+    low: int
+    high: int
+    may_clobber: bool
+    """On gfx11, a load of one half may write the other too."""
+
+
 class Effect(NamedTuple):
     """In the order in which its parts apply."""
 
@@ -41,15 +50,15 @@ class Effect(NamedTuple):
     events: tuple[Event, ...]
     fills: int
     """The registers that hold their values once the events are done."""
-    low: int = 0
-    high: int = 0
-    """The VGPRs of which it uses only that half."""
+    halves: Halves | None
 
     def clash(self, load: "Effect", counter: str) -> int:
         """The registers that it must not touch before that load is off the counter. Loads in order may share one."""
         in_order = Event(counter, True)
         touched = self.reads if in_order in self.events and in_order in load.events else self.uses
-        return touched & load.fills & ~(self.low & load.high | self.high & load.low)
+        if (ours := self.halves) and (theirs := load.halves) and not ours.may_clobber:
+            touched &= ~(ours.low & theirs.high | ours.high & theirs.low)
+        return touched & load.fills
 
 
 @cache
@@ -73,19 +82,19 @@ def effect_of(isa: InstructionSet, tg_split: bool, operation: Operation) -> Effe
             reads |= LDS_CONTENTS
         elif form.kind is Kind.LDS and "store" in form.traits:
             fills |= LDS_CONTENTS
-    # Elsewhere a load of 16 bits may write the whole register.
-    halves = _halves(operation) if isa.table == "gfx12" and _may_name_halves(form) else ()
-    return Effect(waits, reads, reads | operation.writes, events, fills, *halves)
+    halves = _halves(isa, operation) if _keeps_halves_apart(isa, form) else None
+    return Effect(waits, reads, reads | operation.writes, events, fills, halves)
 
 
 @cache
-def _may_name_halves(form: Form) -> bool:
-    has_half = any("16" in str(slot.settings.get("coding")) for slot in form.slots.values())
-    return has_half or bool(_ON_ONE_HALF.search(form.mnemonic))
+def _keeps_halves_apart(isa: InstructionSet, form: Form) -> bool:
+    """Whether it may use one half of a VGPR while a load fills the other. On gfx11, arithmetic may not."""
+    if _ON_ONE_HALF.search(form.mnemonic):
+        return isa.table in ("gfx11", "gfx12")
+    return isa.table == "gfx12" and any("16" in str(slot.settings.get("coding")) for slot in form.slots.values())
 
 
-def _halves(operation: Operation) -> tuple[int, int]:
-    """The VGPRs of which it names only the low half, and only the high half."""
+def _halves(isa: InstructionSet, operation: Operation) -> Halves:
     form, low, high = operation.form, 0, 0
     on_one_half = _ON_ONE_HALF.search(form.mnemonic)
     for name, slot in form.slots.items():
@@ -96,7 +105,7 @@ def _halves(operation: Operation) -> tuple[int, int]:
                 half = slot.show(operation.word).text.rstrip("|)")[-2:]
             low |= named * (half != ".h")
             high |= named * (half != ".l")
-    return low & ~high, high & ~low
+    return Halves(low & ~high, high & ~low, isa.generation == 11 and bool(operation.writes))
 
 
 def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:

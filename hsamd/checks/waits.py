@@ -121,7 +121,7 @@ class _Walk:
         pending = dict(ages)
         clocks: dict[str, int] = defaultdict(int)
         unfilled = self._unfilled(pending)
-        for index, (waits, _, uses, events, fills, _, _) in enumerate(effects[start:stop], start):
+        for index, (waits, _, uses, events, fills, _) in enumerate(effects[start:stop], start):
             if waits and pending:
                 self.work_left -= len(pending)
                 for counter, count in waits.items():

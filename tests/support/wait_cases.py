@@ -70,6 +70,8 @@ CASES = {
         "gds": f"{LDS(0)} < / {LDS(1)} gds / s_waitcnt lgkmcnt(1) / {READ(0)} > lgkmcnt v0",
     },
     "gfx1100": {
+        "half_overwritten": "ds_load_u16_d16_hi v1, v8 < / global_load_d16_b16 v1, v[8:9], off > lgkmcnt v1",
+        "half": "ds_load_u16_d16_hi v1, v8 < / ds_store_b16 v8, v1 / v_cvt_f32_f16 v2, v1 > lgkmcnt v1",
         "message": "s_sendmsg_rtn_b32 s0, sendmsg(MSG_RTN_GET_DOORBELL) < / s_not_b32 s1, s0 > lgkmcnt s0",
         "parameters": "lds_param_load v0, attr0.x / lds_param_load v1, attr0.y < / "
         "v_interp_p10_f32 v2, v0, v8, v0 wait_exp:1 / v_interp_p10_f32 v3, v1, v8, v1 wait_exp:1 > expcnt v1",
