@@ -1,8 +1,8 @@
 """`dump`: the metadata of every code object, as stored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Literal
+from typing import Literal, TypeVar
 
 from hsamd.api.scan import Sources, start_pass
 from hsamd.codeobj.containers.payload import Payload
@@ -14,11 +14,20 @@ from hsamd.schemas.encodings.yaml.writer import to_yaml
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.metadata.document import kernels_key, kernels_of, name_of
 
+_T = TypeVar("_T")
+
 
 def iter_dump(
     sources: Sources, *, format: Literal["yaml", "json"] = "yaml", target: Targets = None, kernel: Globs = None
 ) -> Iterator[str]:
     """`dump`, one code object at a time."""
+    return documents(sources, format, target, kernel, str)
+
+
+def documents(
+    sources: Sources, format: str, target: Targets, kernel: Globs, finish: Callable[[str], _T]
+) -> Iterator[_T]:
+    """What `finish` makes of each code object's text. It may be called in another process."""
     scan = start_pass(sources, target, kernel)
     if format not in ("yaml", "json"):
         raise InputError(f"unknown format '{format}'; expected yaml or json")
@@ -43,7 +52,7 @@ def iter_dump(
         return to_json(document, one_line=several)
 
     with scan:
-        yield from filter(None, parallel_map(scan, render, chain(ahead, items)))
+        yield from filter(None, parallel_map(scan, lambda payload: finish(render(payload)), chain(ahead, items)))
 
 
 def dump(

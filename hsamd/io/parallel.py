@@ -4,7 +4,7 @@ import mmap
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from hsamd.codeobj.containers.payload import Payload
 from hsamd.codeobj.containers.walk import Item
@@ -54,19 +54,22 @@ def _take(items: Iterator[Item]) -> list[Item]:
 def _in_workers(
     scan: ScanPass, function: Callable[[Payload], _T], items: Iterable[Item], reads_code: bool
 ) -> Iterator[_T]:
-    def work(item: Item) -> tuple[bytes, tuple[_T, set[object]] | None]:
-        return b"", (function(item), scan.kernels.matched) if isinstance(item, Payload) else None
+    def work(item: Item) -> tuple[bytes, tuple[list[_T], set[object]] | None]:
+        if not isinstance(item, Payload):
+            return b"", None
+        result, matched = function(item), scan.kernels.matched
+        return (result, ([], matched)) if isinstance(result, bytes) else (b"", ([result], matched))  # no pickled copy
 
-    def adopt(result: _T, matched: set[object], item: Payload) -> _T:
+    def adopt(text: bytes, results: list[_T], matched: set[object], item: Payload) -> _T:
         scan.kernels.matched |= matched
-        return result
+        return results[0] if results else cast(_T, text)
 
     tasks = (
         Task(item, _work_for_others(item, reads_code) // _CODE, item.data.obj if isinstance(item, Payload) else None)
         for item in items
     )
     for item, done in from_workers(work, tasks, scan.processes):
-        yield from scan.map(partial(adopt, *done[1]) if done and done[1] else function, [item])
+        yield from scan.map(partial(adopt, done[0], *done[1]) if done and done[1] else function, [item])
 
 
 def _work_for_others(item: Item, reads_code: bool) -> int:

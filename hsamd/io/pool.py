@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 _SLOTS, _LEAST_SLOTS_EACH = 72, 6
 """How many results may wait: in all, and for each of many workers."""
+_LARGE_BLOCK = 16 << 20
 _ORDER, _REPORT = Struct("QQ"), Struct("QQQ")
 """A range of indexes; and an index with the sizes of its result's two parts. A pipe never splits so short a message."""
 
@@ -64,6 +65,8 @@ class Pool:
         return item
 
     def _start(self, processes: int) -> int:
+        # Once glibc has freed so large a block, it keeps smaller ones for the next result. That saves most page faults.
+        bytes(_LARGE_BLOCK)
         for _ in range(max(_SLOTS, _LEAST_SLOTS_EACH * processes)):
             self._descriptors.append(os.memfd_create("hsamd"))
         self._slots = self._descriptors.copy()

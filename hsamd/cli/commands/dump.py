@@ -8,8 +8,9 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
-import hsamd
+from hsamd.api.dump import documents
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 
@@ -20,5 +21,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, console: Console) -> None:
-    for text in hsamd.iter_dump(shared.scan_paths(options, console), format=options.format, kernel=options.kernel):
+    encode = partial(str.encode, errors="surrogateescape")  # in the workers, which saves three copies
+    for text in documents(shared.scan_paths(options, console), options.format, None, options.kernel, encode):
         console.print(text)
