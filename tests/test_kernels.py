@@ -288,3 +288,17 @@ def test_code_size_is_what_llvm_nm_says(build):
 @pytest.mark.parametrize("built", [lambda: built_from(assembly()), lambda: compiled(14, 2)])
 def test_code_size_is_that_of_the_kernels_code(built):
     assert [row.code_size for row in hsamd.kernels(built())] == [len(one.code) for one in hsamd.load(built()).kernels]
+
+
+def test_an_empty_kernel_has_no_code_before_another_or_at_the_end():
+    empty = "kernel void {}() {{ __builtin_unreachable(); }}".format
+    source = f"{empty('before')} kernel void real(global int* p) {{ *p = 1; }} {empty('last')}"
+    built = judges.lld(judges.opencl(source, "gfx906", "-O2"))
+    sizes = {row.name: row.code_size for row in hsamd.kernels(built)}
+    assert sizes == {one.name: len(one.code) for one in hsamd.load(built).kernels}
+    assert sizes["before"] == 0 < sizes["real"]
+
+
+def test_control_characters_in_a_long_name_are_escaped():
+    changed = hsamd.set_fields(compiled(), {".name": "k" * 300 + "\x1b[2J\x7f"}, kernel="first", check=False)
+    assert "k\\x1b[2J\\x7f" in cli("kernels", saved("k.co", changed), "--format", "csv").out
