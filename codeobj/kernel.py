@@ -6,12 +6,12 @@ Where they disagree, the code is the truth, then the descriptor, then the metada
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from hsamd.codeobj.descriptor.fields import Descriptor, read_descriptor
 from hsamd.codeobj.elf import records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf
+from hsamd.schemas.caching import cached_property
 from hsamd.schemas.errors import InputError
 from hsamd.schemas.garbage_collection import gc_paused
 from hsamd.schemas.metadata.document import Document, name_of
@@ -137,6 +137,8 @@ class Program:
     def _relocations(self) -> Iterator[tuple[Place, Relocation]]:
         elf = self.elf
         for table in elf.sections_of_type(r.SHT_RELA):
+            if not (elf.is_linked or elf.section(table.info).flags & r.SHF_ALLOC):
+                continue  # Debug information has most of them.
             symbols, names = elf.symbols(elf.section(table.link)), elf.strings(elf.section(table.link).link)
             for offset, kind, index, addend in r.RELA.iter_unpack(elf.table(table, r.RELA)):
                 if index < len(symbols):

@@ -9,14 +9,24 @@ from hsamd.codeobj.kernel import Program
 from hsamd.schemas.errors import CheckError, and_more, remark
 from hsamd.schemas.findings import Finding
 from hsamd.schemas.metadata.dialects import path_in
-from hsamd.schemas.metadata.document import Document
+from hsamd.schemas.metadata.document import Document, kernels_of
 
 
 def refuse_errors(code_object: bytes, *, remark_on: Collection[str] = ()) -> None:
     """For a code object that was just made. `remark_on` has the rules whose warnings are passed on."""
-    findings, document = check_code_object(AmdgpuElf(memoryview(code_object)), _code_check)
+    elf = AmdgpuElf(memoryview(code_object))
+    # Of the rules on loading, the writer can break only that on several notes, by passing an input's V2 note on.
+    findings, document = check_code_object(elf, _code_check, loads=len(elf.metadata_notes) < 2)
     _refuse(findings, document)
     _remark_once_each([finding for finding in findings if finding.rule in remark_on], document)
+
+
+def refuse_errors_in_code(code_object: bytes, document: Document) -> None:
+    """For a code object whose metadata, `document`, and descriptors are known to be sound."""
+    program = Program(AmdgpuElf(memoryview(code_object)))
+    check = _code_check(program)
+    kernels = enumerate(map(program.kernel, kernels_of(document)))
+    _refuse([one.under("amdhsa.kernels", index) for index, kernel in kernels for one in check(kernel)], document)
 
 
 def _code_check(program: Program) -> CodeCheck:
