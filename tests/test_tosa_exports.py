@@ -12,7 +12,7 @@ import hsamd
 from tests.support import exports, judges
 from tests.support.fixtures import EXAMPLES, cli, saved
 from tests.support.graph_cases import floats
-from tests.support.graphs import GraphWriter
+from tests.support.graphs import GraphWriter, run_on_host
 
 MODELS = {path.relative_to(exports.FOLDER).as_posix(): path for path in exports.models_in(exports.FOLDER)}
 KERAS, FLATBUFFER = exports.FOLDER / "tflite/cnn_int8.mlir", exports.FOLDER / "executorch/cnn_int8.tosa"
@@ -24,6 +24,12 @@ def test_lavapipe_gives_the_frameworks_numbers(name):
     results = exports.on_lavapipe(MODELS[name], inputs)
     assert [one.dtype for one in results] == [one.dtype for one in expected]
     assert exports.are_alike(results, expected)
+
+
+@pytest.mark.parametrize("name", ["tflite/unet_int8.mlir", "torch_mlir/embedding.mlir", "executorch/mlp_f16.tosa"])
+def test_the_llvm_ir_for_the_gpu_gives_them_on_the_host(name):
+    inputs, expected = exports.example_of(MODELS[name])
+    assert exports.are_alike(run_on_host(MODELS[name], inputs), expected)
 
 
 @pytest.mark.slow
@@ -39,6 +45,22 @@ def test_i64_and_f64_compile_but_stay_invalid():
     findings = hsamd.tosa_validate(path := MODELS["torch_mlir/embedding.mlir"])
     assert {finding.rule for finding in findings} == {"tosa-type"}
     assert {"int64", "float64"} <= {buffer.dtype for buffer in hsamd.lower_graph(path).plan.buffers}
+
+
+def test_a_quantised_type_counts_as_its_storage_type():
+    text = "func.func @main(%x: !t) -> !t {\n%y = tosa.reverse %x {axis = 0 : i32} : (!t) -> !t\nreturn %y : !t\n}"
+    quantised, plain = (f"!t = tensor<3x{element}>\n{text}" for element in ("!quant.uniform<i8:f32, 0.5:3>", "i8"))
+    assert hsamd.compile(quantised, "spirv") == hsamd.compile(plain, "spirv")
+
+
+def test_inexact_rounding_is_single_rounding():
+    text = MODELS["tflite/unet_int8.mlir"].read_text()
+    assert "DOUBLE_ROUND" in text
+    inexact, single = (
+        hsamd.compile_graph(text.replace("DOUBLE_ROUND", mode), "spirv", input_shapes="1x8x8x3").files
+        for mode in ("INEXACT_ROUND", "SINGLE_ROUND")
+    )
+    assert inexact == single
 
 
 def test_each_row_of_a_larger_batch_is_computed_as_it_is_alone():
@@ -100,7 +122,14 @@ def test_weights_go_into_safetensors():
     assert weights and {name: array.tobytes() for name, array in weights.items()} == whole.constants
     stated = {one["name"]: (one["dtype"], one["shape"]) for one in plan["buffers"] if one["role"] == "constant"}
     assert stated == {name: (array.dtype.name, list(array.shape)) for name, array in weights.items()}
-    assert json.loads(whole.to_json())["format_version"] == 1
+
+
+@pytest.mark.parametrize(("source", "version"), [(EXAMPLES / "mlp.mlir", 1), (FLATBUFFER, 2)], ids=["f32", "i8"])
+def test_a_plan_of_format_1_has_only_the_keys_and_types_of_that_format(source, version):
+    plan = json.loads(hsamd.lower_graph(source).plan.to_json())
+    assert list(plan) == ["format_version", "name", "target", "buffers", "kernels", "constants"]
+    assert plan["format_version"] == version
+    assert ({one["dtype"] for one in plan["buffers"]} <= {"float32", "int32", "bool"}) == (version == 1)
 
 
 @pytest.mark.parametrize("weights", ["m.spv", "m.json", "-", "m.tosa"])
@@ -125,6 +154,13 @@ def test_llvm_ir_takes_no_option_of_graphs(option):
 )
 def test_a_file_that_needs_converting(command, head, advice):
     assert advice in cli(*command, saved("model", head + bytes(64)), status=2).err
+
+
+@pytest.mark.parametrize("target", ["gfx942", "spirv"])
+def test_a_line_above_the_graph_is_named(target):
+    source = saved("m.mlir", "Exporting the model\n" + (EXAMPLES / "mlp.mlir").read_text())
+    with pytest.raises(hsamd.InputError, match="1:1: expected an operation, found 'Exporting'"):
+        hsamd.compile(source, target)
 
 
 @pytest.mark.parametrize(
