@@ -1,5 +1,6 @@
 """What an instruction means for the counters of outstanding memory operations. The facts are those of LLVM 22."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _RETURN_ADDRESS = registers.span("s", 30, 2)
 LDS_CONTENTS = 1 << registers.FIRST_BIT["a"] - 1
 """No register has this bit. A store to LDS fills it, and a barrier reads it."""
 _SAMPLERS = ("image_sample", "image_gather", "image_get_lod", "image_msaa_load")
+_ON_ONE_HALF = re.compile(r"d16(_hi)?(_[biu](8|16)|_format_x)?$|_store_b(8|16)$")
+_DATA = ("vdst", "vdata", "data0")
 
 
 class Event(NamedTuple):
@@ -26,6 +29,15 @@ class Event(NamedTuple):
     counter: str
     is_ordered: bool
     """Ordered events finish as they were issued. The others may overtake or lag, so only a count of 0 covers them."""
+
+
+class Halves(NamedTuple):
+    """The VGPRs of which an instruction uses only one half."""
+
+    low: int
+    high: int
+    may_clobber: bool
+    """On gfx11, a load of one half may write the other too."""
 
 
 class Effect(NamedTuple):
@@ -38,11 +50,15 @@ class Effect(NamedTuple):
     events: tuple[Event, ...]
     fills: int
     """The registers that hold their values once the events are done."""
+    halves: Halves | None
 
     def clash(self, load: "Effect", counter: str) -> int:
         """The registers that it must not touch before that load is off the counter. Loads in order may share one."""
         in_order = Event(counter, True)
-        return (self.reads if in_order in self.events and in_order in load.events else self.uses) & load.fills
+        touched = self.reads if in_order in self.events and in_order in load.events else self.uses
+        if (ours := self.halves) and (theirs := load.halves) and not ours.may_clobber:
+            touched &= ~(ours.low & theirs.high | ours.high & theirs.low)
+        return touched & load.fills
 
 
 @cache
@@ -66,7 +82,30 @@ def effect_of(isa: InstructionSet, tg_split: bool, operation: Operation) -> Effe
             reads |= LDS_CONTENTS
         elif form.kind is Kind.LDS and "store" in form.traits:
             fills |= LDS_CONTENTS
-    return Effect(waits, reads, reads | operation.writes, events, fills)
+    halves = _halves(isa, operation) if _keeps_halves_apart(isa, form) else None
+    return Effect(waits, reads, reads | operation.writes, events, fills, halves)
+
+
+@cache
+def _keeps_halves_apart(isa: InstructionSet, form: Form) -> bool:
+    """Whether it may use one half of a VGPR while a load fills the other. On gfx11, arithmetic may not."""
+    if _ON_ONE_HALF.search(form.mnemonic):
+        return isa.table in ("gfx11", "gfx12")
+    return isa.table == "gfx12" and any("16" in str(slot.settings.get("coding")) for slot in form.slots.values())
+
+
+def _halves(isa: InstructionSet, operation: Operation) -> Halves:
+    form, low, high = operation.form, 0, 0
+    on_one_half = _ON_ONE_HALF.search(form.mnemonic)
+    for name, slot in form.slots.items():
+        if named := operation.registers(name) & registers.VGPRS:
+            if on_one_half and name in _DATA:
+                half = ".h" if on_one_half[1] else ".l"
+            else:
+                half = slot.show(operation.word).text.rstrip("|)")[-2:]
+            low |= named * (half != ".h")
+            high |= named * (half != ".l")
+    return Halves(low & ~high, high & ~low, isa.generation == 11 and bool(operation.writes))
 
 
 def _waits(isa: InstructionSet, operation: Operation) -> dict[str, int]:
