@@ -14,6 +14,7 @@ from hsamd.schemas.gpu.releases import Bound
 from hsamd.schemas.gpu.target import Target
 
 Bundles = Sequence[Sequence[Code]]
+EMPTIED = "its bundles are empty"
 
 
 class Subject(NamedTuple):
@@ -87,7 +88,7 @@ class Subjects:
             yield Subject(source, split.codes, split.bundles, needs_all=True, bounds=bounds, absence=absence)
         if bundles := list(file.bundles.values()):
             codes = [code for bundle in bundles for code in bundle]
-            absence = None if codes else "its bundles are empty"
+            absence = None if codes else EMPTIED
             yield Subject(source, codes, lambda _: bundles, needs_all=True, bounds=bounds, absence=absence)
         elif file.bare and not file.references:
             yield Subject(source, file.bare, lambda _: bundles_of([file]), needs_all=False, bounds=bounds)

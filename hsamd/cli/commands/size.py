@@ -62,6 +62,7 @@ def _print_share(console: Console, options: Namespace, stored: int) -> None:
 def _print_savings(console: Console, sizes: "hsamd.Sizes") -> None:
     saved = sizes.saved_by_compressing
     console.print(f"\nrepack --compress would save {f'about {in_bytes(saved)}' if saved else 'nothing'}.\n")
-    if by_saving := sorted(sizes.saved_by_keeping.items(), key=lambda item: item[1]):
+    if any(sizes.saved_by_keeping.values()):
+        by_saving = sorted(sizes.saved_by_keeping.items(), key=lambda item: item[1])
         ends = (f"{in_bytes(saved)} for {gpu}" for gpu, saved in dict([by_saving[0], by_saving[-1]]).items())
         console.print(f"repack --keep with one GPU would save about {', up to '.join(ends)}.\n")
