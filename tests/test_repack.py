@@ -247,6 +247,31 @@ def test_a_zip_keeps_the_bytes_of_names_that_are_not_marked_as_utf8():
         assert new.namelist() == old.namelist() and new.testzip() is None
 
 
+@pytest.mark.parametrize("keep", ["gfx942", "gfx942,gfx1030"])
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_cut_bundle_is_refused_by_name_even_if_it_would_not_change(keep, is_compressed):
+    plain = bundle("gfx1030", "gfx942")
+    saved("in/k.hipfb", (compressed(plain, 2, "zlib") if is_compressed else plain)[:-20])
+    with pytest.raises(hsamd.InputError, match=r"^in/k\.hipfb.*cut short"):
+        hsamd.repack("in", "out", keep=keep)
+    assert not Path("out").exists()
+
+
+def test_a_bundle_that_fails_its_hash_is_refused_by_name():
+    packed = bytearray(compressed(bundle("gfx1030", "gfx942"), 2, "zstd"))
+    packed[16] ^= 1
+    saved("in/k.hipfb", bytes(packed))
+    with pytest.raises(hsamd.InputError, match=r"^in/k\.hipfb: damaged: .* hash"):
+        hsamd.repack("in", "out", keep="gfx942")
+
+
+def test_a_source_to_replace_may_start_like_its_folder():
+    saved("lib/libk.hipfb", bundle("gfx1030"))
+    new = code("gfx1030", "kernel void k(global float* x, int n) { x[n] = 2; }")
+    hsamd.repack("lib", "out", replace={"libk.hipfb!gfx1030": new})
+    assert [one.to_bytes() for one in hsamd.scan("out")] == [new]
+
+
 def test_progress_shows_on_a_terminal_alone():
     path, seen = saved("k.hipfb", hip("--cuda-device-only")), []
     hsamd.repack(path, "out", keep="gfx1030", on_progress=seen.append)

@@ -87,6 +87,7 @@ def _gpus(given: Targets) -> tuple[Target, ...]:
 def _edit(root: str, old: str, new: Openable, check: bool) -> tuple[str, Edit]:
     from hsamd.repacking.replacing import replacement
 
-    if not old.startswith(root):  # The start that all sources share may be left out.
+    starts = (os.path.join(root, ""), f"{root}/", f"{root}!", f"{root}[", f"{root}+0x")
+    if old != root and not old.startswith(starts):  # The start that all sources share may be left out.
         old = os.path.join(root, old) if os.path.isdir(root) else f"{root}!{old}"
     return one_code_object(old).source, partial(replacement, one_code_object(new), check)

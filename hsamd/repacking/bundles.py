@@ -28,7 +28,11 @@ def _open(data: memoryview) -> AnyBundle:
     kind = BUNDLES.get(identify(data))
     if kind is None:
         raise InputError(f"damaged: expected a bundle, but it is {describe(data)}")
-    return kind(data[: kind(data).measure()])
+    size = kind(data).measure()
+    bundle = kind(data[:size])
+    if size > len(data):
+        list(bundle.members())  # It raises and says what is missing, so that a cut bundle is not copied as it is.
+    return bundle
 
 
 class BundlePlan:
@@ -69,7 +73,7 @@ class BundlePlan:
         self.job.on_progress(self.node.source)
         entries: dict[int, tuple[str, memoryview]] = {}
         views: dict[tuple[int, int], memoryview] = {}
-        for node in self.node.adopt(self.bundle.members()):
+        for node in self._entries():
             entry = node.member
             if entry.position not in self.kept:
                 continue
@@ -89,6 +93,10 @@ class BundlePlan:
         offsets = [entry.offset for entry in self.table if entry.size]
         alignment = PAGE if all(offset % PAGE == 0 for offset in offsets) else 8
         return lay_out([entries[position] for position in sorted(entries)] or [(HOST_ID, memoryview(b""))], alignment)
+
+    def _entries(self) -> Iterator[Node]:
+        with located(self.node.source):
+            yield from self.node.adopt(self.bundle.members())
 
     def _note_bounds(self, payload: Payload, runtime: Bound | None) -> None:
         header = best_version(max(entry.offset + entry.size for entry in self.table)) if self.is_compressed else None
