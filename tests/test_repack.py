@@ -360,3 +360,10 @@ def test_no_saving_is_estimated_from_some_of_the_targets():
     path = saved("k.hipfb", bundle("gfx1030", "gfx942"))
     assert hsamd.size(path, target="gfx942").saved_by_keeping == {}
     assert "would save" not in cli("size", path, "--target", "gfx942").out
+
+
+def test_a_link_out_of_the_folder_is_named():
+    saved("in/k.hipfb", hip("--cuda-device-only"))
+    os.symlink(os.path.abspath(saved("elsewhere.co", SAXPY)), "in/link.co")
+    with pytest.warns(hsamd.Remark, match=r"in/link\.co: links out of the folder"):
+        hsamd.repack("in", "out", keep="gfx1030")

@@ -105,10 +105,6 @@ class Code:
         """Those of the instructions that `find` gives."""
         return compress(self.encodings, self._chosen(roles, stop))
 
-    def indexes_of(self, roles: re.Pattern[bytes]) -> list[int]:
-        """How many instructions come before each of those that `find` gives."""
-        return _line_breaks(self._chosen(roles, None))
-
     def _chosen(self, roles: re.Pattern[bytes], stop: int | None) -> bytes:
         """For each instruction, whether it has one of the roles."""
         words = self.roles if stop is None else self.roles[: stop // 4]

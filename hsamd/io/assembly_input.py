@@ -114,12 +114,12 @@ def open_assembly(given: Input, default_target: Target | None = None) -> Assembl
     """None unless it is a named file of assembly, with more in it than a metadata block."""
     if given.node or not given.is_named or not is_assembly(given) or not os.path.isfile(given.name):
         return None
-    from hsamd.codeobj.linker import link
-    from hsamd.lowering.assembler.source import Settings
-
     try:
         if not re.search(_MORE_THAN_METADATA, decode_text(given.data).replace("\r", "\n")):
             return None
+        from hsamd.codeobj.linker import link
+        from hsamd.lowering.assembler.source import Settings
+
         code_object = relocatable_from(given, settings := Settings(default_target=default_target))
         with suppress(LinkError):  # It calls into another file. The relocatable object tells nearly as much.
             code_object = link([(given.name, memoryview(code_object))], allow_undefined=True)

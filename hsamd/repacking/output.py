@@ -15,7 +15,7 @@ from hsamd.io.inputs import Input
 from hsamd.repacking.archives import LEFT_OUT
 from hsamd.repacking.files import REWRITABLE, rewrite_file
 from hsamd.repacking.job import Job, Rewritten
-from hsamd.schemas.errors import Error, InputError, OutputError, located
+from hsamd.schemas.errors import Error, InputError, OutputError, and_more, located
 
 
 def _rewritten(job: Job, given: Input) -> Rewritten:
@@ -73,6 +73,9 @@ def repack_folder(job: Job, root: str, output: str) -> tuple[int, int]:
         for path, target in links:
             if os.path.realpath(path) not in gone:
                 os.symlink(os.readlink(path), target)
+        if outward := [path for path, _ in links if not os.path.join(os.path.realpath(path), "").startswith(inside)]:
+            which = outward[0] + and_more(len(outward) - 1)
+            job.remarks.append(f"{which}: links out of the folder, and what it leads to was not repacked")
         job.require_done(root)
         for folder, copy in reversed(folders):
             shutil.copystat(folder, copy)
