@@ -40,7 +40,14 @@ with tempfile.TemporaryDirectory() as scratch:
     if wanted in "report":
         print("", reporting.HEADING, *reporting.rows(Path(scratch)), sep="\n")
 if wanted in "memory":
-    held = peak_memory("hsamd", "dump", real_files.path("rocsparse"))
-    print(f"\nMemory for `dump` of librocsparse, mapped files aside: {held / 1e6:.0f} MB (goal: 150).")
+    print()
+    for name, goal, *options in (
+        ("dump", 150),
+        ("disasm", 500, "--target=gfx90a:xnack-"),
+        ("repack", 300, "--keep=gfx1030", "-o", real_files.CACHE / "repacked.so"),
+    ):
+        held = peak_memory("hsamd", name, real_files.path("rocsparse"), *options)
+        print(f"Memory for `{name}` of librocsparse, mapped files aside: {held / 1e6:.0f} MB (goal: {goal}).")
+    (real_files.CACHE / "repacked.so").unlink()
 if wanted in "scaling":
     print("", scaling.HEADING, *scaling.rows(), sep="\n")

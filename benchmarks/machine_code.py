@@ -15,7 +15,7 @@ import hsamd
 from hsamd.codeobj.isa.code import reader_for
 from hsamd.codeobj.isa.decoder import decoder_for
 gc.disable()
-found, reader = list(hsamd.scan(sys.argv[1], target=sys.argv[2])), reader_for(decoder_for("gfx90a"))
+found, reader = list(hsamd.scan(sys.argv[1], target=sys.argv[2])), reader_for(decoder_for(sys.argv[2].partition(":")[0]))
 child, seen = os.fork(), set()
 for code_object in found[: len(found) // 2] if child else found[len(found) // 2 :]:
     elf = code_object._payload.elf
@@ -51,8 +51,8 @@ def jobs(scratch: Path) -> Iterator[Job]:
         ours = command("hsamd", "disasm", library, "--target", target)
         peer = objdump_of(library, target, scratch / f"bitsandbytes-{target}")
         yield Job(f"`disasm` of bitsandbytes for {target}", ours, peer, 2, rounds=3)
-    ours = command("hsamd", "list", library, "--target", target)
-    yield Job("`list` of the same, as the floor of `disasm`", ours, peer, rounds=3)
+        ours = command(sys.executable, "-P", "-c", ONLY_DECODE, library, target)
+        yield Job(f"only decoding bitsandbytes for {target}, as the floor", ours, peer, rounds=3)
 
     (runtime,) = real_files.unzipped("onnxruntime").rglob("libonnxruntime_providers_rocm.so")
     ours = command("hsamd", "disasm", runtime, "--target", "gfx1201")

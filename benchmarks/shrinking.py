@@ -32,3 +32,5 @@ def jobs(scratch: Path) -> Iterator[Job]:
         subprocess.run(["tar", "-caf", tarball, "-C", real_files.unzipped("bitsandbytes"), "."], check=True)
         ours, peer = command("hsamd", "list", tarball), command("tar", "-xf", tarball, "-C", out)
         yield job(f"`list` of the package {tarball.name}; peer tar", ours, peer, _AS_LONG_AND_A_BIT)
+    ours = command("hsamd", "list", real_files.unzipped("bitsandbytes"))
+    yield job("`list` of that package's contents, already unpacked, as the floor; the same peer", ours, peer)

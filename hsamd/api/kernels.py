@@ -20,7 +20,7 @@ def view_rows(
     target: Targets,
     kernel: Globs,
     launch: Launch,
-    view: Callable[[list[RowWithUsage]], list[_T]],
+    view: Callable[[list[RowWithUsage]], _T],
     *,
     is_gate: bool = False,
 ) -> Iterator[_T]:
@@ -32,13 +32,12 @@ def view_rows(
     scan = start_pass(sources, target, kernel)
     scan.assembles, scan.is_gate = True, is_gate
 
-    def viewed(code_object: Payload) -> list[_T]:
+    def viewed(code_object: Payload) -> _T:
         kept = rows_of(code_object, scan.kernels.keeps if scan.kernels else None, launch)
         return view([(row, measured.usage) for row, measured in kept])
 
     with scan:
-        for results in parallel_map(scan, viewed, scan.with_metadata()):
-            yield from results
+        yield from parallel_map(scan, viewed, scan.with_metadata())
 
 
 def kernels(
@@ -51,7 +50,8 @@ def kernels(
 ) -> Iterator[KernelRow]:
     """A row for each kernel. `workgroup_size` and `dynamic_lds` ask what its occupancy would be with those."""
     launch = Launch(workgroup_size, dynamic_lds)
-    return view_rows(sources, target, kernel, launch, lambda found: [row for row, _ in found])
+    each = view_rows(sources, target, kernel, launch, lambda found: [row for row, _ in found])
+    return (row for rows in each for row in rows)
 
 
 def next_wave(
@@ -63,8 +63,8 @@ def next_wave(
     dynamic_lds: int | None = None,
 ) -> Iterator[tuple[KernelRow, str | None]]:
     """Each row of `kernels`, with the least saving that buys another wave, such as "7 fewer VGPRs", if one does."""
-    rows = view_rows(sources, target, kernel, Launch(workgroup_size, dynamic_lds), list)
-    return ((row, usage.next_wave() if usage else None) for row, usage in rows)
+    each = view_rows(sources, target, kernel, Launch(workgroup_size, dynamic_lds), list)
+    return ((row, usage.next_wave() if usage else None) for rows in each for row, usage in rows)
 
 
 def over_budget(
@@ -86,7 +86,7 @@ def judge_rows(
     requirements = list(map(Requirement.parse, words_in(require)))
     if not requirements:
         raise InputError("name at least one requirement, such as 'occupancy>=2'")
-    found: list[RowWithUsage] = list(view_rows(sources, target, kernel, launch, list, is_gate=True))
+    found = [row for rows in view_rows(sources, target, kernel, launch, list, is_gate=True) for row in rows]
     if not found:
         raise InputError("there is no kernel to hold to the requirements")
     return found, list(breaches((row for row, _ in found), requirements, launch.dynamic_lds))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from operator import getitem
 from typing import Any
@@ -38,11 +38,22 @@ def print_rows(
     if format == "table":
         print_table(console, columns, list(rows), shorten or {})
     else:
-        print_lines(console, format, columns, map(line_writer(format, columns), rows))
+        rest = iter(rows)
+        batches = iter(lambda: list(islice(rest, _BATCH)), [])
+        print_blocks(console, format, columns, map(block_writer(format, columns), batches))
 
 
-def line_writer(format: str, columns: Sequence[str]) -> Callable[[Row], str]:
-    """What turns a row into a line of JSON, CSV or Markdown."""
+def block_writer(format: str, columns: Sequence[str]) -> Callable[[Iterable[Row]], bytes]:
+    """What turns rows into lines of JSON, CSV or Markdown. Bytes come back from a worker without being pickled."""
+    line, between = _line_writer(format, columns), _between(format)
+    return lambda rows: between.join(map(line, rows)).encode(errors="surrogateescape")
+
+
+def _between(format: str) -> str:
+    return ",\n" if format == "json" else "\n"
+
+
+def _line_writer(format: str, columns: Sequence[str]) -> Callable[[Row], str]:
     if format == "json":
         from json import dumps
 
@@ -67,18 +78,20 @@ class _Column(dict[Any, str]):
         return text
 
 
-def print_lines(console: Console, format: str, columns: Sequence[str], lines: Iterator[str]) -> None:
-    """A JSON array of the lines, or the lines under their heading."""
+def print_blocks(console: Console, format: str, columns: Sequence[str], blocks: Iterable[bytes]) -> None:
+    """A JSON array of their lines, or the lines under their heading."""
     heading = markdown.heading(columns) if format == "markdown" else ",".join(map(_csv_cell, columns)) + "\n"
-    start, between, end, empty = ("[\n", ",\n", "\n]\n", "[]\n") if format == "json" else (heading, "\n", "\n", heading)
-    before = start
+    start, end, empty = ("[\n", "\n]\n", "[]\n") if format == "json" else (heading, "\n", heading)
+    has_begun = False
     try:
-        while batch := list(islice(lines, _BATCH)):
-            console.print(before + between.join(batch))
-            before = between
+        for block in filter(None, blocks):
+            console.print(_between(format) if has_begun else start)
+            has_begun = True
+            console.print(block)
     finally:  # What was printed stays well-formed.
-        console.print(end if before is between else "")
-    if before is start and not console.has_failed:
+        if has_begun:
+            console.print(end)
+    if not (has_begun or console.has_failed):
         console.print(empty)
 
 

@@ -15,7 +15,7 @@ import hsamd
 from hsamd.api.descriptor import assembly_blocks
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
-from hsamd.cli.rows import print_lines
+from hsamd.cli.rows import print_blocks
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(options: Namespace, console: Console) -> None:
     scan = shared.scan_paths(options, console)
     if options.format == "json":
         found = hsamd.descriptors(scan, kernel=options.kernel)
-        print_lines(console, "json", (), (json.dumps(descriptor._asdict()) for descriptor in found))
+        print_blocks(console, "json", (), (json.dumps(descriptor._asdict()).encode() for descriptor in found))
         return
     for index, blocks in enumerate(assembly_blocks(scan, options.kernel)):
         console.print("\n" + blocks if index else blocks)

@@ -16,7 +16,7 @@ from hsamd.api.explain import explain
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.explain_screen import Screen
-from hsamd.cli.rows import print_lines, terminal_width
+from hsamd.cli.rows import print_blocks, terminal_width
 
 _WIDEST = 110
 
@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace, console: Console) -> None:
     found = explain(shared.scan_paths(options, console), kernel=options.kernel)
     if options.format == "json":
-        print_lines(console, "json", (), (json.dumps(as_plain(one)) for one in found))
+        print_blocks(console, "json", (), (json.dumps(as_plain(one)).encode() for one in found))
         return
     width = min(terminal_width(), _WIDEST) if console.is_terminal or "COLUMNS" in os.environ else _WIDEST
     colour = console.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

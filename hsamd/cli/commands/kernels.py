@@ -13,6 +13,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -23,7 +24,7 @@ from hsamd.api.kernels import judge_rows, view_rows
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.kernel_table import print_kernel_table
-from hsamd.cli.rows import FORMATS, line_writer, print_lines, print_rows
+from hsamd.cli.rows import FORMATS, block_writer, print_blocks, print_rows
 from hsamd.schemas.display import counted
 
 _T = TypeVar("_T")
@@ -60,13 +61,13 @@ def run(options: Namespace, console: Console) -> None:
         console.answer_is_no = bool(breaches)
         _print(console, options, chosen(found))
         _tell_breaches(console, breaches)
-    elif options.format == "table" or options.sort:
+    elif options.format == "table" or options.sort or options.top is not None:
         # The first rows of the whole are among the first of each code object.
-        _print(console, options, chosen(viewed(chosen)))
+        _print(console, options, chosen(chain.from_iterable(viewed(chosen))))
     else:
-        line = line_writer(options.format, KernelRow._fields)
-        lines = viewed(lambda found: [line(row) for row, _ in chosen(found)])
-        print_lines(console, options.format, KernelRow._fields, _first(lines, options.top))
+        write = block_writer(options.format, KernelRow._fields)
+        blocks = viewed(lambda found: write([row for row, _ in chosen(found)]))
+        print_blocks(console, options.format, KernelRow._fields, blocks)
 
 
 def _print(console: Console, options: Namespace, found: list[RowWithUsage]) -> None:
