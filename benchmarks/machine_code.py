@@ -15,7 +15,8 @@ import hsamd
 from hsamd.codeobj.isa.code import reader_for
 from hsamd.codeobj.isa.decoder import decoder_for
 gc.disable()
-found, reader = list(hsamd.scan(sys.argv[1], target=sys.argv[2])), reader_for(decoder_for(sys.argv[2].partition(":")[0]))
+found = list(hsamd.scan(sys.argv[1], target=sys.argv[2]))
+reader = reader_for(decoder_for(sys.argv[2].partition(":")[0]))
 child, seen = os.fork(), set()
 for code_object in found[: len(found) // 2] if child else found[len(found) // 2 :]:
     elf = code_object._payload.elf
