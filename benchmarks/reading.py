@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,30 @@ from tests.support import real_files
 
 READELF = ("llvm-readelf-22", "--notes")
 EXAMPLES = Path(__file__).parents[1] / "examples"
+ONLY_READ = """
+import gc, importlib, os, sys
+import hsamd
+from hsamd.codeobj.kernel import Program
+gc.disable()
+importlib.import_module(sys.argv[2])
+found = [one._payload for one in hsamd.scan(sys.argv[1])]
+sizes = [len(one.elf.metadata_notes[0].contents) if one.elf.metadata_notes else 0 for one in found]
+child, done, half = os.fork(), 0, sum(sizes) // 2
+for payload, size in zip(found, sizes):
+    done += size
+    if size and (done < half) == bool(child):
+        program = Program(payload.elf)
+        for kernel in payload.read_document()["amdhsa.kernels"]:
+            program.kernel(kernel).descriptor
+if child:
+    os.wait()
+os._exit(0)
+"""
+"""Two processes that import a command, and read each kernel's metadata and descriptor. They judge and print nothing."""
+
+
+def floor_of(name: str, library: Path):
+    return command(sys.executable, "-P", "-c", ONLY_READ, library, f"hsamd.api.{name}")
 
 
 def extracted(library: Path, folder: Path) -> Path:
@@ -51,6 +76,8 @@ def jobs(scratch: Path) -> Iterator[Job]:
     for name, *options in (["dump"], ["check", "--no-code"], ["kernels", "--format", "csv"]):
         goal = 3 if name == "dump" else 2
         yield Job(f"`{_shown(name)}` of ONNX Runtime", command("hsamd", name, runtime, *options), peer, goal)
+        if name != "dump":
+            yield Job(f"only reading ONNX Runtime, as the floor of `{name}`", floor_of(name, runtime), peer)
 
     aiter = real_files.unzipped("aiter")
     objects = sorted(path.relative_to(aiter) for path in aiter.rglob("*.co"))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.machine_code import objdump_of
-from benchmarks.reading import readelf_of
+from benchmarks.reading import floor_of, readelf_of
 from benchmarks.timing import Job, command, on_demand
 from tests.support import real_files
 
@@ -21,6 +21,8 @@ def jobs(scratch: Path) -> Iterator[Job]:
         for job, goal in (("dump", 3), ("kernels --format csv", 2), ("check --no-code", 2)):
             yield Job(f"`{job}` of {name}", command("hsamd", *job.split(), library), peer, goal, rounds=3)
         yield Job(f"`list` of {name}, as the floor", command("hsamd", "list", library), peer, rounds=3)
+        for job in ("kernels", "check"):
+            yield Job(f"only reading {name}, as the floor of `{job}`", floor_of(job, library), peer, rounds=3)
         peer = on_demand(objdump_of, library, TARGET, scratch / f"{library.name}-{TARGET}")
         ours = command("hsamd", "disasm", library, "--target", TARGET)
         yield Job(f"`disasm` of {name} for {TARGET}", ours, peer, 2, rounds=3)
