@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from hsamd.checks.schema_rules import UNREADABLE_NOTE
 from hsamd.codeobj.elf import notes, records as r
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf, decode_note
 from hsamd.schemas.errors import InputError
-from hsamd.schemas.findings import Finding, Registry
+from hsamd.schemas.findings import Finding, Registry, declare
 
+UNREADABLE_NOTE = declare("unreadable-note", "error")
 rule: Registry[Callable[[AmdgpuElf], Iterator[str]]] = Registry()
 _APPLIED = (r.R_ABS32_LO, r.R_ABS32_HI, r.R_ABS64, r.R_ABS32, r.R_RELATIVE64)
 _REWRITE = "write the note again with 'hsamd embed'"

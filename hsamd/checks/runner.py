@@ -11,8 +11,8 @@ from hsamd.checks import figure_rules
 from hsamd.checks.argument_rules import check_arguments
 from hsamd.checks.figure_rules import Context
 from hsamd.checks.kernel_rules import CodeCheck, KernelChecker
-from hsamd.checks.loading_rules import check_loading
-from hsamd.checks.schema_rules import UNREADABLE_NOTE, examine, repeated_key
+from hsamd.checks.loading_rules import UNREADABLE_NOTE, check_loading
+from hsamd.checks.schema_rules import examine, repeated_key
 from hsamd.checks.text_rules import check_text
 from hsamd.codeobj.descriptor.fields import Descriptor
 from hsamd.codeobj.elf.amdgpu import AmdgpuElf

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from hsamd.checks.loading_rules import UNREADABLE_NOTE
 from hsamd.schemas.errors import did_you_mean
 from hsamd.schemas.findings import Finding, declare
 from hsamd.schemas.metadata.document import MAX_NESTING, Document, KeyPath, RepeatingDict
@@ -13,7 +14,6 @@ from hsamd.schemas.metadata.models import Model
 from hsamd.schemas.metadata.validation import MISSING_KEY, WRONG_TYPE, build
 
 _M = TypeVar("_M", bound=Model)
-UNREADABLE_NOTE = declare("unreadable-note", "error")
 MISSPELT_KEY = declare("misspelt-key", "warning")
 _STAND_INS = {".name": ""}
 """For a required field without which the rest of a model can still be judged."""
