@@ -399,3 +399,4 @@ def test_emptied_bundles_do_not_fit():
     verdicts = {one.source: one.fits for one in hsamd.check_gpu("in", "gfx90a")}
     assert verdicts == {"in/whole.so": True, "in/part.so": False, "in/none.so": False}
     assert hsamd.coverage("in").served == {}
+    assert verdict("in/none.so", "gfx90a").message == "its bundles are empty; install a build for gfx90a"

@@ -53,6 +53,9 @@ class Bits:
 KERNARG_POINTER, WAVE32, DYNAMIC_STACK = Bits("properties", 3), Bits("properties", 10), Bits("properties", 11)
 VGPR_BLOCKS, SGPR_BLOCKS, WGP_MODE = Bits("rsrc1", 0, 6), Bits("rsrc1", 6, 4), Bits("rsrc1", 29)
 SCRATCH, ACCUM_BLOCKS, PRELOADED = Bits("rsrc2", 0), Bits("rsrc3", 0, 6), Bits("kernarg_preload", 0, 7)
+FIRST_PRELOADED = Bits("kernarg_preload", 7, 9)
+_USER_SGPRS = (4, 2, 2, 2, 2, 2, 1)
+"""How many each of the first bits of the properties asks for. Preloaded arguments come after them all."""
 TG_SPLIT = Bits("rsrc3", 16)
 
 
@@ -91,9 +94,11 @@ class Descriptor(NamedTuple):
     @property
     def kernarg_sgpr(self) -> int | None:
         """The first of the two SGPRs that hold the kernarg segment's address when the kernel starts."""
-        # Before it come the private segment's buffer, the dispatch packet's address and the queue's.
-        before = sum(size for bit, size in enumerate((4, 2, 2)) if self.properties >> bit & 1)
-        return before if self.properties & KERNARG_POINTER.mask else None
+        return self.user_sgprs_before(3) if self.properties & KERNARG_POINTER.mask else None
+
+    def user_sgprs_before(self, bit: int = len(_USER_SGPRS)) -> int:
+        """The SGPRs that the lower bits of the properties ask for. By default, all before the preloaded arguments."""
+        return sum(size for lower, size in enumerate(_USER_SGPRS[:bit]) if self.properties >> lower & 1)
 
     def allocated_vgprs(self, gpu: Gpu) -> int:
         return (VGPR_BLOCKS.read(self) + 1) * vgpr_encoding_granule(gpu, self.wavefront_size)

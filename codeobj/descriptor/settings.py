@@ -5,7 +5,14 @@ from functools import cache
 from typing import NamedTuple
 
 from hsamd.codeobj.descriptor import fields as d
-from hsamd.codeobj.descriptor.fields import ACCUM_GRANULE, SGPR_GRANULE, Bits, Descriptor, vgpr_encoding_granule
+from hsamd.codeobj.descriptor.fields import (
+    ACCUM_GRANULE,
+    FIRST_PRELOADED,
+    SGPR_GRANULE,
+    Bits,
+    Descriptor,
+    vgpr_encoding_granule,
+)
 from hsamd.schemas.gpu.table import Gpu
 from hsamd.schemas.gpu.target import Target
 
@@ -53,7 +60,7 @@ SETTINGS = (
     Setting("user_sgpr_flat_scratch_init", Bits("properties", 5), on=_sets_up_scratch_itself, sgprs=2),
     Setting("user_sgpr_private_segment_size", Bits("properties", 6), sgprs=1),
     Setting("user_sgpr_kernarg_preload_length", d.PRELOADED, on=lambda g: g.has_kernarg_preload, sgprs=1),
-    Setting("user_sgpr_kernarg_preload_offset", Bits("kernarg_preload", 7, 9), on=lambda gpu: gpu.has_kernarg_preload),
+    Setting("user_sgpr_kernarg_preload_offset", FIRST_PRELOADED, on=lambda gpu: gpu.has_kernarg_preload),
     Setting("wavefront_size32", d.WAVE32, default=1, on=_majors(10)),
     Setting("uses_dynamic_stack", d.DYNAMIC_STACK),
     # From gfx12 on, the workgroup IDs come in trap temporaries.

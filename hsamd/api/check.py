@@ -94,7 +94,7 @@ def _judge(scan: ScanPass, checker: Checker, gpu: Targets, rocm: str | None) -> 
 
     def inspect(payload: Payload, code: Code) -> tuple[list[Finding], str | None]:
         is_loaded = not gpus or any(rank(code.label, device) is not None for device in settings)
-        if not is_loaded or why_no_rules(payload):
+        if not is_loaded:
             return [], None
         found, fault = checker.check_for_launch(payload)
         return found if targets.keeps(payload.target) else [], fault

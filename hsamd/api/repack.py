@@ -24,7 +24,7 @@ class Repacked(NamedTuple):
     untouched: list[RepackedPart]
     """Code that could not be rewritten safely, and stays as it was."""
     rocm: str | None
-    """The releases that load the code which was compressed or decompressed."""
+    """The releases that load the rewritten bundles, if those are or were compressed."""
 
 
 def repack(

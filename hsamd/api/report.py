@@ -11,7 +11,7 @@ from hsamd.analysis.names import demangle, without_signature
 from hsamd.analysis.resources import KernelRow, Measured, rows_of
 from hsamd.api.scan import Sources, start_pass
 from hsamd.checks.fit.coverage import tabulate
-from hsamd.checks.payloads import Checker, why_no_rules
+from hsamd.checks.payloads import Checker
 from hsamd.codeobj.containers.payload import KINDS, Payload
 from hsamd.disassembly.listing import Listing
 from hsamd.disassembly.subject import Subject
@@ -84,7 +84,7 @@ def _examine(scan: ScanPass, contents: Contents, code: bool) -> None:
     def examine(entry: Payload) -> tuple[Origin, int, list[Finding], list[PageKernel], list[Error]]:
         findings, kernels, damage = [], [], []
         try:
-            findings = [] if why_no_rules(entry) else checker.check(entry)
+            findings = checker.check(entry)
         except Error as error:  # Damage that stops the check need not hide the kernels.
             damage.append(error.within(entry.source))
         try:

@@ -50,6 +50,8 @@ class Checker:
 
     def check_for_launch(self, payload: Payload) -> tuple[list[Finding], str | None]:
         """The findings, and why it cannot run if that is so, whichever kernel is the cause."""
+        if why_no_rules(payload):
+            return [], None
         checked = check_code_object(payload.elf, self._code_check if self.code else None)
         checked.findings.extend([*check_entry(payload), *check_triton(payload, checked.document)])
         fatal = Checked([finding for finding in checked.findings if finding.rule in _STOP_A_LAUNCH], checked.document)

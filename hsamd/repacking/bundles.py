@@ -18,6 +18,7 @@ from hsamd.repacking.job import Job
 from hsamd.schemas.errors import CheckError, InputError, located
 from hsamd.schemas.gpu import releases
 from hsamd.schemas.gpu.releases import Bound
+from hsamd.schemas.metadata.document import round_up
 
 AnyBundle = Bundle | CompressedBundle
 BUNDLES: dict[FileType, type[AnyBundle]] = {FileType.BUNDLE: Bundle, FileType.COMPRESSED_BUNDLE: CompressedBundle}
@@ -175,7 +176,7 @@ def pack(plans: Sequence[BundlePlan], runtime: Bound | None = None) -> Packed:
     def pieces(bundles: Iterator[list[Piece]]) -> Iterator[Piece]:
         end = 0
         for plan, bundle in zip(plans, bundles, strict=True):
-            moves[plan.offset] = moved = Moved(end + -end % PAGE, size_of(bundle))
+            moves[plan.offset] = moved = Moved(round_up(end, PAGE), size_of(bundle))
             yield from (bytes(moved.offset - end), *bundle)
             end = moved.offset + moved.size
 

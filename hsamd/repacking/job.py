@@ -45,7 +45,7 @@ class Job:
         self.left_out: list[RepackedPart] = []
         self.untouched: list[RepackedPart] = []
         self.bounds: set[Bound] = set()
-        """Those of the code in bundles that were compressed or decompressed."""
+        """Those of the code in rewritten bundles that are or were compressed."""
         self.edited: set[str] = set()
         self.remarks: list[str] = []
         self.has_found_code = False

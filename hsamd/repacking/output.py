@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 from functools import partial
+from pathlib import Path
 
 from hsamd.codeobj.buffers import read_file, reason
 from hsamd.codeobj.containers.tree import Node
@@ -50,8 +51,7 @@ def repack_file(job: Job, given: Input, output: str) -> tuple[int, int]:
 
 def repack_folder(job: Job, root: str, output: str) -> tuple[int, int]:
     """Links stay links, but for those to a file that is left out."""
-    inside = os.path.join(os.path.realpath(root), "")
-    if os.path.join(os.path.realpath(output), "").startswith(inside):
+    if _lies_in(output, root):
         raise OutputError(f"{output}: cannot write it: it lies in the folder that is read")
     before = after = 0
     links: list[tuple[str, str]] = []
@@ -73,13 +73,17 @@ def repack_folder(job: Job, root: str, output: str) -> tuple[int, int]:
         for path, target in links:
             if os.path.realpath(path) not in gone:
                 os.symlink(os.readlink(path), target)
-        if outward := [path for path, _ in links if not os.path.join(os.path.realpath(path), "").startswith(inside)]:
+        if outward := [path for path, _ in links if not _lies_in(path, root)]:
             which = outward[0] + and_more(len(outward) - 1)
             job.remarks.append(f"{which}: links out of the folder, and what it leads to was not repacked")
         job.require_done(root)
         for folder, copy in reversed(folders):
             shutil.copystat(folder, copy)
     return before, after
+
+
+def _lies_in(path: str, folder: str) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def _refuse(error: OSError) -> None:

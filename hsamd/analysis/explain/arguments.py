@@ -9,14 +9,11 @@ from collections.abc import Iterator
 from hsamd.analysis.explain.accesses import loads_of
 from hsamd.analysis.explain.graph import Graph, spread
 from hsamd.analysis.explain.origins import SCALAR, Origin, Origins, passes_on
-from hsamd.codeobj.descriptor.fields import PRELOADED, Bits, Descriptor
+from hsamd.codeobj.descriptor.fields import FIRST_PRELOADED, PRELOADED, Descriptor
 from hsamd.codeobj.isa.decoder import Operation
 from hsamd.codeobj.isa.forms import Flow, Kind
 from hsamd.codeobj.isa.registers import places
 
-_FIRST_PRELOADED = Bits("kernarg_preload", 7, 9)
-_USER_SGPRS = (4, 2, 2, 2, 2, 2, 1)
-"""How many each of the first bits of a descriptor's properties asks for. Preloaded arguments come after them."""
 _ADDRESS_IN_PACKET = range(40, 48)
 """`kernarg_address` in `hsa_kernel_dispatch_packet_t`."""
 _SUBJECTS = {
@@ -60,10 +57,10 @@ def overlap(one: range, other: range) -> bool:
 
 
 def _preloaded(descriptor: Descriptor, live: int) -> Iterator[range]:
-    first = sum(size for bit, size in enumerate(_USER_SGPRS) if descriptor.properties >> bit & 1)
+    first = descriptor.user_sgprs_before()
     for word in range(PRELOADED.read(descriptor)):
         if live >> first + word & 1:
-            start = 4 * (_FIRST_PRELOADED.read(descriptor) + word)
+            start = 4 * (FIRST_PRELOADED.read(descriptor) + word)
             yield range(start, start + 4)
 
 

@@ -41,7 +41,7 @@ def kernel_inputs(descriptor: Descriptor) -> Origins:
     has_buffer = bool(descriptor.properties & _SCRATCH_BUFFER)
     pointers: dict[Source, int | None] = {
         "kernargs": descriptor.kernarg_sgpr,
-        "dispatch": 4 * has_buffer if descriptor.properties & _DISPATCH_POINTER else None,
+        "dispatch": descriptor.user_sgprs_before(1) if descriptor.properties & _DISPATCH_POINTER else None,
     }
     given = {Origin(at + word, source, word) for source, at in pointers.items() if at is not None for word in (0, 1)}
     return frozenset(given | CALLEE_INPUTS if has_buffer else given)

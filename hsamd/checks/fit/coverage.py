@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hsamd.checks.fit.code import SPIRV
 from hsamd.checks.fit.survey import Survey
 from hsamd.checks.fit.verdicts import selections
-from hsamd.checks.payloads import Checker, why_no_rules
+from hsamd.checks.payloads import Checker
 from hsamd.io.scan import ScanPass
 from hsamd.schemas.gpu import releases
 from hsamd.schemas.gpu.products import products_of
@@ -46,7 +46,7 @@ class _Column(NamedTuple):
 
 def tabulate(scan: ScanPass) -> Coverage:
     checker = Checker(scan.kernels, code=False)
-    survey = Survey(scan, lambda code, _: ([], None if why_no_rules(code) else checker.check_for_launch(code)[1]))
+    survey = Survey(scan, lambda code, _: ([], checker.check_for_launch(code)[1]))
     held = {code.label.processor for code in survey.codes if code.label}
     columns = [name for name in PROCESSORS if name in held] + sorted(held - PROCESSORS.keys())
     members = [gpu for gpu in PROCESSORS.values() if not gpu.is_generic and held & {gpu.family, SPIRV}]

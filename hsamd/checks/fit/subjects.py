@@ -14,7 +14,6 @@ from hsamd.schemas.gpu.releases import Bound
 from hsamd.schemas.gpu.target import Target
 
 Bundles = Sequence[Sequence[Code]]
-EMPTIED = "its bundles are empty"
 
 
 class Subject(NamedTuple):
@@ -28,6 +27,8 @@ class Subject(NamedTuple):
     bounds: tuple[Bound, ...] = ()
     absence: str | None = None
     """Why it has no code at all."""
+    to_install: str = "the one"
+    """What would end that absence, for the GPU that is asked about."""
     noun: str = "code objects"
 
 
@@ -88,8 +89,8 @@ class Subjects:
             yield Subject(source, split.codes, split.bundles, needs_all=True, bounds=bounds, absence=absence)
         if bundles := list(file.bundles.values()):
             codes = [code for bundle in bundles for code in bundle]
-            absence = None if codes else EMPTIED
-            yield Subject(source, codes, lambda _: bundles, needs_all=True, bounds=bounds, absence=absence)
+            subject = Subject(source, codes, lambda _: bundles, needs_all=True, bounds=bounds)
+            yield subject if codes else subject._replace(absence="its bundles are empty", to_install="a build")
         elif file.bare and not file.references:
             yield Subject(source, file.bare, lambda _: bundles_of([file]), needs_all=False, bounds=bounds)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hsamd.checks.fit.advice import advise, listed
 from hsamd.checks.fit.choice import GFX1250_A0, choose, devices, has_one_dash, is_seen, why_not
 from hsamd.checks.fit.code import SPIRV, WITH_REVISIONS, Code
-from hsamd.checks.fit.subjects import EMPTIED, Subject
+from hsamd.checks.fit.subjects import Subject
 from hsamd.schemas.display import counted
 from hsamd.schemas.findings import Finding, declare
 from hsamd.schemas.gpu import releases
@@ -169,10 +169,8 @@ def _needed_settings(asked: Target, fitting: list[Target]) -> str:
 
 
 def _explain_miss(subject: Subject, asked: Target) -> str:
-    if subject.absence == EMPTIED:
-        return f"{EMPTIED}; install a build for {asked.processor}"
     if subject.absence:
-        return f"{subject.absence}; install the one for {asked.processor}"
+        return f"{subject.absence}; install {subject.to_install} for {asked.processor}"
     by_device = {device: subject.bundles(device) for device in devices(asked)}
     chosen = {device: [choose(bundle, device) for bundle in bundles] for device, bundles in by_device.items()}
     for device, codes in chosen.items():

@@ -8,9 +8,11 @@ example:
 
 import os
 from argparse import ArgumentParser, Namespace
+from typing import get_args
 
 import hsamd
 from hsamd.analysis.names import shorten
+from hsamd.analysis.sizes import Grouping
 from hsamd.cli import options as shared
 from hsamd.cli.console import Console
 from hsamd.cli.rows import FORMATS, Row, keep_end, print_rows, print_table
@@ -21,8 +23,7 @@ _BAR, _ROWS_ON_A_TERMINAL = 20, 40
 
 def configure(parser: ArgumentParser) -> None:
     shared.add_paths(parser)
-    groupings = ("target", "library", "template", "kernel")
-    parser.add_argument("--by", choices=groupings, type=str.lower, default="target", help="default: target")
+    parser.add_argument("--by", choices=get_args(Grouping), type=str.lower, default="target", help="default: target")
     parser.add_argument(
         "--top", type=shared.count, metavar="N", help=f"default: all, or {_ROWS_ON_A_TERMINAL} on a terminal"
     )
